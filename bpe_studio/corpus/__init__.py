@@ -1,0 +1,23 @@
+"""Paths to documents.
+
+`open_corpus` lists the files, `Corpus.parts` divides them into independent work, and `Part.read`
+yields their documents as UTF-8 in blocks, through one reader per format.
+"""
+
+from bpe_studio.corpus.blocks import Block, Skipped
+from bpe_studio.corpus.corpus import Corpus, open_corpus
+from bpe_studio.corpus.options import FORMATS, ReadOptions
+from bpe_studio.corpus.parts import Part
+from bpe_studio.corpus.previews import Preview, preview
+
+__all__ = [
+    "FORMATS",
+    "Block",
+    "Corpus",
+    "Part",
+    "Preview",
+    "ReadOptions",
+    "Skipped",
+    "open_corpus",
+    "preview",
+]
