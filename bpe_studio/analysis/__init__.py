@@ -1,0 +1,1 @@
+"""Facts about tokenizers: metrics, vocabulary, and why a word splits as it does."""

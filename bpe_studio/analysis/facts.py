@@ -1,0 +1,73 @@
+"""What is true of each token of a model, as arrays indexed by ID."""
+
+from functools import cached_property
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from bpe_studio.analysis.display import token_body, token_text
+from bpe_studio.analysis.isolation import unreachable_tokens
+from bpe_studio.analysis.search import TextColumn, sorted_order
+from bpe_studio.batch import utf8
+from bpe_studio.model import RESULT, Model
+
+LONG_TOKEN_BYTES = 24
+_DIGITS = regex.compile(r"\s*\d+")
+
+
+class TokenFacts:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        size = len(model.tokens)
+        self.special = np.zeros(size, bool)
+        self.special[[token.id for token in model.added_tokens]] = True
+        self.special[list(model.special_tokens.values())] = True
+        self.present = self.special | np.array([token is not None for token in model.tokens])
+        self.learned = np.zeros(size, bool)
+        self.learned[model.learned_ids] = True
+
+        ids = np.flatnonzero(self.present).tolist()
+        bodies = [token_body(model, id_) for id_ in ids]
+        real, shown = [""] * size, [""] * size
+        for id_, body in zip(ids, bodies, strict=True):
+            real[id_], shown[id_] = body.decode(errors="replace"), token_text(model, id_)
+        self.texts, self._shown = TextColumn(real), TextColumn(shown)
+        self.names = TextColumn([name or "" for name in model.names])
+
+        self.lengths = np.zeros(size, np.int64)
+        self.lengths[ids] = [len(body) for body in bodies]
+        self.partial = np.zeros(size, bool)
+        self.partial[ids] = [real[i].encode() != body for i, body in zip(ids, bodies, strict=True)]
+        self.digits = np.array([_DIGITS.fullmatch(text) is not None for text in real])
+
+        # Backwards, so that the earliest merge stands where several make one token.
+        self.parts = np.full((size, 2), -1, np.int32)
+        self.parts[model.merges[::-1, RESULT]] = model.merges[::-1, :RESULT]
+        self.counts = np.zeros(size, np.int64)
+        if model.history is not None:
+            steps = model.merges[:, RESULT] if model.recipe.has_merges else model.learned_ids
+            known = min(len(steps), len(model.history.counts))
+            self.counts[steps[:known][::-1]] = model.history.counts[:known][::-1]
+
+        self.orders = {
+            "text": sorted_order(real),
+            "name": sorted_order(self.names.texts),
+            "parts": np.lexsort((self.parts[:, 1], self.parts[:, 0])),
+        }
+
+    @cached_property
+    def unreachable(self) -> NDArray[np.bool_]:
+        return unreachable_tokens(self.model)
+
+    def containing(self, query: str) -> NDArray[np.bool_]:
+        query = utf8(query).decode()
+        found = self.texts.containing(query) | self._shown.containing(query)
+        found |= self.names.containing(query)
+        number = query.strip().replace(",", "")
+        if number.isdecimal() and len(number) < 10 and int(number) < len(found):
+            found[int(number)] = True
+        return found
+
+    def matching(self, pattern: str) -> NDArray[np.bool_]:
+        return self.texts.matching(pattern)
