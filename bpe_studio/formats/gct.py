@@ -1,0 +1,53 @@
+"""`longest-match` vocabularies: one JSON file, `{"type": "GCT", "vocab": {name: id}}`."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.documents import decode, dump, quoted
+from bpe_studio.formats.names import TOKENIZER
+from bpe_studio.formats.vocabulary import (
+    check_text_size,
+    missing_bytes,
+    named_ids,
+    names_by_id,
+    parse_ids,
+)
+from bpe_studio.model import BYTE_TOKEN_NAME, NO_MERGES, Model
+from bpe_studio.recipes import LONGEST_MATCH
+
+_TYPE = "GCT"
+
+
+def read(document: Mapping[str, msgspec.Raw]) -> Model:
+    if "type" in document and (kind := decode(document["type"], str)) != _TYPE:
+        raise BpeError(f"the type {quoted(kind)} is not supported, only {_TYPE!r}")
+    if "vocab" not in document:
+        raise BpeError("not a tokenizer: it has neither a 'model' nor a 'vocab'")
+    ids = parse_ids(document["vocab"])
+    if absent := _absent_byte_names(ids):
+        raise BpeError(f"these byte tokens are missing: {' '.join(absent)}")
+    names = names_by_id(ids)
+    tokens = tuple([None if name is None else _token(name) for name in names])
+    check_text_size(tokens)
+    produced = {tokens[token_id]: token_id for token_id in ids.values()}
+    shadowed = frozenset(id_ for id_ in ids.values() if produced[tokens[id_]] != id_)
+    return Model(LONGEST_MATCH, None, tokens, NO_MERGES, {}, stored_names=names, shadowed=shadowed)
+
+
+def files(model: Model) -> dict[str, bytes]:
+    model = model.as_longest_match()
+    # Of two names for the same bytes the later is produced, so the shadowed ones go first.
+    vocab = {model.names[token_id]: token_id for token_id in sorted(model.shadowed)}
+    return {TOKENIZER: dump({"type": _TYPE, "vocab": vocab | named_ids(model.names)})}
+
+
+def _token(name: str) -> bytes:
+    byte = BYTE_TOKEN_NAME.fullmatch(name)
+    return bytes.fromhex(byte[1]) if byte else name.encode()
+
+
+def _absent_byte_names(ids: Mapping[str, int]) -> list[str]:
+    named = tuple(_token(name) for name in ids if BYTE_TOKEN_NAME.fullmatch(name))
+    return [LONGEST_MATCH.token_name(bytes([byte])) for byte in missing_bytes(named)]

@@ -1,0 +1,25 @@
+"""The names of model files."""
+
+MODEL = "model.json"
+VOCAB = "vocab.json"
+MERGES = "merges.json"
+SPECIALS = "special_tokens.json"
+TRAINING = "training.json"
+
+TOKENIZER = "tokenizer.json"
+CONFIG = "tokenizer_config.json"
+SPECIALS_MAP = "special_tokens_map.json"
+ADDED_TOKENS = "added_tokens.json"
+CHAT_TEMPLATE = "chat_template.jinja"
+MERGES_TEXT = "merges.txt"
+
+RANKS_SUFFIX = ".tiktoken"
+RANKS = f"tokenizer{RANKS_SUFFIX}"
+RANKS_SETTINGS = "tiktoken.json"
+
+CORE = (VOCAB, MERGES, SPECIALS)
+SAVED = (*CORE, MODEL, TRAINING, TOKENIZER, CONFIG)
+"""All that a model folder can hold."""
+COMPANIONS = (CONFIG, SPECIALS_MAP, ADDED_TOKENS, CHAT_TEMPLATE)
+"""The settings that transformers keeps beside a tokenizer."""
+TIERS = ("S", "M", "L", "XL")

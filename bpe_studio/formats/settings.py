@@ -1,0 +1,159 @@
+"""`model.json` and `training.json`: what a model folder holds beyond tokens and merges."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from bpe_studio import limits
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.documents import convert, decode, dump, parse, quoted
+from bpe_studio.formats.names import SAVED
+from bpe_studio.formats.vocabulary import missing_bytes
+from bpe_studio.model import History, Model, StopReason
+from bpe_studio.recipes import BYTE_LEVEL, TIES, named_recipe
+from bpe_studio.splitting.conventions import AddedToken, Conventions, Normalizer
+from bpe_studio.splitting.splits import (
+    DIGIT_RUNS,
+    EACH_DIGIT,
+    Split,
+    named_split,
+    pattern_split,
+)
+
+FORMAT_VERSION = 1
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=limits.HIGHEST_COUNT)]
+_DIGIT_SPLITS = {split.name: split for split in (EACH_DIGIT, DIGIT_RUNS)}
+
+
+class _Pattern(msgspec.Struct):
+    pattern: str
+
+
+class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """The content of `model.json`."""
+
+    format_version: int
+    recipe: str
+    split: str | _Pattern | None = None
+    files: tuple[str, ...] = SAVED
+    """What the save wrote, and so what a later one may replace."""
+    tokenizer_crc32: int | None = None
+    """Tells whether another program has changed `tokenizer.json` since."""
+    missing_bytes: tuple[int, ...] = ()
+    normalizers: tuple[Normalizer, ...] = ()
+    presplits: tuple[str | _Pattern, ...] = ()
+    add_prefix_space: bool = False
+    ignore_merges: bool = False
+    added_tokens: tuple[AddedToken, ...] = ()
+    also_ordinary: tuple[int, ...] = ()
+    """The IDs of added and special tokens that are ordinary tokens too."""
+    extras: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, model: Model, files: Iterable[str], tokenizer_crc32: int | None) -> "Settings":
+        conventions = model.conventions
+        return cls(
+            format_version=FORMAT_VERSION,
+            recipe=model.recipe.name,
+            split=model.split and _entry(model.split),
+            files=tuple(sorted(files)),
+            tokenizer_crc32=tokenizer_crc32,
+            missing_bytes=tuple(missing_bytes(model.tokens)) if model.recipe == BYTE_LEVEL else (),
+            normalizers=conventions.normalizers,
+            presplits=tuple(map(_entry, conventions.presplits)),
+            add_prefix_space=conventions.add_prefix_space,
+            ignore_merges=conventions.ignore_merges,
+            added_tokens=conventions.added_tokens,
+            also_ordinary=tuple(
+                sorted(token.id for token in model.added_tokens if not model.is_literal(token.id))
+            ),
+            extras=dict(conventions.extras),
+        )
+
+    @classmethod
+    def parse(cls, document: bytes) -> "Settings":
+        content = parse(document, dict[str, Any])
+        version = content.get("format_version")
+        if type(version) is not int or version < 1:
+            raise BpeError(f"format_version is {quoted(version)}, not a version number")
+        if version > FORMAT_VERSION:
+            raise BpeError(
+                f"format_version {quoted(version)} is newer than {FORMAT_VERSION}, "
+                "the latest that this release reads: upgrade BPE Studio"
+            )
+        return convert(content, cls)
+
+    def model_split(self) -> Split | None:
+        recipe = named_recipe(self.recipe)
+        if recipe == BYTE_LEVEL:
+            return None if self.split is None else _split(self.split)
+        if self.split not in (None, recipe.split.name):
+            raise BpeError(f"the {recipe.name} recipe cannot have the split {quoted(self.split)}")
+        return recipe.split if recipe.has_merges else None
+
+    def conventions(self) -> Conventions:
+        conventions = Conventions(
+            added_tokens=self.added_tokens,
+            normalizers=self.normalizers,
+            presplits=tuple(map(_split, self.presplits)),
+            add_prefix_space=self.add_prefix_space,
+            ignore_merges=self.ignore_merges,
+            extras=self.extras,
+        )
+        published = conventions != Conventions() or self.missing_bytes or self.also_ordinary
+        if published and self.recipe != BYTE_LEVEL.name:
+            raise BpeError(f"it has settings that only {BYTE_LEVEL.name} takes")
+        return conventions
+
+
+def _entry(split: Split) -> str | _Pattern:
+    return split.name or _Pattern(split.pattern)
+
+
+def _split(entry: str | _Pattern) -> Split:
+    if isinstance(entry, _Pattern):
+        return pattern_split(entry.pattern)
+    return _DIGIT_SPLITS.get(entry) or named_split(entry)
+
+
+class _Training(msgspec.Struct, omit_defaults=True):
+    """The content of `training.json`: a `History`, field for field."""
+
+    min_count: Annotated[int, msgspec.Meta(ge=0)]
+    ties: str
+    max_token_length: Annotated[int, msgspec.Meta(ge=0)] | None
+    stop_reason: StopReason
+    text_bytes: _Count
+    pieces: _Count
+    distinct_pieces: _Count
+    start_tokens: _Count
+    counts: list[_Count]
+    saved: list[_Count]
+    words: tuple[tuple[str, _Count], ...] = ()
+
+
+def dump_history(history: History, *, words: bool) -> bytes:
+    content = {field.name: getattr(history, field.name) for field in fields(history)}
+    plain = {
+        name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        for name, value in content.items()
+    }
+    return dump(_Training(**plain | {"words": history.words if words else ()}))
+
+
+def parse_history(document: bytes, model: Model) -> History:
+    training = decode(document, _Training)
+    steps = len(model.merges if model.recipe.has_merges else model.learned_ids)
+    if len(training.counts) != steps or len(training.saved) > steps:
+        raise BpeError(
+            f"it has {len(training.counts)} 'counts' and {len(training.saved)} 'saved', "
+            f"but the model has {steps} steps; without this file the model opens"
+        )
+    if training.ties not in TIES:
+        raise BpeError(f"ties is {quoted(training.ties)}, not one of {', '.join(TIES)}")
+    arrays = {name: np.array(getattr(training, name), np.int64) for name in ("counts", "saved")}
+    return History(**msgspec.structs.asdict(training) | arrays)
