@@ -9,6 +9,7 @@ import numpy as np
 import regex
 
 from bpe_studio.analysis.display import readable, token_body, token_text
+from bpe_studio.analysis.inputs import checked_tokenizer
 from bpe_studio.analysis.isolation import isolated_piece
 from bpe_studio.batch import utf8
 from bpe_studio.errors import BpeError
@@ -53,7 +54,7 @@ def explain(
     tokenizer: Tokenizer, text: str, *, position: int | None = None, specials: bool = False
 ) -> Explanation:
     """How `text` becomes its tokens; or only the word at character number `position`."""
-    annotation = tokenizer.annotate(text, specials=specials)
+    annotation = checked_tokenizer(tokenizer).annotate(text, specials=specials)
     if position is None:
         return _explain_tokens(tokenizer, text, annotation, range(len(annotation.ids)))
     if not isinstance(position, int) or not 0 <= position < len(text):

@@ -1,5 +1,6 @@
 """What is true of each token of a model, as arrays indexed by ID."""
 
+from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from bpe_studio.analysis.display import token_body, token_text
 from bpe_studio.analysis.isolation import unreachable_tokens
+from bpe_studio.analysis.scripts import SPECIAL, script_of
 from bpe_studio.analysis.search import TextColumn, sorted_order
 from bpe_studio.batch import utf8
 from bpe_studio.model import RESULT, Model
@@ -59,6 +61,15 @@ class TokenFacts:
     @cached_property
     def unreachable(self) -> NDArray[np.bool_]:
         return unreachable_tokens(self.model)
+
+    @cached_property
+    def by_script(self) -> dict[str, NDArray[np.intp]]:
+        groups = defaultdict(list)
+        special, partial = self.special.tolist(), self.partial.tolist()
+        for id_ in np.flatnonzero(self.present).tolist():
+            script = script_of(self.texts.texts[id_], partial=partial[id_])
+            groups[SPECIAL if special[id_] else script].append(id_)
+        return {script: np.array(ids) for script, ids in groups.items()}
 
     def containing(self, query: str) -> NDArray[np.bool_]:
         query = utf8(query).decode()

@@ -1,0 +1,93 @@
+"""A vocabulary's health: which tokens earn their place, and which scripts they serve."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bpe_studio.analysis.inputs import (
+    OnProgress,
+    Paths,
+    checked_tokenizer,
+    last_report,
+    open_corpora,
+)
+from bpe_studio.analysis.usage import Example, Usage, usage_steps
+from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
+from bpe_studio.corpus import ReadOptions
+from bpe_studio.errors import BpeError
+from bpe_studio.tokenizer import Tokenizer
+
+CONCERNS = ("unused", "step", "unreachable", "partial", "long", "digits")
+"""The `KINDS` that say something about health."""
+
+
+class ScriptShare(NamedTuple):
+    script: str
+    tokens: int
+    uses: int | None
+    """How often the corpus uses those tokens."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Health:
+    table: VocabularyTable
+    usage: Usage | None
+    kinds: dict[str, list[int]]
+    """The IDs of each of `CONCERNS`. Without a corpus, "unused" and "step" are absent."""
+    scripts: list[ScriptShare]
+    """The largest first."""
+
+    def __repr__(self) -> str:
+        return f"Health({', '.join(f'{kind}={len(ids)}' for kind, ids in self.kinds.items())})"
+
+    def uses(self, token_id: int) -> int:
+        """How often the token occurs in the encoded corpus."""
+        return int(self._usage_for(token_id).counts[token_id])
+
+    def examples(self, token_id: int) -> list[Example]:
+        return self._usage_for(token_id).examples(token_id)
+
+    def _usage_for(self, token_id: int) -> Usage:
+        if self.usage is None:
+            raise BpeError("frequencies and examples come from a corpus, and none was given")
+        present = self.table.present
+        in_range = isinstance(token_id, int | np.integer) and 0 <= token_id < len(present)
+        if not (in_range and present[token_id]):
+            raise BpeError(f"ID {token_id!r} is not in the vocabulary")
+        return self.usage
+
+
+def health(
+    tokenizer: Tokenizer,
+    paths: Paths | None = None,
+    *,
+    format: str | None = None,
+    field: str | None = None,
+    encoding: str = "utf-8",
+    specials: bool = False,
+    threads: int | None = None,
+    progress: OnProgress | None = None,
+) -> Health:
+    """Examines a vocabulary, with real frequencies if files or folders are given."""
+    model = checked_tokenizer(tokenizer).model
+    usage = None
+    if paths is not None:
+        corpora = open_corpora(paths, ReadOptions(format=format, field=field, encoding=encoding))
+        steps = usage_steps(tokenizer, corpora, specials=specials, threads=threads)
+        usage = last_report(steps, progress).usage
+    return examine(VocabularyTable(model), usage)
+
+
+def examine(table: VocabularyTable, usage: Usage | None) -> Health:
+    kinds = {
+        kind: table.select(kind=kind, usage=usage).tolist()
+        for kind in CONCERNS
+        if usage is not None or not KINDS[kind].needs_usage
+    }
+    shares = []
+    for script, ids in table.facts.by_script.items():
+        if len(kept := ids[table.present[ids]]):
+            uses = None if usage is None else int(usage.counts[kept].sum())
+            shares.append(ScriptShare(script, len(kept), uses))
+    return Health(table, usage, kinds, sorted(shares, key=lambda s: (-s.tokens, s.script)))

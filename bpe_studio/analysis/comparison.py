@@ -1,0 +1,104 @@
+"""Several tokenizers side by side: on one text, and as sets of tokens."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bpe_studio.analysis.display import ends_word, token_body
+from bpe_studio.analysis.inputs import Tokenizers, named_tokenizers
+from bpe_studio.errors import BpeError
+from bpe_studio.model import Model
+from bpe_studio.tokenizer import Annotation, Tokenizer
+
+
+@dataclass(frozen=True, eq=False)
+class TextComparison:
+    annotations: dict[str, Annotation]
+    """Each model's IDs and their spans."""
+    differs: dict[str, list[bool]]
+    """For each token of each model, whether some other model lacks it in that place."""
+    differences: list[tuple[int, int]]
+    """The shortest stretches of the text, in code points, that the models do not cut alike."""
+
+    @property
+    def token_counts(self) -> dict[str, int]:
+        return {name: len(annotation.ids) for name, annotation in self.annotations.items()}
+
+
+class Overlap(NamedTuple):
+    """Tokens are the same if their bytes are, and both or neither end with a marker."""
+
+    shared: dict[str, list[int]]
+    """The tokens that all models have, as each model's IDs, in the first model's order."""
+    only: dict[str, list[int]]
+    """The IDs of each model's tokens that no other has."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(TextComparison):
+    shared: dict[str, list[int]]
+    only: dict[str, list[int]]
+
+    def __repr__(self) -> str:
+        return f"Comparison(token_counts={self.token_counts}, differences={self.differences})"
+
+
+def compare(tokenizers: Tokenizers, text: str = "", *, specials: bool = False) -> Comparison:
+    """Compares two or more tokenizers. A mapping gives them names."""
+    models = named_tokenizers(tokenizers)
+    if len(models) < 2:
+        raise BpeError("comparing takes two or more tokenizers")
+    on_text = compare_text(models, text, specials=specials)
+    return Comparison(on_text.annotations, on_text.differs, on_text.differences, *overlap(models))
+
+
+def compare_text(
+    models: Mapping[str, Tokenizer], text: str, *, specials: bool = False
+) -> TextComparison:
+    annotations = {name: one.annotate(text, specials=specials) for name, one in models.items()}
+    placed = {name: _placed(models[name].model, annotations[name]) for name in models}
+    common = set.intersection(*map(set, placed.values()))
+    differs = {name: [token not in common for token in tokens] for name, tokens in placed.items()}
+    odd = {token[:2] for tokens in placed.values() for token in tokens if token not in common}
+    differences: list[tuple[int, int]] = []
+    for start, end in sorted(odd):
+        # A lone marker has an empty span, and belongs with the stretch that it ends.
+        if differences and (start < differences[-1][1] or end == differences[-1][1]):
+            differences[-1] = (differences[-1][0], max(end, differences[-1][1]))
+        else:
+            differences.append((start, end))
+    return TextComparison(annotations, differs, differences)
+
+
+def _placed(model: Model, annotation: Annotation) -> list[tuple[int, int, bytes]]:
+    """Each token's span; with its bytes where it shares a character, since spans cannot tell."""
+    ids, starts, ends = (array.tolist() for array in annotation)
+    placed = [(start, end, b"") for start, end in zip(starts, ends, strict=True)]
+    for later in (annotation.starts[1:] < annotation.ends[:-1]).nonzero()[0].tolist():
+        for index in (later, later + 1):
+            placed[index] = (starts[index], ends[index], token_body(model, ids[index]))
+    return placed
+
+
+def overlap(models: Mapping[str, Tokenizer]) -> Overlap:
+    vocabularies = {name: _ids_by_token(one.model) for name, one in models.items()}
+    holders: Counter[bytes] = Counter(token for ids in vocabularies.values() for token in ids)
+    everywhere = [token for token, count in holders.items() if count == len(models)]
+    return Overlap(
+        shared={name: [ids[token] for token in everywhere] for name, ids in vocabularies.items()},
+        only={
+            name: [id_ for token, id_ in ids.items() if holders[token] == 1]
+            for name, ids in vocabularies.items()
+        },
+    )
+
+
+def _ids_by_token(model: Model) -> dict[bytes, int]:
+    """Keyed by a token's bytes, and then one that tells whether it ends a word."""
+    added = {token.id for token in model.added_tokens}
+    return {
+        token_body(model, id_) + (b"\1" if ends_word(model, id_) else b"\0"): id_
+        for id_, token in enumerate(model.tokens)
+        if (token is not None or id_ in added) and id_ not in model.shadowed
+    }

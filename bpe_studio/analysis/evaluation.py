@@ -1,0 +1,143 @@
+"""Models on held-out corpora: one row for each model and source."""
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpe_studio.analysis.inputs import (
+    OnProgress,
+    PathName,
+    Paths,
+    Tokenizers,
+    last_report,
+    named_tokenizers,
+    open_corpora,
+)
+from bpe_studio.analysis.metrics import COLUMNS, Curve, Evaluation, Tally
+from bpe_studio.analysis.spreadsheet import write_csv
+from bpe_studio.corpus import Corpus, ReadOptions
+from bpe_studio.encoding.streaming import encode_corpus
+from bpe_studio.errors import BpeError
+from bpe_studio.model import LEFT, RESULT, RIGHT, Model
+from bpe_studio.progress import Progress
+from bpe_studio.tokenizer import Tokenizer
+
+_DERIVED_POINTS = 200
+_MEASURED_POINTS = 7
+
+
+@dataclass(frozen=True)
+class EvaluationReport(Progress):
+    """`done` and `total` count stored bytes, over all passes."""
+
+    rows: tuple[Evaluation, ...]
+    """Those finished so far."""
+
+
+def evaluate(
+    tokenizers: Tokenizers,
+    paths: Paths,
+    *,
+    format: str | None = None,
+    field: str | None = None,
+    encoding: str = "utf-8",
+    specials: bool = False,
+    curves: bool = False,
+    threads: int | None = None,
+    progress: OnProgress | None = None,
+) -> list[Evaluation]:
+    """Measures each tokenizer on each file or folder. A mapping gives the tokenizers names.
+
+    With `curves`, each row also has its compression at smaller vocabulary sizes.
+    """
+    models = named_tokenizers(tokenizers)
+    corpora = open_corpora(paths, ReadOptions(format=format, field=field, encoding=encoding))
+    steps = evaluation_steps(models, corpora, specials=specials, curves=curves, threads=threads)
+    return list(last_report(steps, progress).rows)
+
+
+def evaluation_steps(
+    models: Mapping[str, Tokenizer],
+    corpora: Sequence[Corpus],
+    *,
+    specials: bool = False,
+    curves: bool = False,
+    threads: int | None = None,
+) -> Generator[EvaluationReport]:
+    """Reports after each chunk of text; `close` stops it."""
+    extra_sizes = {
+        name: _sizes(one.model, _MEASURED_POINTS)[:-1] if curves and not _undoes(one.model) else []
+        for name, one in models.items()
+    }
+    passes = sum(1 + len(sizes) for sizes in extra_sizes.values())
+    total = passes * sum(corpus.stored_bytes for corpus in corpora)
+    done = 0
+    rows: list[Evaluation] = []
+
+    def run(tokenizer: Tokenizer, corpus: Corpus, tally: Tally) -> Iterator[EvaluationReport]:
+        nonlocal done
+        chunks = encode_corpus(tokenizer.encoder, corpus, specials=specials, threads=threads)
+        with closing(chunks):
+            for chunk in chunks:
+                tally.add(chunk)
+                yield EvaluationReport("evaluating", done + chunk.done, total, tuple(rows))
+        done += corpus.stored_bytes
+        if not tally.bytes:
+            raise BpeError(f"there is no text in {corpus.path}")
+
+    for name, tokenizer in models.items():
+        for corpus in corpora:
+            tally = Tally(tokenizer.model)
+            yield from run(tokenizer, corpus, tally)
+            rows.append(tally.evaluation(name, str(corpus.path)))
+            if not curves or not rows[-1].tokens:
+                continue
+            lengths = _lengths_when_undone(tokenizer.model, tally.counts)
+            for size in extra_sizes[name]:
+                smaller = tokenizer.truncated(size)
+                smaller_tally = Tally(smaller.model)
+                yield from run(smaller, corpus, smaller_tally)
+                lengths[size] = int(smaller_tally.counts.sum())
+            sizes = tuple(sorted(lengths))
+            curve = Curve(sizes, tuple(tally.bytes / max(lengths[size], 1) for size in sizes))
+            rows[-1] = replace(rows[-1], curve=curve)
+    yield EvaluationReport("evaluating", total, total, tuple(rows))
+
+
+def _sizes(model: Model, points: int) -> list[int]:
+    """From the model's minimum to its size, evenly spaced on a log scale."""
+    spaced = np.geomspace(model.minimum_size, model.size, points)
+    return sorted({round(size) for size in spaced.tolist()})
+
+
+def _undoes(model: Model) -> bool:
+    """Whether encoding with a truncated model equals undoing the last merges in the result."""
+    merges = model.merges
+    if not model.recipe.has_merges or model.conventions.ignore_merges:
+        return False
+    if len(merges) != model.size - model.minimum_size:
+        return False
+    rows = np.arange(len(merges))
+    made_in_row = np.full(len(model.tokens), -1)
+    made_in_row[merges[:, RESULT]] = rows
+    return bool(np.all(made_in_row[merges[:, [LEFT, RIGHT]]] < rows[:, None]))
+
+
+def _lengths_when_undone(model: Model, counts: NDArray[np.int64]) -> dict[int, int]:
+    """The corpus's length in tokens at each size that follows from the counts at the full size."""
+    uses = counts.tolist()
+    lengths = [sum(uses)]
+    if not _undoes(model):
+        return {model.size: lengths[0]}
+    for left, right, result in zip(*model.merges[::-1].T.tolist(), strict=True):
+        uses[left] += uses[result]
+        uses[right] += uses[result]
+        lengths.append(lengths[-1] + uses[result])
+    return {size: lengths[model.size - size] for size in _sizes(model, _DERIVED_POINTS)}
+
+
+def write_evaluation_csv(rows: Sequence[Evaluation], path: PathName) -> None:
+    write_csv(path, COLUMNS, [list(row.as_dict().values()) for row in rows])
