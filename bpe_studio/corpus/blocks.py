@@ -1,6 +1,6 @@
 """What a reader yields."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from bpe_studio.batch import Batch
 from bpe_studio.limits import MIB
 
 BLOCK_BYTES = MIB
+_TINY_BYTES = 1 << 17
+_MOST_JOINED = 64
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Skipped:
         return Skipped(self.files + other.files, self.records + other.records)
 
 
+NOTHING_SKIPPED = Skipped()
+
+
 class Block(NamedTuple):
     """About `BLOCK_BYTES` of documents as UTF-8, one a segment. It may hold none.
 
@@ -33,14 +38,47 @@ class Block(NamedTuple):
     batch: Batch
     continues: bool = False  # the last segment goes on in the next block, from any byte
     stored_bytes: int = 0  # how much of the files on disk this block stands for
-    skipped: Skipped = Skipped()
+    skipped: Skipped = NOTHING_SKIPPED
 
 
-def no_documents(stored_bytes: int = 0, skipped: Skipped | None = None) -> Block:
-    return Block(Batch.of([]), False, stored_bytes, skipped or Skipped())
+def no_documents(*, stored_bytes: int = 0, skipped: Skipped = NOTHING_SKIPPED) -> Block:
+    return Block(Batch.of([]), False, stored_bytes, skipped)
 
 
-def joined(blocks: Sequence[Block]) -> Block:
+def cut_into_blocks(batch: Batch, skipped: Skipped) -> Iterator[Block]:
+    """Blocks for a batch of any size that has no empty segment."""
+    data, starts, ends = batch
+    if len(data) <= 2 * BLOCK_BYTES:
+        yield Block(batch, skipped=skipped)
+        return
+    for low in range(0, len(data), BLOCK_BYTES):
+        high = low + BLOCK_BYTES
+        inside = slice(np.searchsorted(ends, low, "right"), np.searchsorted(starts, high, "left"))
+        piece = Batch(
+            data[low:high], starts[inside].clip(min=low) - low, ends[inside].clip(max=high) - low
+        )
+        continues = bool((ends[inside][-1:] > high).any())
+        yield Block(piece, continues, skipped=NOTHING_SKIPPED if low else skipped)
+
+
+def gathered(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The same documents, with runs of tiny blocks joined."""
+    waiting: list[Block] = []
+    size = 0
+    for block in blocks:
+        if len(block.batch.data) >= _TINY_BYTES and waiting:
+            yield _joined(waiting)
+            waiting, size = [], 0
+        waiting.append(block)
+        size += len(block.batch.data)
+        if block.continues or size >= _TINY_BYTES or len(waiting) == _MOST_JOINED:
+            yield _joined(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(blocks: Sequence[Block]) -> Block:
     """One block for several, of which only the last may continue."""
     if len(blocks) == 1:
         return blocks[0]

@@ -12,6 +12,12 @@ from bpe_studio.errors import BpeError
 
 COMPRESSION_TITLES = {"gz": "gzip", "bz2": "bzip2", "xz": "xz", "zst": "Zstandard"}
 
+_COMPRESSION_EXTENSIONS = {name: name for name in COMPRESSION_TITLES} | {
+    "gzip": "gz",
+    "zstd": "zst",
+}
+# Containers whose first bytes may pass for text.
+_BINARY_EXTENSIONS = frozenset({"pdf", "tar", "tgz", "zip", "docx", "xlsx", "ods", "odt", "epub"})
 _RECORD_EXTENSIONS = {
     "jsonl": "jsonl",
     "ndjson": "jsonl",
@@ -40,11 +46,18 @@ def list_files(
     try:
         status = path.stat()
         if stat.S_ISREG(status.st_mode):
-            return [_file(str(path), path.name, status, format, named=True)], Skipped()
+            if file := _file(str(path), path.name, status, format, named=True):
+                return [file], Skipped()
+            raise BpeError(
+                f"{path} is a .{_extensions(path.name)[0]} file, not text. "
+                "Unpack it, or save its contents as text or CSV."
+            )
         if not stat.S_ISDIR(status.st_mode):
             raise BpeError(f"{path} is a pipe or a device. Save its text to a file first.")
         walk = _Walk(format, cancelled)
         walk.run(str(path))
+    except UnicodeEncodeError:
+        raise BpeError(f"Cannot read {path}: this system's locale cannot spell its name.") from None
     except OSError as error:
         raise unreadable(error.filename or path, error) from None
     return walk.files, Skipped(tuple(walk.skipped))
@@ -56,10 +69,23 @@ def unreadable(path: str | Path, error: OSError) -> BpeError:
     return BpeError(f"Cannot read {path}: {error.strerror or error}.")
 
 
-def _file(path: str, name: str, status: os.stat_result, format: str | None, named: bool) -> File:
-    extensions = name.lower().split(".")[1:]
-    compression = extensions.pop() if extensions and extensions[-1] in COMPRESSION_TITLES else None
-    format = format or _RECORD_EXTENSIONS.get(extensions[-1] if extensions else "", "text")
+def _extensions(name: str) -> tuple[str, str | None]:
+    """("jsonl", "gz") for `shard.JSONL.gz`."""
+    stem, dot, extension = name.lower().rpartition(".")
+    compression = _COMPRESSION_EXTENSIONS.get(extension) if dot else None
+    if compression:
+        _, dot, extension = stem.rpartition(".")
+    return extension if dot else "", compression
+
+
+def _file(
+    path: str, name: str, status: os.stat_result, format: str | None, *, named: bool
+) -> File | None:
+    """None for a file that is binary by its name."""
+    extension, compression = _extensions(name)
+    if extension in _BINARY_EXTENSIONS and not (named and format):
+        return None
+    format = format or _RECORD_EXTENSIONS.get(extension, "text")
     identity = (status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
     return File(path, status.st_size, identity, format, compression, named)
 
@@ -76,6 +102,8 @@ class _Walk:
         self._open_folders: list[Iterator[os.DirEntry[str]]] = []
 
     def run(self, root: str) -> None:
+        # A link to a folder above the root is a loop too, and would bring in its neighbours.
+        self._entered.update(map(str, Path(root).resolve().parents))
         self._enter(root)
         while self._open_folders:
             if self._cancelled and self._cancelled():
@@ -89,7 +117,7 @@ class _Walk:
     def _enter(self, folder: str) -> str | None:
         real = os.path.realpath(folder)
         if real in self._entered:
-            return "a folder that is already included"
+            return "a folder already reached by another path"
         self._entered.add(real)
         with os.scandir(folder) as entries:
             self._open_folders.append(iter(sorted(entries, key=attrgetter("name"))))
@@ -111,5 +139,7 @@ class _Walk:
             return self._enter(entry.path)
         if not stat.S_ISREG(status.st_mode):
             return "not a regular file"
-        self.files.append(_file(entry.path, entry.name, status, self._format, named=False))
-        return None
+        if file := _file(entry.path, entry.name, status, self._format, named=False):
+            self.files.append(file)
+            return None
+        return "binary"

@@ -1,30 +1,114 @@
 """A quick look at the start of a corpus."""
 
+import codecs
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 
-from bpe_studio.corpus.blocks import Skipped
+from bpe_studio.corpus.blocks import Block, Skipped
 from bpe_studio.corpus.corpus import Corpus
+from bpe_studio.corpus.fields import FieldChoice
+from bpe_studio.corpus.files import COMPRESSION_TITLES, File
+from bpe_studio.corpus.json_records import is_json_lines
+from bpe_studio.corpus.options import FORMAT_TITLES
+from bpe_studio.corpus.parts import READERS
+from bpe_studio.corpus.stream import Stream, open_stream
+from bpe_studio.errors import BpeError
+
+_MOST_FILES = 100
+_MOST_BLOCKS = 64
 
 
 @dataclass(frozen=True)
 class Preview:
-    format: str
+    format: str  # a label, such as "Text", "JSON Lines, gzip" or "Mixed"
     files: int
-    encoding: str
+    encoding: str  # of the first file: by its byte-order mark, else the setting
     fields: tuple[str, ...]
     field: str | None
     documents: tuple[str, ...]
-    skipped: Skipped
-    problem: str | None
+    skipped: Skipped  # what listing found, and what was met in the part that was read
+    problem: str | None  # the error that training would give, if it shows this early
 
 
 def preview(corpus: Corpus, *, documents: int = 5, characters: int = 2000) -> Preview:
-    texts = [
-        segment[: 4 * characters].decode(errors="replace")[:characters]
-        for part in corpus.parts()[:documents]
-        for segment in next(part.read()).batch.segments()
-    ]
-    encoding = corpus.options.encoding
+    """Reads the start of the first files, and of the first file in each format."""
+    look = _Look(corpus, documents, characters)
+    for index, file in enumerate(corpus.files):
+        if file.format not in look.titles or (index < _MOST_FILES and look.wants_more):
+            look.read(file)
+    compressions = {file.compression for file in corpus.files}
+    titles = set(look.titles.values())
+    label = "Mixed" if len(titles) > 1 else titles.pop()
+    if len(compressions) == 1 and (compression := compressions.pop()):
+        label += f", {COMPRESSION_TITLES[compression]}"
     return Preview(
-        "Text", len(corpus.files), encoding, (), None, tuple(texts), corpus.skipped, None
+        format=label,
+        files=len(corpus.files) - len(look.skipped.files),
+        encoding=look.encoding or corpus.options.codec,
+        fields=tuple(look.fields),
+        field=look.field,
+        documents=tuple(look.documents),
+        skipped=corpus.skipped + look.skipped,
+        problem=look.problem,
     )
+
+
+class _Look:
+    """What has been seen so far."""
+
+    def __init__(self, corpus: Corpus, documents: int, characters: int) -> None:
+        self._options = corpus.options
+        self._most_documents = documents
+        self._characters = characters
+        self.titles: dict[str, str] = {}
+        self.encoding: str | None = None
+        self.fields: dict[str, None] = {}
+        self.field: str | None = None
+        self.documents: list[str] = []
+        self.skipped = Skipped()
+        self.problem: str | None = None
+
+    @property
+    def wants_more(self) -> bool:
+        return len(self.documents) < self._most_documents
+
+    def read(self, file: File) -> None:
+        self.titles.setdefault(file.format, FORMAT_TITLES[file.format])
+        choice = FieldChoice(file.path, self._options.field)
+        try:
+            with open_stream(file, self._options) as stream:
+                if stream.is_skipped():
+                    self.skipped += Skipped(((Path(file.path), "binary"),))
+                    return
+                self.encoding = self.encoding or stream.codec
+                if file.format in ("json", "jsonl"):
+                    layout = "jsonl" if is_json_lines(stream) else "json"
+                    self.titles[file.format] = FORMAT_TITLES[layout]
+                self._take(READERS[file.format](stream, choice), stream)
+        except BpeError as error:
+            self.problem = self.problem or str(error)
+        self.fields |= dict.fromkeys(choice.names)
+        self.field = self.field or choice.chosen
+
+    def _take(self, blocks: Iterator[Block], stream: Stream) -> None:
+        is_rest = False  # whether the block's first segment belongs to a document already taken
+        for block in islice(blocks, _MOST_BLOCKS):
+            self.skipped += block.skipped
+            data, starts, ends = block.batch
+            for start, end in islice(zip(starts, ends, strict=True), is_rest, None):
+                if not self.wants_more:
+                    break
+                if end > start:
+                    opening = data[start:end][: 4 * self._characters].tobytes()
+                    self.documents.append(opening.decode(errors="replace")[: self._characters])
+            is_rest = block.continues
+            if stream.file.format == "text":
+                try:
+                    codecs.getincrementaldecoder("utf-8")().decode(data.tobytes(), not is_rest)
+                except UnicodeDecodeError:
+                    stream.explain_bad_text()
+                return
+            if not self.wants_more:
+                return

@@ -1,103 +1,138 @@
-"""One stored file as a stream of UTF-8: unpacked, decoded and without its byte-order mark."""
+"""One stored file, or a range of it, as a stream of UTF-8 without a byte-order mark."""
 
 import codecs
-import lzma
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO
-
-import numpy as np
-import webencodings
-from numpy.typing import NDArray
+from typing import IO, Any, NoReturn
 
 from bpe_studio.batch import utf8
+from bpe_studio.corpus import decoding
 from bpe_studio.corpus.blocks import BLOCK_BYTES
-from bpe_studio.corpus.files import File, unreadable
+from bpe_studio.corpus.files import COMPRESSION_TITLES, File, unreadable
 from bpe_studio.corpus.options import ReadOptions
 from bpe_studio.errors import BpeError
 
-HEAD_BYTES = 8192
-WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+# These unpack at tens of megabytes a second, and a step must stay short.
+_SLOW_COMPRESSIONS = ("bz2", "xz")
+_SLOW_CHUNK_BYTES = 1 << 18
 
 
 class Stream:
-    def __init__(self, file: File, options: ReadOptions, stored: IO[bytes], unpacked: IO[bytes]):
+    """Only one iterator over a stream may be in use: starting another moves its position.
+
+    A range, `start` to `stop` in stored bytes, is only for files that are not compressed.
+    """
+
+    def __init__(
+        self,
+        file: File,
+        options: ReadOptions,
+        stored: IO[bytes],
+        unpacked: IO[bytes],
+        start: int,
+        stop: int | None,
+    ) -> None:
         self.file = file
         self.options = options
-        self._stored = stored
+        self.stored = stored
+        self.start = start
+        self.stop = stop
         self._unpacked = unpacked
-        self.head = unpacked.read(HEAD_BYTES)
-        self._reported = 0
+        self.head = self._read(decoding.HEAD_BYTES)
+        self.codec = decoding.codec_of(self.head, options.codec)
 
-    @property
-    def is_utf8(self) -> bool:
-        if self.head.startswith(codecs.BOM_UTF8):
-            return True
-        return self.options.codec == "utf-8" and not self.head.startswith(WIDE_MARKS)
-
-    @property
-    def is_binary(self) -> bool:
-        wide = self.head.startswith(WIDE_MARKS) or self.options.codec[:6] in ("utf-16", "utf-32")
-        return not wide and b"\0" in self.head
-
-    def progress(self) -> int:
-        return 0
-
-    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.uint8]]:
-        if not self.is_utf8:
-            for text in self.decoded():
-                yield np.frombuffer(utf8(text), np.uint8)
-            return
-        if start == 0 and self.head.startswith(codecs.BOM_UTF8):
-            start = 3
-        self._unpacked.seek(start)
-        while stop is None or start < stop:
-            chunk = np.empty(
-                BLOCK_BYTES if stop is None else min(BLOCK_BYTES, stop - start), np.uint8
+    def is_skipped(self) -> bool:
+        """Whether this is a binary file found in a folder. Refuses UTF-16 that lacks its mark."""
+        if self.file.format == "parquet" or not decoding.is_binary(self.head, self.codec):
+            return False
+        if self.options.format != "text" and (wide := decoding.unmarked_wide_codec(self.head)):
+            raise BpeError(
+                f"{self.file.path} seems to be {wide} without a byte-order mark. "
+                f"Set encoding to {wide}, or format to text if it is not."
             )
-            size = self._unpacked.readinto(chunk)
-            if not size:
-                return
-            start += size
-            yield chunk[:size]
+        return not self.file.named
 
-    def decoded(self) -> Iterator[str]:
-        name = self.options.codec
-        decoder = webencodings.IncrementalDecoder(
-            webencodings.Encoding(name, codecs.lookup(name)), errors="strict"
-        )
-        data, offset, line = self.head, 0, 1
-        while True:
-            offset += len(data)
-            try:
-                text = decoder.decode(data, final=not data)
-            except UnicodeDecodeError as error:
-                line += error.object[: error.start].count(b"\n")
+    def unpacked(
+        self, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES
+    ) -> Iterator[bytes]:
+        """The bytes as they were before compression, in chunks of at most `size`."""
+        if self.file.compression in _SLOW_COMPRESSIONS:
+            size = min(size, _SLOW_CHUNK_BYTES)
+        self._unpacked.seek(start)
+        while chunk := self._read(size if stop is None else min(size, stop - start)):
+            start += len(chunk)
+            yield chunk
+        # bz2 and lzma take a damaged later stream for padding, and stop without a word.
+        if self.file.compression and self.stored.read(1):
+            raise self._damaged("it goes on after its last readable stream")
+
+    def chunks(
+        self, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES
+    ) -> Iterator[bytes]:
+        """The text as UTF-8. If it is stored so it passes unchecked, and may be read in ranges."""
+        if self.codec != "utf-8":
+            return filter(None, map(utf8, self.texts(size)))
+        if start == 0 and self.head.startswith(codecs.BOM_UTF8):
+            start = len(codecs.BOM_UTF8)
+        return self.unpacked(start, stop, size)
+
+    def texts(self, size: int = BLOCK_BYTES) -> Iterator[str]:
+        """The whole file, strictly decoded."""
+        return decoding.decode(self.unpacked(size=size), self.codec, self.file.path)
+
+    def check_text(self) -> None:
+        """Raises the error for the first bytes that do not decode, if there are any."""
+        try:
+            for _ in self.texts():
+                pass
+        except BpeError:
+            if decoding.is_binary(self.head, self.codec):
                 raise BpeError(
-                    f"{self.file.path} is not valid {decoder.encoding.name} at line {line}, byte "
-                    f"{offset - len(error.object) + error.start}. Set encoding to the file's own."
+                    f"{self.file.path} is binary, not {self.codec} text: it holds control bytes "
+                    "from its start. Check its extension, and the format and encoding settings."
                 ) from None
-            yield text
-            if not data:
-                return
-            line += text.count("\n")
-            data = self._unpacked.read(BLOCK_BYTES)
+            raise
+
+    def explain_bad_text(self) -> NoReturn:
+        self.check_text()
+        raise changed(self.file)
+
+    def _read(self, size: int) -> bytes:
+        try:
+            return self._unpacked.read(size)
+        except MemoryError:
+            raise
+        except Exception as error:
+            if not self.file.compression:
+                raise
+            # Each library that xopen may choose has error classes of its own.
+            raise self._damaged(str(error)) from None
+
+    def _damaged(self, cause: str) -> BpeError:
+        kind = COMPRESSION_TITLES[str(self.file.compression)]
+        return BpeError(f"{self.file.path} is cut short, damaged or not {kind}: {cause}.")
+
+
+def changed(file: File) -> BpeError:
+    return BpeError(f"{file.path} changed while it was being read. Try again.")
 
 
 @contextmanager
-def open_stream(file: File, options: ReadOptions) -> Iterator[Stream]:
+def open_stream(
+    file: File, options: ReadOptions, start: int = 0, stop: int | None = None
+) -> Iterator[Stream]:
     try:
         with ExitStack() as stack:
-            stored = unpacked = stack.enter_context(open(file.path, "rb"))
+            stored = stack.enter_context(open(file.path, "rb"))  # noqa: PTH123
+            unpacked: IO[bytes] = stored
+            # In names such as `data.parquet.gzip`, the ending often tells how the pages are packed.
+            if file.format == "parquet" and stored.peek().startswith(b"PAR1"):
+                file = file._replace(compression=None)
             if file.compression:
                 from xopen import xopen
 
-                unpacked = stack.enter_context(
-                    xopen(stored, "rb", threads=0, format=file.compression)
-                )
-            yield Stream(file, options, stored, unpacked)
+                kind: Any = file.compression
+                unpacked = stack.enter_context(xopen(stored, "rb", threads=0, format=kind))
+            yield Stream(file, options, stored, unpacked, start, stop)
     except OSError as error:
         raise unreadable(file.path, error) from None
-    except (EOFError, lzma.LZMAError, zlib.error) as error:
-        raise BpeError(f"{file.path} is damaged: {error}.") from None
