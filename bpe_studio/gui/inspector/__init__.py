@@ -1,0 +1,1 @@
+"""The Inspect panel: text coloured by token, beside its IDs."""

@@ -1,0 +1,271 @@
+"""The Inspect panel."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QCheckBox, QSplitter
+
+from bpe_studio.batch import utf8
+from bpe_studio.gui import dialogs
+from bpe_studio.gui.inspector.boxes import NO_SPANS, Box, Spans
+from bpe_studio.gui.inspector.html_page import write_html
+from bpe_studio.gui.inspector.ids_box import (
+    MOST_LISTED,
+    Decoded,
+    IdsBox,
+    decode,
+    ids_text,
+    parse_ids,
+)
+from bpe_studio.gui.inspector.token_text import TokenText
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.state import State
+from bpe_studio.gui.widgets import (
+    Card,
+    ElidedLabel,
+    Notice,
+    button,
+    column,
+    holder,
+    icon_button,
+    label,
+    named,
+    row,
+)
+from bpe_studio.gui.wording import counted
+
+if TYPE_CHECKING:
+    from bpe_studio.tokenizer import Tokenizer
+
+
+class _Result(NamedTuple):
+    tokenizer: Tokenizer
+    text: str
+    spans: Spans
+    text_bytes: int
+
+
+def _annotate(tokenizer: Tokenizer, text: str, specials: bool) -> _Result:
+    spans = Spans(*tokenizer.annotate(text, specials=specials))
+    return _Result(tokenizer, text, spans, len(text) if text.isascii() else len(utf8(text)))
+
+
+def _decode(tokenizer: Tokenizer, text: str) -> tuple[Spans, Decoded]:
+    ids = parse_ids(text)
+    return NO_SPANS._replace(ids=np.array(ids, np.int64)), decode(tokenizer, ids)
+
+
+class InspectorPanel(Card):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._result: _Result | None = None
+        self._typed: Spans | None = None
+        """The IDs in the box, while they are the user's own."""
+        self.editor = named(TokenText(), "Text to inspect")
+        self.editor.setPlaceholderText("Type or paste text to see its tokens.")
+        font = self.editor.font()
+        font.setPointSizeF(font.pointSizeF() * 1.3)
+        self.editor.setFont(font)
+        self.ids = named(IdsBox(), "Token IDs")
+        self.ids.setPlaceholderText("Token IDs. Paste some here to decode them.")
+        self.whitespace = named(QCheckBox("Whitespace"), "Show whitespace", "Show ·, → and ↵")
+        self._specials = named(
+            QCheckBox("Special tokens"),
+            "Match special tokens",
+            "Read text such as <|endoftext|> as that special token",
+        )
+        self._counts = named(ElidedLabel(), "Counts")
+        self._excerpt = ElidedLabel("caption")
+        self._copy = button("Copy IDs", self.copy_ids, "quiet")
+        self._export = icon_button("save", "Export the coloured text as HTML", self.export_html)
+        self._notice = Notice("Inspector message")
+        self._encoding = Job(self, failed=self._fail)
+        self._decoding = Job(self, failed=self._notice.show_error)
+        self._copying = Job(self, failed=self._notice.show_error)
+        self._exporting = Job(self, failed=self._notice.show_error)
+        self._lay_out()
+        self._connect()
+        self._refresh()
+
+    def _lay_out(self) -> None:
+        self._counts.setMinimumHeight(self._copy.sizeHint().height())
+        splitter = QSplitter(objectName="inspector", childrenCollapsible=False, handleWidth=8)
+        splitter.addWidget(holder(column(self.editor, self._counts, spacing=4)))
+        ids_footer = row(self._excerpt, self._copy)
+        ids_footer.setStretch(0, 1)
+        splitter.addWidget(holder(column(self.ids, ids_footer, spacing=4)))
+        splitter.setSizes([7000, 3000])
+        title = label("Inspect", "heading")
+        header = row(title, None, self.whitespace, self._specials, self._export, spacing=14)
+        layout = column(header, self._notice, splitter, spacing=6)
+        layout.setContentsMargins(12, 8, 12, 6)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+
+    def _connect(self) -> None:
+        state, editor = self._state, self.editor
+        state.text_changed.connect(self._refresh)
+        state.tokenizer_changed.connect(self._follow_model)
+        state.selection_changed.connect(self._show_selection)
+        editor.edited.connect(self._take_text)
+        editor.view_moved.connect(self._list_visible_ids)
+        editor.token_hovered.connect(self._link_id)
+        editor.token_clicked.connect(self._explain)
+        self.ids.edited.connect(self._decode)
+        self.ids.token_hovered.connect(self._link_token)
+        self.ids.token_clicked.connect(self._select)
+        for box in (editor, self.ids):
+            box.refused.connect(self._notice.show_error)
+        self.whitespace.toggled.connect(editor.set_whitespace_shown)
+        self._specials.toggled.connect(state.set_match_specials)
+
+    def copy_ids(self) -> None:
+        if self._result is not None:
+            self._copying.run(partial(ids_text, self._result.spans.ids), self._put_on_clipboard)
+
+    def export_html(self) -> None:
+        result = self._result
+        if result and (path := dialogs.choose_save_path(self, "Export the text", "tokens.html")):
+            work = partial(write_html, path, path.stem, result.text, result.spans)
+            self._exporting.run(work, partial(self._announce_export, path))
+
+    def explain_at_caret(self) -> None:
+        if self.editor.text:
+            self._state.word_clicked.emit(min(self.editor.caret, len(self.editor.text) - 1))
+
+    def _put_on_clipboard(self, text: str) -> None:
+        QGuiApplication.clipboard().setText(text)
+        self._state.announced.emit("Copied the token IDs.")
+
+    def _announce_export(self, path: Path, _: None) -> None:
+        self._state.announced.emit(f"Exported {path.name}.")
+
+    def _take_text(self) -> None:
+        if self._typed is None or self.editor.hasFocus():
+            self._forget_typed()
+        self._state.set_text(self.editor.text)
+
+    def _forget_typed(self) -> None:
+        self._typed = None
+        self._decoding.cancel()
+        self._notice.dismiss()
+
+    def _follow_model(self) -> None:
+        self._forget_typed()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        state = self._state
+        if state.text is not self.editor.text and state.text != self.editor.text:
+            self._forget_typed()
+            self.editor.setPlainText(state.text)
+        self._specials.setChecked(state.match_specials)
+        if state.tokenizer is None:
+            self._encoding.cancel()
+            self._clear("Train or open a model to see this text's tokens." if state.text else "")
+        else:
+            work = partial(_annotate, state.tokenizer, self.editor.text, state.match_specials)
+            self._encoding.run_next(work, self._show)
+
+    def _clear(self, hint: str) -> None:
+        self._result = None
+        self.editor.set_tokens(None)
+        self.ids.list_ids(NO_SPANS, whole=True)
+        self._counts.setText(hint)
+        self._excerpt.clear()
+        self._copy.setEnabled(False)
+        self._export.setEnabled(False)
+
+    def _fail(self, message: str) -> None:
+        self._clear("")
+        self._notice.show_error(message)
+
+    def _show(self, result: _Result) -> None:
+        if result.text is not self.editor.text:
+            return
+        self._result = result
+        self.editor.set_tokens(result.spans, result.tokenizer.model)
+        tokens = len(result.spans.ids)
+        counts = [
+            counted(tokens, "token"),
+            counted(len(result.text), "character"),
+            counted(result.text_bytes, "byte"),
+        ]
+        if tokens:
+            counts.append(f"{result.text_bytes / tokens:.2f} bytes per token")
+        self._counts.setText("  ·  ".join(counts))
+        self._copy.setEnabled(tokens > 0)
+        self._export.setEnabled(tokens > 0)
+        if self._typed is not None:
+            self._compare_typed(self._typed, result.spans)
+        elif tokens <= MOST_LISTED:
+            self.ids.list_ids(result.spans, whole=True)
+            self._excerpt.clear()
+        else:
+            self._list_visible_ids()
+
+    def _compare_typed(self, typed: Spans, encoded: Spans) -> None:
+        self._excerpt.clear()
+        if not np.array_equal(typed.ids, encoded.ids):
+            self.ids.set_tokens(None)
+            self._notice.show_note(
+                "Decoded. The model would encode this text with other IDs, which the colours show."
+            )
+        elif len(encoded.ids) <= MOST_LISTED:
+            self.ids.link_typed(encoded)
+        else:
+            self._typed = None
+            self._list_visible_ids()
+
+    def _list_visible_ids(self) -> None:
+        spans = self.editor.spans
+        if self._typed is None and self.editor.fresh and len(spans.ids) > MOST_LISTED:
+            start, end = self.editor.visible_range()
+            visible = spans.overlapping(start + 1, end)
+            self.ids.list_ids(visible, whole=False)
+            last = visible.first + len(visible.ids)
+            self._excerpt.setText(f"Tokens {visible.first + 1:,} to {last:,}")
+
+    def _decode(self) -> None:
+        self._typed = NO_SPANS
+        if self._state.tokenizer is None:
+            self._notice.show_error("Train or open a model to decode these IDs.")
+        else:
+            work = partial(_decode, self._state.tokenizer, self.ids.text)
+            self._decoding.run(work, self._show_decoded)
+
+    def _show_decoded(self, result: tuple[Spans, Decoded]) -> None:
+        typed, decoded = result
+        self._notice.dismiss()
+        self.editor.setPlainText(decoded.text)
+        self._typed = typed if self.editor.text == decoded.text else None
+        if decoded.has_specials:
+            self._state.set_match_specials(True)
+        self._refresh()
+
+    def _link_id(self, box: Box | None) -> None:
+        self.ids.show_linked(box.number if box else None)
+
+    def _link_token(self, box: Box | None) -> None:
+        self.editor.set_linked(box.number if box else None)
+        if box and self.editor.fresh and not self.ids.isReadOnly():
+            self.editor.reveal(int(self.editor.spans.starts[box.number]))
+
+    def _select(self, box: Box | None) -> None:
+        if box is not None:
+            self._state.select_token(box.id)
+
+    def _explain(self, box: Box | None) -> None:
+        if box is not None:
+            self._state.select_token(box.id)
+            self._state.word_clicked.emit(box.offset)
+
+    def _show_selection(self) -> None:
+        for box in (self.editor, self.ids):
+            box.set_selected(self._state.selected_token)

@@ -1,0 +1,200 @@
+"""Work off the GUI thread.
+
+    self._job = Job(self, failed=self._notice.show_error)
+    self._job.run(partial(tokenizer.annotate, text), self._show_tokens)
+    self._job.follow(partial(training_steps, sources, options), self._show_report, self._finish)
+
+The work runs on a thread and must touch no widget. Callbacks run on the GUI thread. Bad input
+(`BpeError`, `OSError`) goes to `failed` as one line; anything else is unexpected, and is raised
+again on the GUI thread.
+"""
+
+import threading
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, QThread, QTimer, Signal
+
+from bpe_studio.errors import BpeError
+
+_T = TypeVar("_T")
+_POLL_SECONDS = 0.02
+_PROGRESS_MILLISECONDS = 100
+
+engine_free = threading.Event()
+"""Clear while the kernels are being compiled or loaded. Work that calls them waits for it."""
+engine_free.set()
+_this_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class _Task:
+    steps: Callable[[], Generator[Any, None, Any]]
+    progress: Callable[[Any], object] | None
+    done: Callable[[Any], object]
+
+
+class _Worker(QThread):
+    def __init__(self, task: _Task, needs_engine: bool) -> None:
+        super().__init__()
+        self.task = task
+        self.latest: Any = None
+        self.error: Exception | None = None
+        self.unwanted = threading.Event()
+        self.cancelled = False
+        self.unpaused = threading.Event()
+        self.unpaused.set()
+        self._needs_engine = needs_engine
+
+    def run(self) -> None:
+        _this_thread.unwanted = self.unwanted
+        while self._needs_engine and not engine_free.wait(_POLL_SECONDS):
+            if self.unwanted.is_set():
+                return
+        try:
+            with closing(self.task.steps()) as steps:
+                for item in steps:
+                    self.latest = item
+                    self.unpaused.wait()
+                    if self.unwanted.is_set():
+                        break
+        except Exception as error:
+            self.error = error
+
+    def stop(self) -> None:
+        self.unwanted.set()
+        self.unpaused.set()
+
+
+# Destroying a running QThread aborts, so workers are kept here and not by the job's widget.
+_workers: set[_Worker] = set()
+
+
+class Job(QObject):
+    """One slot of background work. New work cancels the old, and starts when that has ended."""
+
+    busy_changed = Signal(bool)
+
+    def __init__(
+        self, parent: QObject, *, failed: Callable[[str], object], needs_engine: bool = True
+    ) -> None:
+        super().__init__(parent)
+        self._failed = failed
+        self._needs_engine = needs_engine
+        self._worker: _Worker | None = None
+        self._waiting: _Task | None = None
+        self._reported: object = None
+        self._timer = QTimer(self, interval=_PROGRESS_MILLISECONDS)
+        self._timer.timeout.connect(self._report)
+
+    @property
+    def busy(self) -> bool:
+        return self._worker is not None
+
+    def run(self, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
+        self.cancel()
+        self.run_next(work, done)
+
+    def run_next(self, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
+        """Like `run`, but work under way still delivers, so a dragged slider shows results."""
+
+        def steps() -> Generator[_T, None, None]:
+            yield work()
+
+        self._submit(_Task(steps, None, done))
+
+    def follow(
+        self,
+        steps: Callable[[], Generator[_T, None, Any]],
+        progress: Callable[[_T], object],
+        done: Callable[[_T | None], object],
+    ) -> None:
+        """Drive a generator, which can be paused or stopped wherever it yields.
+
+        `progress` gets the latest item ten times a second, so it misses some. `done` gets the
+        last item, also after `stop`, or None if there was none.
+        """
+        self.cancel()
+        self._submit(_Task(steps, progress, done))
+
+    def set_paused(self, paused: bool) -> None:
+        if self._worker is not None and not self._worker.unwanted.is_set():
+            (self._worker.unpaused.clear if paused else self._worker.unpaused.set)()
+
+    def stop(self) -> None:
+        """End a generator at its next yield, and deliver what it has so far."""
+        if self._worker is not None:
+            self._worker.stop()
+
+    def cancel(self) -> None:
+        """Stop, and deliver nothing."""
+        self._waiting = None
+        if self._worker is not None:
+            self._worker.cancelled = True
+            self._worker.stop()
+
+    def _submit(self, task: _Task) -> None:
+        if self._worker is None:
+            self._start(task)
+            self.busy_changed.emit(True)
+        else:
+            self._waiting = task
+
+    def _start(self, task: _Task) -> None:
+        self._worker = _Worker(task, self._needs_engine)
+        self._worker.finished.connect(self._finish)
+        _workers.add(self._worker)
+        self._worker.start()
+        if task.progress is not None:
+            self._timer.start()
+
+    def _report(self) -> None:
+        worker = self._worker
+        if worker is None or worker.cancelled or worker.task.progress is None:
+            return
+        latest = worker.latest
+        if latest is not self._reported:
+            self._reported = latest
+            worker.task.progress(latest)
+
+    def _finish(self) -> None:
+        worker, waiting = self._worker, self._waiting
+        assert worker is not None
+        worker.wait()
+        _workers.discard(worker)
+        self._timer.stop()
+        self._worker = self._waiting = self._reported = None
+        if waiting is None:
+            self.busy_changed.emit(False)
+        else:
+            self._start(waiting)
+        if worker.cancelled:
+            return
+        if worker.error is None:
+            worker.task.done(worker.latest)
+        elif isinstance(worker.error, BpeError | OSError):
+            self._failed(str(worker.error))
+        else:
+            self._failed(f"unexpected error: {worker.error!r}")
+            raise worker.error
+
+
+def stop_check() -> Callable[[], bool]:
+    """For work that takes a `cancelled` callback. Call it on the job's thread."""
+    unwanted: threading.Event = _this_thread.unwanted
+    return unwanted.is_set
+
+
+def any_running() -> bool:
+    return any(worker.isRunning() for worker in _workers)
+
+
+def end_all() -> None:
+    """Cancel every job and wait for its thread. Call it before the application ends."""
+    for worker in _workers:
+        worker.cancelled = True
+        worker.stop()
+    while _workers:
+        _workers.pop().wait()

@@ -1,0 +1,278 @@
+"""A themed chart of lines or bars, which exports itself as PNG and SVG."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PySide6.QtCore import QBuffer, QEvent, QObject, QPoint, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPaintDevice, QPainter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QWidget
+
+from bpe_studio.analysis.output import whole_file
+from bpe_studio.errors import BpeError
+from bpe_studio.gui import dialogs
+from bpe_studio.gui.theme import colors
+from bpe_studio.gui.widgets import ElidedLabel, Hint, column, icon_button, label, row
+from bpe_studio.gui.wording import compact
+
+# isort: split
+import pyqtgraph as pg  # After PySide6, or it would pick PyQt where that is installed.
+
+_MOST_POINTS = 400
+_PNG_SCALE = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    """Points in ascending order of x. A long line is thinned for drawing."""
+
+    x: ArrayLike
+    y: ArrayLike
+    name: str = ""
+    """For the legend."""
+
+
+class Plot(QWidget):
+    hovered = Signal(object)
+    """The x under the pointer, or None when it leaves."""
+    clicked = Signal(float)
+
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        hint: str = "",
+        *,
+        log_x: bool = False,
+        log_y: bool = False,
+        first_color: int = 0,
+    ) -> None:
+        """`name` is the accessible name; `hint` shows while there is nothing to draw."""
+        super().__init__()
+        self.setAccessibleName(name)
+        self.lines: Sequence[Line] = ()
+        self.bars: Sequence[tuple[str, float]] = ()
+        self.readout = ElidedLabel("caption")
+        """Text at the top right, for what the pointer is on."""
+        self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._title, self._hint_text = title, hint
+        self._log_x, self._log_y, self._first_color = log_x, log_y, first_color
+        self._view = pg.PlotWidget(enableMenu=False)
+        self._view.setFrameShape(QFrame.Shape.NoFrame)
+        self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._view.setMinimumHeight(70)
+        self._view.viewport().installEventFilter(self)
+        self._chart = self._view.getPlotItem()
+        self._chart.hideButtons()
+        self._chart.setMouseEnabled(False, False)
+        self._chart.disableAutoRange()
+        self._chart.layout.setContentsMargins(0, 6, 12, 0)
+        self._legend = self._chart.addLegend(offset=(-4, -4), verSpacing=-6)
+        self._drawn: list[object] = []
+        self._cursor = pg.InfiniteLine()
+        self._cursor.hide()
+        self._chart.addItem(self._cursor, ignoreBounds=True)
+        self._hint = Hint(self._view)
+        self._export = icon_button("save", f"Export {name.lower()}", self._offer_exports)
+        self._export.setProperty("role", "small")
+        header = row(label(title, "caption"), self.readout, self._export, spacing=6)
+        header.setStretch(1, 1)
+        layout = column(header, self._view, spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._restyle()
+
+    def set_lines(self, lines: Sequence[Line]) -> None:
+        self.lines, self.bars = lines, ()
+        self._redraw()
+
+    def set_bars(self, bars: Sequence[tuple[str, float]]) -> None:
+        """Horizontal bars of (label, value), the first at the top."""
+        self.lines, self.bars = (), bars
+        self._redraw()
+
+    def set_cursor(self, x: float | None) -> None:
+        self._cursor.setVisible(x is not None)
+        if x is not None:
+            self._cursor.setPos(float(_scaled(x, self._log_x)))
+
+    def export(self, path: Path, image_format: str) -> None:
+        """Write the chart under its title, as "png" or "svg"."""
+        buffer = QBuffer()
+        size = self._view.size() + QSize(16, 36)
+        if image_format == "svg":
+            drawing = QSvgGenerator()
+            drawing.setOutputDevice(buffer)
+            drawing.setResolution(self.logicalDpiX())
+            drawing.setSize(size)
+            drawing.setViewBox(QRectF(QPoint(), size))
+            drawing.setTitle(self._title)
+            self._render(drawing)
+        else:
+            image = QImage(size * _PNG_SCALE, QImage.Format.Format_RGB32)
+            image.setDevicePixelRatio(_PNG_SCALE)
+            self._render(image)
+            image.save(buffer, "PNG")  # type: ignore[call-overload]
+        with whole_file(path) as file:
+            file.write(buffer.data().data())
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange:
+            self._restyle()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave:
+            self.hovered.emit(None)
+        elif isinstance(event, QMouseEvent) and self.lines:
+            x = self._chart.vb.mapSceneToView(event.position()).x()
+            x = 10 ** min(x, 18) if self._log_x else x
+            if event.type() == QEvent.Type.MouseMove:
+                self.hovered.emit(x)
+            elif event.type() == QEvent.Type.MouseButtonPress:
+                self.clicked.emit(x)
+        return False
+
+    def _render(self, device: QPaintDevice) -> None:
+        area = QRectF(self._view.rect())
+        with QPainter(device) as painter:
+            painter.fillRect(area.adjusted(0, 0, 16, 36), QColor(colors().card))
+            painter.setPen(QColor(colors().text))
+            painter.setFont(self.font())
+            painter.drawText(10, 19, self._title)
+            self._view.scene().render(painter, area.translated(8, 28), area)
+
+    def _offer_exports(self) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Export as PNG…", self._export_png)
+        menu.addAction("Export as SVG…", self._export_svg)
+        menu.popup(self._export.mapToGlobal(self._export.rect().bottomLeft()))
+
+    def _export_png(self) -> None:
+        self._ask_and_export("png")
+
+    def _export_svg(self) -> None:
+        self._ask_and_export("svg")
+
+    def _ask_and_export(self, image_format: str) -> None:
+        name = f"{self.accessibleName().lower().replace(' ', '-')}.{image_format}"
+        if path := dialogs.choose_save_path(self, "Export the plot", name):
+            try:
+                self.export(path, image_format)
+            except BpeError as error:
+                dialogs.tell(self, str(error))
+
+    def _restyle(self) -> None:
+        theme = colors()
+        font = self.font()
+        font.setPointSizeF(font.pointSizeF() * 0.85)
+        self._view.setBackground(theme.card)
+        self._cursor.setPen(pg.mkPen(theme.muted, style=Qt.PenStyle.DashLine))
+        self._legend.setLabelTextColor(theme.text)
+        for side in ("left", "bottom"):
+            axis = self._chart.getAxis(side)
+            axis.setPen(theme.outline if side == "bottom" else pg.mkPen(None))
+            axis.setTickPen(theme.border)
+            axis.setTextPen(theme.muted)
+            axis.setStyle(tickFont=font, tickLength=0, tickAlpha=255, hideOverlappingLabels=False)
+            axis.setZValue(-1000)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        for item in self._drawn:
+            self._chart.removeItem(item)
+        self._drawn.clear()
+        points = [(line, *self._thinned(line)) for line in self.lines if np.size(line.x)]
+        filled = bool(points or self.bars)
+        self._hint.setText("" if filled else self._hint_text)
+        self._export.setEnabled(filled)
+        self._chart.setVisible(filled)
+        self._chart.getAxis("left").setGrid(255 if points else False)
+        self._chart.getAxis("bottom").setGrid(255 if self.bars else False)
+        if points:
+            self._draw_lines(points)
+        elif self.bars:
+            self._draw_bars()
+        for item in self._drawn:
+            self._chart.addItem(item)
+
+    def _thinned(self, line: Line) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        x, y = np.asarray(line.x), np.asarray(line.y)
+        if len(x) > _MOST_POINTS:
+            # Evenly on the screen, which on a log axis is not evenly in the data.
+            spread = np.geomspace if self._log_x else np.linspace
+            wanted = spread(max(x[0], 1) if self._log_x else x[0], x[-1], _MOST_POINTS)
+            kept = np.minimum(np.searchsorted(x, wanted.astype(x.dtype)), len(x) - 1)
+            x, y = x[kept], y[kept]
+        return _scaled(x, self._log_x), _scaled(y, self._log_y)
+
+    def _draw_lines(
+        self, points: list[tuple[Line, NDArray[np.float64], NDArray[np.float64]]]
+    ) -> None:
+        left, right = _extent([x for _, x, _ in points])
+        bottom, top = _extent([y for _, _, y in points])
+        bottom, top = bottom - (top - bottom) * 0.06, top + (top - bottom) * 0.06
+        for index, (line, x, y) in enumerate(points):
+            color = self._color(index)
+            wash = QColor(color)
+            wash.setAlpha(28)
+            fill = {"fillLevel": bottom, "brush": wash} if len(points) == 1 else {}
+            pen = pg.mkPen(color, width=2)
+            name = escape(line.name) or None
+            self._drawn.append(pg.PlotCurveItem(x, y, pen=pen, name=name, antialias=True, **fill))
+            if len(x) == 1:
+                self._drawn.append(pg.ScatterPlotItem(x, y, pen=pen, brush=color, size=5))
+        self._chart.setRange(xRange=(left, right), yRange=(bottom, top), padding=0)
+        self._chart.getAxis("bottom").setTicks([_ticks(left, right, self._log_x)])
+        self._label_left(_ticks(bottom, top, self._log_y))
+
+    def _draw_bars(self) -> None:
+        values = [value for _, value in self.bars]
+        places = -np.arange(len(values))
+        bars = pg.BarGraphItem(x0=0, y=places, height=0.66, width=values, brush=self._color(0))
+        bars.setOpts(pen=pg.mkPen(None))
+        self._drawn.append(bars)
+        right = max(*values, 1) * 1.03
+        self._chart.setRange(xRange=(0, right), yRange=(0.4 - len(values), 0.6), padding=0)
+        self._chart.getAxis("bottom").setTicks([_ticks(0, right, False)])
+        self._label_left([(-index, name) for index, (name, _) in enumerate(self.bars)])
+
+    def _label_left(self, ticks: list[tuple[float, str]]) -> None:
+        widths = [self.fontMetrics().horizontalAdvance(text) for _, text in [*ticks, (0, "100k")]]
+        self._chart.getAxis("left").setWidth(max(widths) + 6)
+        self._chart.getAxis("left").setTicks([ticks])
+
+    def _color(self, index: int) -> str:
+        lines = colors().lines
+        return lines[(self._first_color + index) % len(lines)]
+
+
+def _scaled(values: ArrayLike, log: bool) -> NDArray[np.float64]:
+    array = np.asarray(values, np.float64)
+    return np.asarray(np.log10(np.maximum(array, 1))) if log else array
+
+
+def _extent(arrays: list[NDArray[np.float64]]) -> tuple[float, float]:
+    joined = np.concatenate(arrays)
+    low, high = float(joined.min()), float(joined.max())
+    return (low, high) if high > low else (low - 0.5, high + 0.5)
+
+
+def _ticks(low: float, high: float, log: bool) -> list[tuple[float, str]]:
+    """A few round values, as (position, label)."""
+    if log and high - low >= 1.5:
+        powers = range(max(math.ceil(low), 0), math.floor(high) + 1, 1 + int(high - low) // 6)
+        return [(power, compact(10**power)) for power in powers]
+    if log:
+        values = [value for value, _ in _ticks(10**low, 10**high, False)]
+        return [(math.log10(value), compact(value)) for value in values if value >= 1]
+    unit = 10.0 ** math.floor(math.log10((high - low) / 4.5))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 4.5)
+    steps = range(math.ceil(low / step), math.floor(high / step) + 1)
+    return [(index * step, compact(index * step)) for index in steps]

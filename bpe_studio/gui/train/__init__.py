@@ -1,0 +1,1 @@
+"""The Train panel: corpus, settings, the run and its plots."""
