@@ -1,5 +1,6 @@
 """Models on disk: BPE Studio's own folder, and the formats of other libraries."""
 
+from bpe_studio.formats.exports import EXPORT_FORMATS, ExportFormat
 from bpe_studio.formats.loading import (
     has_tiers,
     load_model,
@@ -8,8 +9,6 @@ from bpe_studio.formats.loading import (
     needs_split,
 )
 from bpe_studio.formats.saving import (
-    EXPORT_FORMATS,
-    ExportFormat,
     export_model,
     holds_model,
     save_model,

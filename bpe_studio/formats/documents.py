@@ -18,6 +18,8 @@ _T = TypeVar("_T")
 
 Json = bytes | msgspec.Raw
 
+FILE_LIMIT = f"the limit of {limits.MODEL_FILE_BYTES >> 30} GiB for one model file"
+
 _SLICE_LENGTH = 20_000
 _DEEPEST_NESTING = 64
 _HEAD_BYTES = 4096
@@ -47,7 +49,7 @@ def slices(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
 
 def read_text(path: Path) -> str:
     if path.stat().st_size > limits.MODEL_FILE_BYTES:
-        raise BpeError(f"over the limit of {limits.MODEL_FILE_BYTES >> 30} GiB for one model file")
+        raise BpeError(f"over {FILE_LIMIT}")
     try:
         text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:

@@ -134,7 +134,7 @@ def _check_added_tokens(
 
 
 def _marked_tokens(recipe: Recipe, names: Names, specials: Mapping[str, int]) -> Tokens:
-    """Each ID's bytes in a recipe with a marker. The real space byte, which never merges, is None."""
+    """Each ID's bytes in a recipe with a marker; None for the space byte, which never merges."""
     marker = recipe.marker or ""
 
     def from_decimal(name: str) -> bytes | None:

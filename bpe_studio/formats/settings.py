@@ -59,7 +59,7 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return cls(
             format_version=FORMAT_VERSION,
             recipe=model.recipe.name,
-            split=model.split and _entry(model.split),
+            split=_entry(model.split) if model.split else None,
             files=tuple(sorted(files)),
             tokenizer_crc32=tokenizer_crc32,
             missing_bytes=tuple(missing_bytes(model.tokens)) if model.recipe == BYTE_LEVEL else (),
@@ -120,7 +120,7 @@ def _split(entry: str | _Pattern) -> Split:
     return _DIGIT_SPLITS.get(entry) or named_split(entry)
 
 
-class _Training(msgspec.Struct, omit_defaults=True):
+class _Training(msgspec.Struct):
     """The content of `training.json`: a `History`, field for field."""
 
     min_count: Annotated[int, msgspec.Meta(ge=0)]
@@ -138,11 +138,10 @@ class _Training(msgspec.Struct, omit_defaults=True):
 
 def dump_history(history: History, *, words: bool) -> bytes:
     content = {field.name: getattr(history, field.name) for field in fields(history)}
-    plain = {
-        name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-        for name, value in content.items()
-    }
-    return dump(_Training(**plain | {"words": history.words if words else ()}))
+    if not (words and history.words):
+        del content["words"]
+    # NumPy's arrays and its integers alike become plain numbers.
+    return dump({k: v.tolist() if hasattr(v, "tolist") else v for k, v in content.items()})
 
 
 def parse_history(document: bytes, model: Model) -> History:
@@ -155,5 +154,7 @@ def parse_history(document: bytes, model: Model) -> History:
         )
     if training.ties not in TIES:
         raise BpeError(f"ties is {quoted(training.ties)}, not one of {', '.join(TIES)}")
-    arrays = {name: np.array(getattr(training, name), np.int64) for name in ("counts", "saved")}
+    arrays: dict[str, Any] = {
+        name: np.array(getattr(training, name), np.int64) for name in ("counts", "saved")
+    }
     return History(**msgspec.structs.asdict(training) | arrays)

@@ -62,9 +62,13 @@ def spelled_pairs(entries: Iterable[object], skipped: int = 0) -> list[Pair]:
     return pairs
 
 
+def check_size(count: int, things: str = "tokens") -> None:
+    if count > limits.VOCABULARY_SIZE:
+        raise BpeError(f"{count:,} {things} are over the limit of {limits.VOCABULARY_SIZE:,}")
+
+
 def names_by_id(ids: Mapping[str, int]) -> Names:
-    if len(ids) > limits.VOCABULARY_SIZE:
-        raise BpeError(f"{len(ids):,} tokens are over the limit of {limits.VOCABULARY_SIZE:,}")
+    check_size(len(ids))
     if not ids:
         raise BpeError("the vocabulary is empty")
     if "" in ids:
@@ -137,6 +141,7 @@ def merge_rows(
     pairs: Sequence[Pair], ids: Mapping[str, int], tokens: Tokens, by_bytes: Mapping[bytes, int]
 ) -> NDArray[np.int32]:
     """A row of IDs for each merge, whose result is the token with the bytes of both parts."""
+    check_size(len(pairs), "merges")
     runs = [NO_MERGES]
     for run in slices(pairs):
         try:

@@ -1,0 +1,189 @@
+"""Opening Hugging Face's `tokenizer.json`, if it is byte-level BPE."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+import msgspec
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.companions import AddedEntry, Companions
+from bpe_studio.formats.documents import blaming, convert, decode, parse, quoted
+from bpe_studio.formats.patterns import (
+    Engine,
+    escaped,
+    imported_split,
+    leaves_no_gaps,
+    unmatched_run,
+)
+from bpe_studio.formats.published import published_model, restoring_decoder
+from bpe_studio.formats.vocabulary import TEXT_BYTES, missing_bytes, parse_ids, parse_pairs
+from bpe_studio.model import Model
+from bpe_studio.splitting.conventions import Conventions, Normalizer
+from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split, pattern_split
+
+Step = dict[str, Any]
+
+_KEPT = ("truncation", "padding", "post_processor", "decoder")
+_NULL = msgspec.Raw(b"null")
+
+
+class _Bpe(msgspec.Struct):
+    type: str | None = None
+    vocab: msgspec.Raw = _NULL
+    merges: msgspec.Raw = _NULL
+    dropout: float | None = None
+    unk_token: str | None = None
+    continuing_subword_prefix: str | None = None
+    end_of_word_suffix: str | None = None
+    byte_fallback: bool | None = None
+    ignore_merges: bool | None = None
+
+
+class _ByteLevel(msgspec.Struct):
+    add_prefix_space: bool = True
+    use_regex: bool = True
+
+
+class _Digits(msgspec.Struct):
+    individual_digits: bool = False
+
+
+class _Split(msgspec.Struct):
+    pattern: dict[str, str]
+    behavior: str
+    invert: bool = False
+
+
+def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
+    with blaming("model"):
+        bpe = decode(document["model"], _Bpe)
+    _check_is_plain_bpe(bpe)
+    parts = {}
+    for key in ("added_tokens", "normalizer", "pre_tokenizer", *_KEPT):
+        with blaming(key):
+            parts[key] = parse(document.get(key, _NULL), object)
+    with blaming("pre_tokenizer"):
+        presplits, add_prefix_space, split = _pre_tokenizer(parts["pre_tokenizer"])
+    with blaming("normalizer"):
+        normalizers = _normalizers(parts["normalizer"])
+    with blaming("added_tokens"):
+        added = convert(parts["added_tokens"] or [], list[AddedEntry])
+    with blaming("decoder"):
+        _check_decoder(parts["decoder"], added)
+    with blaming("vocab"):
+        ids = parse_ids(bpe.vocab)
+    with blaming("merges"):
+        pairs = parse_pairs(bpe.merges)
+    extras = {key: parts[key] for key in _KEPT if parts[key] is not None} | companions.extras()
+    conventions = Conventions(
+        normalizers=normalizers,
+        presplits=presplits,
+        add_prefix_space=add_prefix_space,
+        ignore_merges=bool(bpe.ignore_merges),
+        extras=extras,
+    )
+    model = published_model(ids, pairs, [*added, *companions.beyond(added)], split, conventions)
+    fallback = "byte_fallback" if bpe.byte_fallback else "unk_token" if bpe.unk_token else None
+    if fallback and TEXT_BYTES.intersection(missing_bytes(model.tokens)):
+        raise BpeError(f"{fallback} is not supported where the vocabulary lacks some bytes")
+    return model
+
+
+def _check_is_plain_bpe(bpe: _Bpe) -> None:
+    kind = bpe.type
+    if kind is None and bpe.merges == _NULL:
+        # Older files name no type.
+        if bytes(bpe.vocab).startswith(b"["):
+            kind = "Unigram"
+        elif bpe.unk_token:
+            kind = "WordPiece" if bpe.continuing_subword_prefix else "WordLevel"
+    if kind not in (None, "BPE"):
+        raise BpeError(f"{quoted(kind)} models are not supported, only byte-level BPE")
+    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
+        if value := getattr(bpe, option):
+            raise BpeError(
+                f"{option} ({quoted(value)}) is not supported, only plain byte-level BPE"
+            )
+
+
+def _steps(component: object, key: str) -> Iterator[Step]:
+    """The steps of a component in order, with every `Sequence` opened up."""
+    if component is None:
+        return
+    step = convert(component, Step)
+    if convert(step.get("type"), str) != "Sequence":
+        yield step
+        return
+    for inner in convert(step.get(key), list[Step]):
+        yield from _steps(inner, key)
+
+
+def _unsupported(step: Step, where: str = "") -> BpeError:
+    return BpeError(f"{quoted(step['type'])} is not supported{where}")
+
+
+def _normalizers(component: object) -> tuple[Normalizer, ...]:
+    steps = list(_steps(component, "normalizers"))
+    for step in steps:
+        if step["type"] not in get_args(Normalizer):
+            raise _unsupported(step, f", only {', '.join(get_args(Normalizer))}")
+    return tuple(step["type"] for step in steps)
+
+
+def _check_decoder(component: object, added: list[AddedEntry]) -> None:
+    restoring = [restoring_decoder(entry.content) for entry in added]
+    for step in _steps(component, "decoders"):
+        if step["type"] not in ("ByteLevel", "Fuse") and step not in restoring:
+            raise _unsupported(step, ", only ByteLevel")
+
+
+def _pre_tokenizer(component: object) -> tuple[tuple[Split, ...], bool, Split | None]:
+    """The presplits, whether a space is put first, and the last split."""
+    splits: list[Split] = []
+    byte_level = None
+    for step in _steps(component, "pretokenizers"):
+        if byte_level:
+            raise _unsupported(step, " after ByteLevel")
+        match step["type"]:
+            case "ByteLevel":
+                byte_level = convert(step, _ByteLevel)
+            case "Digits":
+                splits.append(
+                    EACH_DIGIT if convert(step, _Digits).individual_digits else DIGIT_RUNS
+                )
+            case "Split":
+                splits.append(_split(convert(step, _Split)))
+            case _:
+                raise _unsupported(step, ", only ByteLevel, Digits and Split")
+    if byte_level is None:
+        raise BpeError("it has no ByteLevel step; SentencePiece-style BPE is not supported")
+    if byte_level.use_regex:
+        splits.append(SPLITS["gpt2"])
+    elif byte_level.add_prefix_space or not splits:
+        return tuple(splits), byte_level.add_prefix_space, None
+    return tuple(splits[:-1]), byte_level.add_prefix_space, splits[-1]
+
+
+def _split(step: _Split) -> Split:
+    match step.pattern:
+        case {"Regex": pattern}:
+            pass
+        case {"String": text}:
+            pattern = escaped(text)
+        case _:
+            raise BpeError("a Split has neither a Regex nor a String")
+    split = imported_split(pattern, Engine.HUGGING_FACE)
+    match, gap = f"(?:{split.pattern})", unmatched_run(split.pattern)
+    match step.behavior, step.invert:
+        case "Isolated", _:
+            return split
+        case "Removed", True if leaves_no_gaps(split):
+            return split
+        case "Contiguous", _:
+            return pattern_split(f"{match}+")
+        case "MergedWithPrevious", False:
+            return pattern_split(f"{gap}{match}?|{match}")
+        case "MergedWithNext", False:
+            return pattern_split(f"{match}(?:{gap})?")
+    inverted = "an inverted" if step.invert else "a"
+    raise BpeError(f"{inverted} Split with the behavior {quoted(step.behavior)} is not supported")

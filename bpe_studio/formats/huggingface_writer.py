@@ -1,0 +1,188 @@
+"""Any BPE model as Hugging Face's `tokenizer.json` and `tokenizer_config.json`, with equal IDs."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.companions import AddedEntry, tokenizer_config
+from bpe_studio.formats.documents import dump, quoted
+from bpe_studio.formats.names import CONFIG, TOKENIZER
+from bpe_studio.formats.patterns import Engine, exported_pattern
+from bpe_studio.formats.published import numbered, restoring_decoder
+from bpe_studio.formats.vocabulary import (
+    check_names_are_mapped,
+    first_of_each_pair,
+    named_ids,
+    named_pairs,
+    unmapped,
+)
+from bpe_studio.model import Model
+from bpe_studio.recipes import BYTE_LEVEL, MARKER, UNKNOWN
+from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split
+
+Step = dict[str, Any]
+
+_STAND_INS = "\x1c\x1d\x1e\x1f\t\n\v\f\r"
+"""One-byte characters that separate words, and so are in no word."""
+
+
+class _Pipeline(NamedTuple):
+    names: Sequence[str | None]
+    """Each ID's name in `model.vocab`."""
+    normalizers: list[Step]
+    pre_tokenizers: list[Step]
+    decoders: list[Step]
+
+
+def check(model: Model) -> None:
+    _pipeline(model)
+
+
+def files(model: Model) -> dict[str, bytes]:
+    pipeline, extras = _pipeline(model), model.conventions.extras
+    document = {
+        "version": "1.0",
+        "truncation": extras.get("truncation"),
+        "padding": extras.get("padding"),
+        "added_tokens": [
+            AddedEntry.of(token) for token in sorted(model.added_tokens, key=lambda t: t.id)
+        ],
+        "normalizer": _sequence("normalizers", pipeline.normalizers),
+        "pre_tokenizer": _sequence("pretokenizers", pipeline.pre_tokenizers),
+        "post_processor": extras.get("post_processor"),
+        "decoder": extras.get("decoder") or _sequence("decoders", pipeline.decoders),
+        "model": {
+            "type": "BPE",
+            "dropout": None,
+            "unk_token": None if model.unknown_id is None else UNKNOWN,
+            "continuing_subword_prefix": None,
+            "end_of_word_suffix": None,
+            "fuse_unk": False,
+            "byte_fallback": False,
+            "ignore_merges": model.conventions.ignore_merges,
+            "vocab": named_ids(pipeline.names),
+            "merges": named_pairs(first_of_each_pair(model.merges), pipeline.names),
+        },
+    }
+    config = tokenizer_config(model, "PreTrainedTokenizerFast")
+    return {TOKENIZER: dump(document), CONFIG: dump(config)}
+
+
+def _pipeline(model: Model) -> _Pipeline:
+    if not model.recipe.has_merges:
+        raise BpeError(f"{model.recipe.name} has no merges")
+    return _byte_level(model) if model.recipe == BYTE_LEVEL else _marked(model)
+
+
+def _byte_level(model: Model) -> _Pipeline:
+    check_names_are_mapped(model)
+    conventions = model.conventions
+    built_in = model.split == SPLITS["gpt2"]
+    steps = [_split(split) for split in conventions.presplits]
+    if model.split and not built_in:
+        if conventions.add_prefix_space:
+            raise BpeError("Hugging Face can add a prefix space only to the gpt2 split")
+        steps.append(_split(model.split))
+    steps.append(_byte_map(add_prefix_space=conventions.add_prefix_space, use_regex=built_in))
+    normalizers = [{"type": form} for form in conventions.normalizers]
+    return _Pipeline(_listed_names(model), normalizers, steps, _byte_decoders(model))
+
+
+def _byte_decoders(model: Model) -> list[Step]:
+    literal = (token.text for token in model.added_tokens if model.is_literal(token.id))
+    return [*filter(None, map(restoring_decoder, literal)), _byte_map()]
+
+
+def _listed_names(model: Model) -> Sequence[str | None]:
+    """Added tokens go in the vocabulary to keep their IDs, unless a piece could find them there."""
+    literal = [token for token in model.added_tokens if model.is_literal(token.id)]
+    findable = [
+        token
+        for token in literal
+        if not token.special
+        and unmapped(token.text)
+        and (model.conventions.ignore_merges or len(token.text) == 1)
+    ]
+    if not findable:
+        return model.names
+    first = min(token.id for token in findable)
+    unlisted = {token.text: token.id for token in sorted(literal, key=lambda t: t.id)}
+    unlisted = {text: token_id for text, token_id in unlisted.items() if token_id >= first}
+    names = [None if name in unlisted else name for name in model.names]
+    if numbered(unlisted, named_ids(names)) == unlisted:
+        return names
+    # Text that spells an added token is cut out before any piece is looked up.
+    for token in findable:
+        if token.single_word or not token.text.isascii():
+            raise BpeError(f"Hugging Face would renumber the added token {quoted(token.text)}")
+    return model.names
+
+
+def _marked(model: Model) -> _Pipeline:
+    """The marker becomes a space: each word is followed by exactly one, and ends with it."""
+    as_bytes = model.recipe.units == "bytes"
+    lowercase = model.recipe.split.lowercase
+    separators = "[^A-Za-z0-9']+" if lowercase else f"{model.recipe.split.dropped}+"
+    normalizers = [
+        _replace({"Regex": separators}, " "),
+        # Only now, or the kelvin sign would become a k.
+        *([{"type": "Lowercase"}] if lowercase else []),
+        _replace({"Regex": r"\A "}, ""),
+        _replace({"Regex": r"(?<=[^ ])\z"}, " "),
+    ]
+    pre_tokenizers = [_isolated("[^ ]+ ")]
+    spell = BYTE_LEVEL.token_name if as_bytes else bytes.decode
+    names = [None if token is None else spell(token) for token in model.tokens]
+    if as_bytes:
+        # The real space byte is never produced. A name outside the byte map decodes as itself.
+        names[model.names.index(str(MARKER[0]))] = " "
+        pre_tokenizers.append(_byte_map())
+        decoders = _byte_decoders(model)
+    else:
+        # Stand-ins keep learned tokens from being named like special ones. Not so with bytes:
+        # beside ByteLevel, tokenizers 1.0 skips the decoder that would swap them back.
+        firsts = sorted({text[0] for text in _collisions(model, names)} - {" "})
+        swaps = dict(zip(firsts, _STAND_INS, strict=False))
+        normalizers += [_replace({"String": old}, new) for old, new in swaps.items()]
+        decoders = [_replace({"String": new}, old) for old, new in swaps.items()]
+        decoders.append({"type": "Fuse"})
+        table = str.maketrans(swaps)
+        names = [name and name.translate(table) for name in names]
+    if colliding := _collisions(model, names):
+        raise BpeError(f"the special token {quoted(colliding[0])} is spelled like a learned token")
+    for token in model.added_tokens:
+        names[token.id] = token.text
+    return _Pipeline(names, normalizers, pre_tokenizers, decoders)
+
+
+def _collisions(model: Model, names: Sequence[str | None]) -> list[str]:
+    return sorted({token.text for token in model.added_tokens}.intersection(names))
+
+
+def _split(split: Split) -> Step:
+    if split in (EACH_DIGIT, DIGIT_RUNS):
+        return {"type": "Digits", "individual_digits": split == EACH_DIGIT}
+    return _isolated(exported_pattern(split, Engine.HUGGING_FACE))
+
+
+def _isolated(pattern: str) -> Step:
+    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+
+
+def _replace(pattern: dict[str, str], content: str) -> Step:
+    return {"type": "Replace", "pattern": pattern, "content": content}
+
+
+def _byte_map(*, add_prefix_space: bool = False, use_regex: bool = False) -> Step:
+    return {
+        "type": "ByteLevel",
+        "add_prefix_space": add_prefix_space,
+        "trim_offsets": True,
+        "use_regex": use_regex,
+    }
+
+
+def _sequence(key: str, steps: list[Step]) -> Step | None:
+    if len(steps) > 1:
+        return {"type": "Sequence", key: steps}
+    return steps[0] if steps else None

@@ -1,0 +1,129 @@
+"""A model from byte-mapped names, merges and added tokens, as Hugging Face assembles it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.companions import AddedEntry
+from bpe_studio.formats.documents import quoted, slices
+from bpe_studio.formats.patterns import escaped
+from bpe_studio.formats.vocabulary import (
+    Names,
+    Pair,
+    Tokens,
+    byte_level_tokens,
+    first_of_each_pair,
+    ids_by_bytes,
+    merge_rows,
+    names_by_id,
+    unmapped,
+    with_added,
+)
+from bpe_studio.model import RESULT, Model
+from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.splitting.conventions import AddedToken, Conventions
+from bpe_studio.splitting.splits import Split
+
+
+def published_model(
+    ids: dict[str, int],
+    pairs: Sequence[Pair],
+    entries: Iterable[AddedEntry],
+    split: Split | None,
+    conventions: Conventions,
+) -> Model:
+    added = _added_tokens(entries, ids)
+    names = names_by_id(with_added(ids, ((token.text, token.id) for token in added)))
+    # Whether an added token takes part in merging shows only once the merges are read.
+    candidates = {token.id for token in added if token.text in ids and unmapped(token.text)}
+    tokens = byte_level_tokens(names, {token.id for token in added} - candidates)
+    strays = _names_outside_the_byte_map(names, tokens, ignore_merges=conventions.ignore_merges)
+    merges = merge_rows(pairs, ids, tokens, ids_by_bytes(tokens, names))
+    if not np.all(merges[1:, RESULT] > merges[:-1, RESULT]):
+        # Of a merge that is listed twice, Hugging Face keeps the later.
+        merges = np.ascontiguousarray(first_of_each_pair(merges[::-1])[::-1])
+    merged = np.zeros(len(names), bool)
+    merged[merges] = True
+    for token_id in strays:
+        if merged[token_id]:
+            raise _not_byte_level(names[token_id])
+    own_tokens = list(tokens)
+    for token in added:
+        found_whole = conventions.ignore_merges and not token.special
+        if not (merged[token.id] or len(token.text) == 1 or found_whole):
+            own_tokens[token.id] = None
+    flagged = tuple(token for token in added if token != AddedToken(token.text, token.id))
+    return Model(
+        BYTE_LEVEL,
+        split,
+        tuple(own_tokens),
+        merges,
+        {token.text: token.id for token in added if token.special},
+        replace(conventions, added_tokens=flagged),
+        stored_names=names,
+    )
+
+
+def check_is_plain_byte_level(model: Model) -> None:
+    """Refuse a model that takes more than bytes, one split, merges and special tokens."""
+    if model.recipe != BYTE_LEVEL:
+        raise BpeError(f"it holds only {BYTE_LEVEL.name} models, and this is {model.recipe.name}")
+    conventions = model.conventions
+    features = {
+        "normalizer": conventions.normalizers,
+        "second pre-tokenizer": conventions.presplits,
+        "prefix space": conventions.add_prefix_space,
+        "added tokens that are not special": not all(t.special for t in model.added_tokens),
+    }
+    for feature, used in features.items():
+        if used:
+            raise BpeError(f"it has no place for this model's {feature}")
+
+
+def restoring_decoder(text: str) -> dict[str, Any] | None:
+    """The decoder step that keeps an added token such as `señor` from being read as bytes."""
+    if unmapped(text) in (None, text.encode()):
+        return None
+    pattern = {"Regex": rf"\A{escaped(text)}\z"}
+    return {"type": "Replace", "pattern": pattern, "content": BYTE_LEVEL.token_name(text.encode())}
+
+
+def numbered(texts: Iterable[str], ids: Mapping[str, int]) -> dict[str, int]:
+    """The IDs that Hugging Face gives to added tokens, whatever IDs a file states for them."""
+    numbers: dict[str, int] = {}
+    next_id = len(ids)
+    for text in dict.fromkeys(texts):
+        numbers[text] = ids.get(text, next_id)
+        next_id += text not in ids
+    return numbers
+
+
+def _added_tokens(entries: Iterable[AddedEntry], ids: Mapping[str, int]) -> list[AddedToken]:
+    by_text = {entry.content: entry for entry in entries if entry.content}
+    tokens = [by_text[text].token(token_id) for text, token_id in numbered(by_text, ids).items()]
+    return sorted(tokens, key=lambda token: token.id)
+
+
+def _names_outside_the_byte_map(names: Names, tokens: Tokens, *, ignore_merges: bool) -> list[int]:
+    """Such tokens only decode. Refuse those that our encoder, which goes by bytes, would find."""
+    if all(
+        unmapped("".join(filter(None, run))) is not None
+        for run in slices([name for name, token in zip(names, tokens, strict=True) if token])
+    ):
+        return []
+    strays = [
+        token_id
+        for token_id, (name, token) in enumerate(zip(names, tokens, strict=True))
+        if name and token and unmapped(name) is None
+    ]
+    for token_id in strays:
+        if ignore_merges or len(tokens[token_id] or b"") == 1:
+            raise _not_byte_level(names[token_id])
+    return strays
+
+
+def _not_byte_level(name: str | None) -> BpeError:
+    return BpeError(f"{quoted(name)} is not in GPT-2's byte map; only byte-level BPE is supported")

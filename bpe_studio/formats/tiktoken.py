@@ -1,0 +1,182 @@
+"""tiktoken's ranks: a line of base64 and ID for each token, and no list of merges."""
+
+import base64
+import binascii
+from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.documents import blaming, dump, parse, quoted, read_json, read_text
+from bpe_studio.formats.names import RANKS, RANKS_SETTINGS
+from bpe_studio.formats.patterns import (
+    Engine,
+    exported_pattern,
+    imported_split,
+    leaves_no_gaps,
+    unmatched_run,
+)
+from bpe_studio.formats.published import check_is_plain_byte_level
+from bpe_studio.formats.ranks import longer_ids, merges_from_ranks
+from bpe_studio.formats.vocabulary import (
+    TEXT_BYTES,
+    Tokens,
+    check_size,
+    check_text_size,
+    first_of_each_pair,
+    missing_bytes,
+    names_by_id,
+    pair_keys,
+)
+from bpe_studio.model import RESULT, Model
+from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.splitting.conventions import Conventions
+from bpe_studio.splitting.splits import Split
+
+
+class _Settings(msgspec.Struct):
+    """The content of `tiktoken.json`: arguments of `tiktoken.Encoding`."""
+
+    pat_str: str | None = None
+    special_tokens: dict[str, int] = {}
+
+
+def has_pattern(settings: Path | None) -> bool:
+    return _read_settings(settings).pat_str is not None
+
+
+def read(ranks: Path, settings: Path | None, split: Split | None) -> Model:
+    stored = _read_settings(settings)
+    with blaming(ranks):
+        if split is None and stored.pat_str is None:
+            raise BpeError("this format does not say how to split text: give split or pattern")
+        tokens = _parse_ranks(read_text(ranks))
+        _check_has_all_bytes(tokens)
+    with blaming(ranks.with_name(RANKS_SETTINGS)):
+        split = split or _stored_split(stored.pat_str or "")
+        tokens = _with_room_for(stored.special_tokens, tokens)
+    merges = merges_from_ranks(tokens)
+    # tiktoken looks a whole piece up first, which matters only if merging misses some token.
+    conventions = Conventions(ignore_merges=len(merges) < len(longer_ids(tokens)))
+    return Model(BYTE_LEVEL, split, tokens, merges, stored.special_tokens, conventions)
+
+
+def check(model: Model) -> None:
+    check_is_plain_byte_level(model)
+    exported_pattern(_split_of(model), Engine.TIKTOKEN)
+    _check_has_all_bytes(model.tokens)
+    _check_specials(model)
+    _check_ranks_agree(model)
+
+
+def files(model: Model) -> dict[str, bytes]:
+    check(model)
+    lines = [
+        b"%b %d\n" % (base64.b64encode(token), token_id)
+        for token_id, token in enumerate(model.tokens)
+        if token is not None
+    ]
+    split = _split_of(model)
+    pattern = exported_pattern(split, Engine.TIKTOKEN)
+    if not leaves_no_gaps(split):
+        pattern = _with_gaps(pattern)
+    specials = dict(sorted(model.special_tokens.items(), key=lambda item: item[1]))
+    return {RANKS: b"".join(lines), RANKS_SETTINGS: dump(_Settings(pattern, specials))}
+
+
+def _split_of(model: Model) -> Split:
+    if model.split is None:
+        raise BpeError("it always splits text, and this model does not")
+    return model.split
+
+
+def _read_settings(path: Path | None) -> _Settings:
+    if path is None:
+        return _Settings()
+    with blaming(path):
+        return parse(read_json(path), _Settings)
+
+
+def _parse_ranks(text: str) -> Tokens:
+    ranks: dict[str, int] = {}
+    by_rank: dict[int, bytes] = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        if not line.strip():
+            continue
+        try:
+            spelled, rank = line.split()
+            token = binascii.a2b_base64(spelled, strict_mode=True)
+            by_rank[int(rank)] = token
+        except ValueError:
+            raise BpeError(f"line {number}, {quoted(line)}, is not base64 and a rank") from None
+        spelled = base64.b64encode(token).decode()
+        if spelled in ranks:
+            raise BpeError(f"line {number}: the token {quoted(spelled)} is listed twice")
+        ranks[spelled] = int(rank)
+    tokens = tuple(map(by_rank.get, range(len(names_by_id(ranks)))))
+    check_text_size(tokens)
+    return tokens
+
+
+def _with_room_for(specials: dict[str, int], tokens: Tokens) -> Tokens:
+    if not specials:
+        return tokens
+    length = len(names_by_id(specials))
+    for name, token_id in specials.items():
+        if token_id < len(tokens) and tokens[token_id] is not None:
+            raise BpeError(f"{quoted(name)} and an ordinary token share the ID {token_id}")
+    check_size(len(specials) + len(tokens) - tokens.count(None))
+    return tokens + (None,) * (length - len(tokens))
+
+
+def _with_gaps(pattern: str) -> str:
+    """tiktoken drops text that no match covers, so that text gets an alternative of its own."""
+    return f"{pattern}|{unmatched_run(pattern)}"
+
+
+def _stored_split(pat_str: str) -> Split:
+    inner = pat_str[: (len(pat_str) - len(_with_gaps(""))) // 2]
+    if pat_str == _with_gaps(inner):
+        return imported_split(inner, Engine.TIKTOKEN)
+    split = imported_split(pat_str, Engine.TIKTOKEN)
+    if not leaves_no_gaps(split):
+        raise BpeError(
+            "pat_str may leave text unmatched, which tiktoken drops; "
+            "to keep such text instead, give it as pattern"
+        )
+    return split
+
+
+def _check_has_all_bytes(tokens: Tokens) -> None:
+    if lacking := sorted(TEXT_BYTES.intersection(missing_bytes(tokens))):
+        raise BpeError(
+            f"tiktoken needs a token for every byte; {len(lacking)} are missing, "
+            f"starting with 0x{lacking[0]:02X}"
+        )
+
+
+def _check_specials(model: Model) -> None:
+    for token in model.added_tokens:
+        if token.lstrip or token.rstrip or token.single_word:
+            raise BpeError(f"it cannot match {quoted(token.text)} by what surrounds it")
+        if not model.is_literal(token.id):
+            raise BpeError(f"the special token {quoted(token.text)} is an ordinary token too")
+    for shorter, longer in pairwise(sorted(model.special_tokens)):
+        if longer.startswith(shorter):
+            raise BpeError(f"it may match {quoted(shorter)} where the text has {quoted(longer)}")
+
+
+def _check_ranks_agree(model: Model) -> None:
+    """tiktoken merges in ID order, by the merges that the ranks imply.
+
+    If the model has all of those, in that order, then none of its others can ever apply.
+    """
+    implied, own = merges_from_ranks(model.tokens), first_of_each_pair(model.merges)
+    if not np.array_equal(own[np.isin(pair_keys(own), pair_keys(implied))], implied):
+        raise BpeError("it merges in the order of IDs, and this model's merges go otherwise")
+    unreachable = np.setdiff1d(longer_ids(model.tokens), implied[:, RESULT])
+    if len(unreachable) and not model.conventions.ignore_merges:
+        name = quoted(model.names[unreachable[0]])
+        raise BpeError(f"it would produce {name}, which this model's merges never do")
