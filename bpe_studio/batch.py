@@ -1,10 +1,15 @@
 """Many stretches of text in one buffer: the form in which text reaches the kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bpe_studio.errors import BpeError
+from bpe_studio.kernels.arrays import Text, read_only
+
+BATCH_BYTES = 1 << 20
 
 
 class Batch(NamedTuple):
@@ -33,6 +38,9 @@ class Batch(NamedTuple):
     def text_bytes(self) -> int:
         return int((self.ends - self.starts).sum())
 
+    def for_kernels(self) -> Text:
+        return Text(*map(read_only, self))
+
     def segments(self) -> list[bytes]:
         data = self.data.tobytes()
         bounds = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
@@ -41,10 +49,36 @@ class Batch(NamedTuple):
 
 def utf8(text: str) -> bytes:
     """The text as UTF-8, with U+FFFD for each lone surrogate."""
+    if not isinstance(text, str):
+        raise BpeError(f"text must be a str, not {type(text).__name__}")
     try:
         return text.encode()
     except UnicodeEncodeError:
         return text.translate(_SURROGATES).encode()
+
+
+def in_batches(documents: Iterable[str | bytes]) -> Iterator[tuple[Batch, bool]]:
+    """Batches of about `BATCH_BYTES`, each with whether its last document goes on in the next."""
+    group: list[bytes] = []
+    size = 0
+    for document in documents:
+        if isinstance(document, str | bytes) and len(document) > BATCH_BYTES:
+            *starts, last = range(0, len(document), BATCH_BYTES)
+            for start in starts:
+                yield Batch.of([*group, _as_bytes(document[start : start + BATCH_BYTES])]), True
+                group, size = [], 0
+            document = document[last:]
+        group.append(_as_bytes(document))
+        size += len(group[-1]) + 1
+        if size >= BATCH_BYTES:
+            yield Batch.of(group), False
+            group, size = [], 0
+    if group:
+        yield Batch.of(group), False
+
+
+def _as_bytes(document: str | bytes) -> bytes:
+    return document if isinstance(document, bytes) else utf8(document)
 
 
 _SURROGATES = dict.fromkeys(range(0xD800, 0xE000), 0xFFFD)

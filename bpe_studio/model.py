@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.recipes import LONGEST_MATCH, MARKER, UNKNOWN, Recipe
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.splits import Split
@@ -49,7 +49,9 @@ class History:
 
     def bytes_per_token(self) -> NDArray[np.float64]:
         """The corpus's compression after each step of `saved`."""
-        return self.text_bytes / np.maximum(self.start_tokens - np.cumsum(self.saved), 1)
+        return float(self.text_bytes) / np.maximum(
+            float(self.start_tokens) - np.cumsum(self.saved, dtype=float), 1
+        )
 
     def without_last(self, steps: int) -> "History":
         saved = self.saved[: max(len(self.saved) - steps, 0)]
@@ -76,17 +78,19 @@ class Model:
     conventions: Conventions = field(default_factory=Conventions)
     history: History | None = None
     stored_names: tuple[str | None, ...] | None = None
-    """Each ID's name as a file gave it. Without these, names follow from the recipe."""
+    """Each ID's name as a file gave it. Names beyond these follow from the recipe."""
     shadowed: frozenset[int] = frozenset()
     """`longest-match` tokens that are never produced, since a later name has the same bytes."""
 
     @cached_property
     def names(self) -> tuple[str | None, ...]:
         """Each ID's name; None where the ID is unused."""
-        if self.stored_names is not None:
-            return self.stored_names
+        stored = self.stored_names or ()
+        if len(stored) == len(self.tokens):
+            return stored
         added = {token.text: token.id for token in self.added_tokens if self.is_literal(token.id)}
-        return tuple(self.recipe.token_names(self.tokens, {**added, **self.special_tokens}))
+        derived = self.recipe.token_names(self.tokens, {**added, **self.special_tokens})
+        return stored + tuple(derived[len(stored) :])
 
     @cached_property
     def added_tokens(self) -> tuple[AddedToken, ...]:
@@ -140,6 +144,7 @@ class Model:
 
     def truncated(self, vocab_size: int) -> "Model":
         """The model without its latest tokens. IDs stay, but `classroom`'s specials stay last."""
+        vocab_size = whole_number("vocab_size", vocab_size, least=0)
         if not self.minimum_size <= vocab_size <= self.size:
             raise BpeError(
                 f"vocab_size {vocab_size} is out of range: "
@@ -169,7 +174,7 @@ class Model:
 
     def _only(self, by_id: tuple[_T | None, ...], kept: NDArray[np.bool_]) -> tuple[_T | None, ...]:
         first_gone = int(kept.argmin())
-        later = (np.flatnonzero(kept[first_gone:]) + first_gone).tolist()
+        later = (np.flatnonzero(kept[first_gone : len(by_id)]) + first_gone).tolist()
         if self.recipe.specials_last or not later:
             return by_id[:first_gone] + tuple(by_id[id_] for id_ in later)
         tail: list[_T | None] = [None] * (later[-1] + 1 - first_gone)

@@ -62,6 +62,7 @@ CLASSROOM_WORDS = Split(
 )
 EACH_DIGIT = Split(r"\p{N}|[^\p{N}]+", "each-digit")
 DIGIT_RUNS = Split(r"\p{N}+|[^\p{N}]+", "digit-runs")
+UNSPLIT = Split(r"[\s\S]+", "unsplit")
 
 
 def named_split(name: str) -> Split:

@@ -1,0 +1,103 @@
+"""The functions that `bpe_studio` exports."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from bpe_studio.corpus import ReadOptions
+from bpe_studio.errors import BpeError
+from bpe_studio.formats import load_model, load_tier_models
+from bpe_studio.progress import Progress
+from bpe_studio.tokenizer import PathLike, Tokenizer
+from bpe_studio.training.options import TrainingOptions
+from bpe_studio.training.sources import Source, count_given, count_texts
+from bpe_studio.training.starting import SpecialTokens
+from bpe_studio.training.trainer import Steps, steps_after, training_steps
+
+OnProgress = Callable[[Progress], object]
+
+
+class Options(TypedDict, total=False):
+    recipe: str | None
+    split: str | None
+    pattern: str | None
+    vocab_size: int | None
+    merges: int | None
+    min_count: int | None
+    ties: str | None
+    special_tokens: SpecialTokens | None
+    max_token_length: int | None
+    threads: int | None
+    base: Tokenizer | None
+
+
+def train(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    format: str | None = None,
+    field: str | None = None,
+    encoding: str = "utf-8",
+    weights: Sequence[float] | None = None,
+    progress: OnProgress | None = None,
+    **options: Unpack[Options],
+) -> Tokenizer:
+    """Trains on files and folders. `weights`, one for each path, multiply its counts."""
+    reading = ReadOptions(format=format, field=field, encoding=encoding)
+    steps = training_steps(as_sources(paths, reading, weights), TrainingOptions(**options))
+    return _finish(steps, progress)
+
+
+def train_from_texts(
+    texts: Iterable[str], *, progress: OnProgress | None = None, **options: Unpack[Options]
+) -> Tokenizer:
+    """Trains on documents in memory, or from a generator."""
+    plan = TrainingOptions(**options).plan()
+    return _finish(steps_after(count_texts(texts, plan), plan), progress)
+
+
+def train_from_counts(
+    counts: Mapping[str, int], *, progress: OnProgress | None = None, **options: Unpack[Options]
+) -> Tokenizer:
+    """Trains on pieces that are already split and counted."""
+    plan = TrainingOptions(**options).plan()
+    return _finish(steps_after(count_given(counts, plan), plan), progress)
+
+
+def load(path: PathLike, *, split: str | None = None, pattern: str | None = None) -> Tokenizer:
+    """Opens a model folder, a published tokenizer's file, or "hf:owner/name".
+
+    `split` or `pattern` is for a `.tiktoken` file, which does not say how to split.
+    """
+    return Tokenizer(load_model(path, split=split, pattern=pattern))
+
+
+def load_tiers(root: PathLike) -> dict[str, Tokenizer]:
+    """Opens the `longest-match` tiers S, M, L and XL under one folder."""
+    return {tier: Tokenizer(model) for tier, model in load_tier_models(root).items()}
+
+
+def as_sources(
+    paths: PathLike | Iterable[PathLike], reading: ReadOptions, weights: Sequence[float] | None
+) -> list[Source]:
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    for path in given:
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+            raise BpeError(f"{path!r} is not a path")
+    if weights is None:
+        weights = [1] * len(given)
+    if not isinstance(weights, Iterable) or len(weights := list(weights)) != len(given):
+        raise BpeError(f"weights needs one number for each of the {len(given)} paths")
+    return [
+        Source(Path(path), reading, weight) for path, weight in zip(given, weights, strict=True)
+    ]
+
+
+def _finish(steps: Steps, progress: OnProgress | None) -> Tokenizer:
+    with closing(steps):
+        for report in steps:
+            if progress:
+                progress(report)
+    assert report.tokenizer is not None
+    return report.tokenizer

@@ -1,0 +1,119 @@
+"""From text to IDs, for any model."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpe_studio.batch import Batch
+from bpe_studio.encoding.rules import compile_rules
+from bpe_studio.encoding.workspace import WholeTokens, Workspace, new_chain
+from bpe_studio.kernels.arrays import PADDING, Int64s
+from bpe_studio.kernels.ranks import trace_piece
+from bpe_studio.kernels.scan import Scanner
+from bpe_studio.kernels.utf8 import spell_piece
+from bpe_studio.model import Model
+from bpe_studio.splitting.automata import compile_split, compile_vocabulary
+from bpe_studio.splitting.pipeline import Pipeline, Prepared
+from bpe_studio.splitting.splits import UNSPLIT
+
+
+class Encoded(NamedTuple):
+    ids: NDArray[Any]
+    """Unsigned, and no wider than the vocabulary needs."""
+    token_ends: Int64s
+    """For each segment, where its IDs end."""
+    is_valid: bool
+    """Whether the text was valid UTF-8."""
+
+
+class Encoder:
+    """Safe to share between threads: each call borrows a workspace of its own."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.rules = compile_rules(model)
+        self.dtype = np.dtype(f"u{self.rules.id_bytes}")
+        self._pipelines: dict[bool, Pipeline] = {}
+        self._idle: list[Workspace] = []
+
+    def pipeline(self, specials: bool) -> Pipeline:
+        if specials not in self._pipelines:
+            model = self.model
+            tokens = [token for token in model.added_tokens if specials or not token.special]
+            scanner = None
+            if not model.recipe.has_merges:
+                scanner = compile_vocabulary(t.decode() for t in model.tokens if t and len(t) > 1)
+            self._pipelines[specials] = Pipeline(model.split, tokens, model.conventions, scanner)
+        return self._pipelines[specials]
+
+    def encode_short(self, data: bytes, specials: bool) -> list[int]:
+        """For one text that is not worth spreading over threads."""
+        pipeline = self.pipeline(specials)
+        if not pipeline.is_plain:
+            batch = Batch.whole(data)
+            prepared = pipeline.prepare(batch)
+            if prepared.text is not batch:
+                return list(self.encode_prepared(prepared, pipeline).ids.tolist())
+        workspace = self._borrow()
+        ids: list[int] = workspace.encode_one(data, pipeline.scanner).tolist()
+        self._idle.append(workspace)
+        return ids
+
+    def encode_prepared(self, prepared: Prepared, pipeline: Pipeline) -> Encoded:
+        """The IDs with the added tokens among them, and where each document's IDs end."""
+        text, literals = prepared.text, prepared.literals
+        encoded = self.encode_segments(text, pipeline.scanner)
+        if text.ends is prepared.document_ends:
+            return encoded
+        ids_before = np.concatenate([[0], encoded.token_ends])
+        token_ends = ids_before[np.searchsorted(text.starts, prepared.document_ends)]
+        token_ends += np.searchsorted(literals.starts, prepared.document_ends)
+        ids = encoded.ids
+        if len(literals.ids):
+            ids = np.insert(
+                ids, ids_before[np.searchsorted(text.starts, literals.starts)], literals.ids
+            )
+        return Encoded(ids, token_ends, encoded.is_valid)
+
+    def encode_segments(self, batch: Batch, scanner: Scanner) -> Encoded:
+        workspace, token_ends = self._borrow(), np.empty(len(batch.starts), np.int64)
+        ids = workspace.encode(batch.for_kernels(), scanner, token_ends).copy()
+        encoded = Encoded(ids, token_ends, not workspace.found_invalid)
+        if workspace.is_worth_keeping:
+            self._idle.append(workspace)
+        return encoded
+
+    def encode_pieces(self, pieces: Batch) -> tuple[NDArray[Any], Int64s]:
+        """Encodes each segment as one piece. Returns the IDs, and where each segment's end."""
+        return self.encode_segments(pieces, compile_split(UNSPLIT))[:2]
+
+    def starting_ids(self, piece: bytes) -> list[int]:
+        """The piece before any merge."""
+        ids = np.empty(len(piece) + 1, np.int32)
+        count = spell_piece(self.rules.alphabet, np.frombuffer(piece, np.uint8), ids)
+        return list(ids[:count].tolist())
+
+    def trace(self, piece: bytes) -> list[tuple[int, int]]:
+        """Each merge in turn: its row, and the starting token at which its result begins."""
+        ids = self.starting_ids(piece)
+        if self.model.conventions.ignore_merges and piece in self.model.tokens:
+            return []
+        chain = new_chain(len(ids) + PADDING, logged=True)
+        chain.ids[: len(ids)] = ids
+        steps = trace_piece(self.rules.ranks, chain, len(ids))
+        return [(row, place) for row, place in chain.log[: 2 * steps].reshape(-1, 2).tolist()]
+
+    def _borrow(self) -> Workspace:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return Workspace(self.rules, self._whole_tokens)
+
+    @cached_property
+    def _whole_tokens(self) -> WholeTokens | None:
+        if not self.model.conventions.ignore_merges:
+            return None
+        ids = {token: id_ for id_, token in enumerate(self.model.tokens) if token}
+        return WholeTokens(Batch.of(list(ids)), np.fromiter(ids.values(), np.int32, len(ids)))

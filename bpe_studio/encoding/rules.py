@@ -1,0 +1,77 @@
+"""Compiling a model into the tables that the kernels read."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bpe_studio.batch import Batch
+from bpe_studio.errors import BpeError
+from bpe_studio.kernels.arrays import power_of_two
+from bpe_studio.kernels.encode import Rules
+from bpe_studio.kernels.ranks import NO_RANK, Ranks, index_merges
+from bpe_studio.kernels.trie import Trie, build_trie
+from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
+from bpe_studio.model import Model
+
+_NO_TRIE = Trie(np.empty(0, np.int64), *np.empty((3, 0), np.int32))
+
+
+def compile_rules(model: Model) -> Rules:
+    id_bytes = 2 if len(model.tokens) <= 1 << 16 else 4
+    trie = _NO_TRIE if model.recipe.has_merges else _trie(model)
+    return Rules(alphabet_of(model), _ranks(model), trie, id_bytes)
+
+
+def starting_units(model: Model) -> Mapping[int, int]:
+    """The ID of each byte, or each code point, that has a token of its own."""
+    unmerged = np.ones(len(model.tokens), bool)
+    unmerged[model.learned_ids] = False
+    by_character = model.recipe.units == "characters"
+    units = {}
+    for token_id in np.flatnonzero(unmerged).tolist():
+        token = model.tokens[token_id]
+        if token is None or token_id == model.marker_id:
+            continue
+        unit = token.decode() if by_character else token
+        if len(unit) == 1:
+            units[ord(unit)] = token_id
+    return units
+
+
+def alphabet_of(model: Model) -> Alphabet:
+    units = starting_units(model)
+    tokens = np.full(max(255, *units, 0) + 1, NO_TOKEN, np.int32)
+    tokens[list(units)] = list(units.values())
+    unknown, marker = (
+        NO_TOKEN if id_ is None else id_ for id_ in (model.unknown_id, model.marker_id)
+    )
+    by_character = model.recipe.units == "characters"
+    return Alphabet(tokens, by_character, unknown, marker, not by_character and len(units) < 256)
+
+
+def _ranks(model: Model) -> Ranks:
+    if len(model.merges) >= NO_RANK:
+        raise BpeError(
+            f"the model has {len(model.merges):,} merges, and the limit is {NO_RANK - 1:,}"
+        )
+    lefts, rights, results = (np.array(column, np.int32) for column in model.merges.T)
+    # A cuckoo table fills reliably up to nearly half; after that another seed usually does it.
+    size, seeds = power_of_two(len(results) * 9 // 4 + 16), np.random.default_rng(0)
+    while True:
+        for seed in seeds.integers(1 << 61, 1 << 63, 3).tolist():
+            ranks = Ranks(np.full(size, -1, np.int64), results, seed | 1)
+            if index_merges(ranks, lefts, rights):
+                return ranks
+        size *= 2
+
+
+def _trie(model: Model) -> Trie:
+    produced = [b"" if id_ in model.shadowed else t or b"" for id_, t in enumerate(model.tokens)]
+    tokens = Batch.of(produced)
+    lengths = (tokens.ends - tokens.starts).astype(np.int32)
+    most_nodes = len(tokens.data) + 1
+    edges = np.zeros(power_of_two(most_nodes * 5 // 4), np.int64)
+    trie = Trie(edges, np.zeros(most_nodes, np.int32), np.zeros(most_nodes, np.int32), lengths)
+    longest_first = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    build_trie(trie, tokens.for_kernels(), longest_first, np.zeros(len(lengths), np.int32))
+    return trie

@@ -1,0 +1,88 @@
+"""Encoding files and long texts a chunk at a time, on all cores."""
+
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpe_studio.batch import Batch, in_batches
+from bpe_studio.corpus import Corpus, Part
+from bpe_studio.encoding.encoder import Encoder
+from bpe_studio.kernels.arrays import Int64s, grown
+from bpe_studio.kernels.utf8 import count_dropped
+from bpe_studio.parallel import in_order
+from bpe_studio.splitting.chunker import Chunk, Chunker
+from bpe_studio.splitting.pipeline import Pipeline
+
+
+class EncodedChunk(NamedTuple):
+    text: Batch
+    ids: NDArray[Any]
+    token_ends: Int64s
+    """For each segment of `text`, where its IDs end."""
+    dropped_bytes: int
+    """Bytes left out because a published vocabulary has no token for them."""
+    continues: bool
+    """Whether the last segment goes on in the next chunk."""
+    done: int
+    """The corpus's stored bytes read so far."""
+
+
+class _Job(NamedTuple):
+    chunk: Chunk
+    part: Part | None = None
+    done: int = 0
+
+
+def encode_corpus(
+    encoder: Encoder, corpus: Corpus, *, specials: bool = False, threads: int | None = None
+) -> Generator[EncodedChunk, None, None]:
+    pipeline = encoder.pipeline(specials)
+
+    def jobs() -> Iterator[_Job]:
+        done = 0
+        for part in corpus.parts():
+            chunker = Chunker(pipeline)
+            for block in part.read():
+                done += block.stored_bytes
+                if chunk := chunker.feed(block.batch, block.continues):
+                    yield _Job(chunk, part, done)
+
+    return in_order(lambda job: _encode(encoder, pipeline, job), jobs(), threads)
+
+
+def encode_documents(
+    encoder: Encoder,
+    documents: Iterable[str | bytes],
+    *,
+    specials: bool,
+    threads: int | None = None,
+) -> Generator[EncodedChunk, None, None]:
+    pipeline = encoder.pipeline(specials)
+    chunker = Chunker(pipeline)
+    chunks = (chunker.feed(*batch) for batch in in_batches(documents))
+    jobs = (_Job(chunk) for chunk in chunks if chunk)
+    return in_order(lambda job: _encode(encoder, pipeline, job), jobs, threads)
+
+
+def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
+    batch, prepared, continues = job.chunk
+    ids, token_ends, is_valid = encoder.encode_prepared(prepared, pipeline)
+    # `longest-match` is defined on bytes, so any file will do for it.
+    if not is_valid and job.part and encoder.model.recipe.has_merges:
+        job.part.explain_bad_text()
+    alphabet = encoder.rules.alphabet
+    dropped = count_dropped(prepared.text.for_kernels(), alphabet) if alphabet.lacks_bytes else 0
+    return EncodedChunk(batch, ids, token_ends, dropped, continues, job.done)
+
+
+def joined_ids(chunks: Iterable[NDArray[Any]], dtype: np.dtype[Any], expected: int) -> NDArray[Any]:
+    """One array of all the IDs, each written once. Untouched room costs nothing."""
+    ids, count = np.empty(expected, dtype), 0
+    for chunk in chunks:
+        ids = grown(ids, count + len(chunk), keep=count)
+        ids[count : count + len(chunk)] = chunk
+        count += len(chunk)
+    ids.resize(count, refcheck=False)
+    return ids

@@ -1,0 +1,123 @@
+"""One thread's cache and buffers for encoding."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import PADDING, Int32s, Int64s, Text, grown, read_only
+from bpe_studio.kernels.encode import (
+    CACHE_FIELDS,
+    USED_SPILL,
+    WRITTEN,
+    Cache,
+    Rules,
+    encode_text,
+    remember_tokens,
+)
+from bpe_studio.kernels.pieces import GROUP, USED_SLOTS, USED_TEXT, WANTED_BYTES
+from bpe_studio.kernels.ranks import MOST_LEVELS, Chain
+from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
+from bpe_studio.kernels.tables import check_window, new_table, with_room
+from bpe_studio.limits import MIB, memory_advice, require_memory
+from bpe_studio.splitting.automata import compile_split
+from bpe_studio.splitting.splits import UNSPLIT
+
+_MOST_CACHED_PIECES = 1_200_000
+_MOST_CACHED_BYTES = 96 * MIB
+_LARGEST_KEPT = 16 * MIB
+"""A workspace that one huge piece has blown up is not worth keeping."""
+
+
+class WholeTokens(NamedTuple):
+    """Tokens that a piece is looked up among before any merging."""
+
+    spellings: Batch
+    ids: Int32s
+
+
+def new_chain(size: int, *, logged: bool = False) -> Chain:
+    require_memory(17 * size)
+    ids, following, preceding = (np.empty(size, np.int32) for _ in range(3))
+    tree = np.empty(size + size // 16 + MOST_LEVELS * PADDING, np.int32)
+    log = np.empty(2 * size if logged else 0, np.int32)
+    return Chain(ids, following, preceding, tree, np.zeros(MOST_LEVELS, np.int64), log)
+
+
+class Workspace:
+    def __init__(self, rules: Rules, whole_tokens: WholeTokens | None) -> None:
+        self._rules, self._whole_tokens = rules, whole_tokens
+        self._reserve(1 << 12)
+        self._cache = self._new_cache()
+        self._end = np.zeros(1, np.int64)
+        self._bounds = read_only(np.zeros(1, np.int64)), read_only(self._end)
+        self._one_token_end = np.zeros(1, np.int64)
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        return self._capacity <= _LARGEST_KEPT
+
+    @property
+    def found_invalid(self) -> bool:
+        """Whether the last text was not valid UTF-8."""
+        return bool(self._window.cursor[FOUND_INVALID])
+
+    def encode(self, text: Text, scanner: Scanner, token_ends: Int64s) -> NDArray[Any]:
+        """The IDs, in a buffer that the next call overwrites."""
+        size = len(text.data) + len(text.starts)
+        if size > self._capacity:
+            self._reserve(size + size // 4)
+        window, rules = self._window, self._rules
+        window.cursor.fill(0)
+        self._cache.state[WRITTEN] = 0
+        while not encode_text(text, scanner, window, rules, self._cache, self._out, token_ends):
+            check_window(window)
+            self._make_room()
+        return self._ids[: self._cache.state[WRITTEN] // rules.id_bytes]
+
+    def encode_one(self, data: bytes, scanner: Scanner) -> NDArray[Any]:
+        self._end[0] = len(data)
+        text = Text(np.frombuffer(data, np.uint8), *self._bounds)
+        return self.encode(text, scanner, self._one_token_end)
+
+    def _reserve(self, size: int) -> None:
+        self._capacity, self._window = size, new_window(size)
+        # A one-byte word and its marker are two IDs, but then a separator or a segment has none.
+        self._ids = np.empty(size + PADDING, f"u{self._rules.id_bytes}")
+        self._out = self._ids.view(np.uint8)
+
+    def _make_room(self) -> None:
+        cache = self._cache
+        used = cache.table.state
+        if (
+            used[USED_SLOTS] > _MOST_CACHED_PIECES
+            or used[USED_TEXT] + cache.state[USED_SPILL] > self._most_bytes
+        ):
+            self._cache = self._new_cache()
+            self._cache.state[WRITTEN] = cache.state[WRITTEN]
+        else:
+            self._cache = self._grown(cache)
+
+    def _grown(self, cache: Cache) -> Cache:
+        most_ids = int(cache.table.state[WANTED_BYTES]) + GROUP + PADDING
+        spilled = int(cache.state[USED_SPILL])
+        with memory_advice("break the text's longest runs into lines or words"):
+            spill = grown(cache.spill, spilled + most_ids * self._rules.id_bytes, keep=spilled)
+            chain = (
+                cache.chain if len(cache.chain.ids) >= most_ids else new_chain(most_ids + (1 << 14))
+            )
+            return Cache(with_room(cache.table), spill, chain, cache.state)
+
+    def _new_cache(self) -> Cache:
+        state = np.zeros(CACHE_FIELDS, np.int64)
+        cache = Cache(new_table(), np.empty(1 << 16, np.uint8), new_chain(1 << 13), state)
+        if self._whole_tokens:
+            spellings, ids = self._whole_tokens
+            text, window = spellings.for_kernels(), new_window(len(spellings.data))
+            while not remember_tokens(
+                text, compile_split(UNSPLIT), window, self._rules, cache, ids
+            ):
+                cache = self._grown(cache)
+        self._most_bytes = _MOST_CACHED_BYTES + int(cache.table.state[USED_TEXT])
+        return cache

@@ -1,0 +1,1 @@
+"""Numba functions over flat arrays. They never allocate, and they release the GIL."""

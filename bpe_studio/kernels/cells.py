@@ -1,0 +1,141 @@
+"""Laying all distinct pieces out in one array, and listing where each starting pair stands.
+
+    cell      weight: 12 bits | token: 20 bits
+
+    cells     ·  l  o  w  ·  l  o  w  e  r  ·        "·" is token 0, `NOTHING`
+    later     ·  lo lo w  ·  lo lo w  er er ·
+
+A token stands in its first and its last cell, so its neighbours are found by its width. Pieces
+too frequent for 12 bits come first, and have each cell's weight in `heavy_weights`.
+"""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from bpe_studio.kernels.arrays import Int64s, UInt32s
+from bpe_studio.kernels.intrinsics import choose, raw
+from bpe_studio.kernels.pairs import (
+    COUNT,
+    KEY,
+    LENGTH,
+    NO_PAIR,
+    PAIR_WORDS,
+    START,
+    TOKEN_BITS,
+    TOKEN_MASK,
+    USED_PAIRS,
+    Pairs,
+    find_pair,
+    has_slots,
+    push,
+)
+from bpe_studio.kernels.runtime import inline, kernel
+from bpe_studio.kernels.utf8 import Alphabet, spell
+
+NOTHING = 0
+HEAVY = 1 << (32 - TOKEN_BITS)
+SCRAP = 0
+"""The place in the arena that takes what is written for pairs that are not kept."""
+
+_APART = 1
+
+
+class Cells(NamedTuple):
+    cells: UInt32s
+    heavy_weights: Int64s
+
+
+class Spelled(NamedTuple):
+    """Pieces as bytes or as a base's IDs, each with its weight and its first cell."""
+
+    units: NDArray[Any]
+    offsets: Int64s
+    weights: Int64s
+    places: Int64s
+
+
+@inline
+def weight_at(corpus: Cells, place: int) -> int:
+    if place < len(corpus.heavy_weights):
+        return int(raw(corpus.heavy_weights)[place])
+    return int(raw(corpus.cells)[place] >> TOKEN_BITS)
+
+
+@kernel
+def place_pieces(offsets: Int64s, weights: Int64s, spare: int, places: Int64s) -> tuple[int, int]:
+    """Gives each piece a cell for each unit and `spare` more. Returns the heavy and full extent."""
+    heavy_end = 1
+    for piece in range(len(weights)):
+        heavy_end += (offsets[piece + 1] - offsets[piece] + spare) * (weights[piece] >= HEAVY)
+    heavy, light = 1, heavy_end
+    for piece in range(len(weights)):
+        size = offsets[piece + 1] - offsets[piece] + spare
+        if weights[piece] >= HEAVY:
+            places[piece], heavy = heavy, heavy + size
+        else:
+            places[piece], light = light, light + size
+    return heavy_end, light
+
+
+@kernel
+def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last: int) -> None:
+    """Fills the cells, which start as zeros, of a range of pieces."""
+    units, cells = raw(pieces.units), raw(corpus.cells)
+    for piece in range(first, last):
+        weight, place = pieces.weights[piece], pieces.places[piece]
+        tag = weight << TOKEN_BITS if weight < HEAVY else 0
+        start, end = pieces.offsets[piece], pieces.offsets[piece + 1]
+        after = spell(alphabet, units, start, end, cells, place, tag)
+        cells[after] = NOTHING
+        if weight >= HEAVY:
+            for cell in range(place, after):
+                corpus.heavy_weights[cell] = weight
+
+
+@inline
+def _key_at(cells: Any, place: int) -> int:
+    """The pair that starts here. All pairs with `NOTHING` share one key, which spares a branch."""
+    left, right = cells[place] & TOKEN_MASK, cells[place + 1] & TOKEN_MASK
+    return int(choose(left * right != NOTHING, left << TOKEN_BITS | right, _APART))
+
+
+@kernel
+def tally_pairs(corpus: Cells, pairs: Pairs, first: int, last: int) -> int:
+    """Counts the pairs that start in a range. Returns where it stopped for want of slots."""
+    cells, slots, mask = raw(corpus.cells), raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
+    for place in range(first, last):
+        key = _key_at(cells, place)
+        slot = find_pair(slots, mask, key)
+        if slots[slot + KEY] == NO_PAIR:
+            if not has_slots(pairs, 1):
+                return place
+            slots[slot + KEY] = key
+            pairs.state[USED_PAIRS] += 1
+        slots[slot + COUNT] += weight_at(corpus, place) * (key != _APART)
+        slots[slot + LENGTH] += 1
+    return last
+
+
+@kernel
+def queue_pairs(pairs: Pairs) -> int:
+    """Queues each tallied pair and gives it an empty slice of the arena. Returns their end."""
+    slots, end = pairs.slots, SCRAP + 1
+    for slot in range(0, len(slots), PAIR_WORDS):
+        if slots[slot + KEY] != NO_PAIR:
+            push(pairs, slots[slot + COUNT], slots[slot + KEY])
+            slots[slot + START] = end
+            end += slots[slot + LENGTH]
+            slots[slot + LENGTH] = 0
+    return end
+
+
+@kernel
+def list_places(corpus: Cells, pairs: Pairs, arena: UInt32s, first: int, last: int) -> None:
+    """Fills the slices. A pair that is not kept finds an empty slot, whose slice is `SCRAP`."""
+    cells, slots, mask = raw(corpus.cells), raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
+    places = raw(arena)
+    for place in range(first, last):
+        slot = find_pair(slots, mask, _key_at(cells, place))
+        places[slots[slot + START] + slots[slot + LENGTH]] = place
+        slots[slot + LENGTH] += slots[slot + KEY] != NO_PAIR

@@ -1,0 +1,192 @@
+"""Machine operations that Numba lacks, in LLVM's portable terms, so they work on x86 and ARM.
+
+Places count elements of the array, whatever the width of the access. With `NUMBA_BOUNDSCHECK=1`
+every access but a prefetch is checked.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
+
+BLOCK = 32
+"""How many 32-bit values `block_minimum` and `first_equal` take at once."""
+
+_CHECKED = bool(numba.config.BOUNDSCHECK)
+_I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
+_WORD = types.int64
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, size: Any) -> Any:
+    """The address of `size` bytes at a place in an array, or behind a pointer from `raw`."""
+    if isinstance(kind, types.CPointer):
+        return builder.bitcast(builder.gep(array, [place]), _I8.as_pointer())
+    view = context.make_array(kind)(context, builder, array)
+    if _CHECKED and size is not None:
+        first = builder.mul(place, view.itemsize)
+        limit = builder.add(builder.mul(view.nitems, view.itemsize), _I64(1))
+        cgutils.do_boundscheck(context, builder, first, limit)
+        cgutils.do_boundscheck(context, builder, builder.add(first, size), limit)
+    return builder.bitcast(builder.gep(view.data, [place]), _I8.as_pointer())
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any, size: int) -> Any:
+    address = _address(context, builder, signature.args[0], values[0], values[1], _I64(size))
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_I32, lanes)(None))
+
+
+@intrinsic
+def raw(typing: Any, array: Any) -> Any:
+    """The array as a bare pointer, which spares each access Python's test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return (
+            values[0] if _CHECKED else context.make_array(array)(context, builder, values[0]).data
+        )
+
+    return (array if _CHECKED else types.CPointer(array.dtype))(array), generate
+
+
+@intrinsic
+def load_word(typing: Any, array: Any, place: Any) -> Any:
+    """Eight bytes at any alignment."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _load(context, builder, signature, values, _I64, 8)
+
+    return _WORD(array, _WORD), generate
+
+
+@intrinsic
+def store_word(typing: Any, array: Any, place: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], values[1], _I64(8))
+        builder.store(values[2], builder.bitcast(address, _I64.as_pointer()), align=1)
+
+    return types.void(array, _WORD, _WORD), generate
+
+
+@intrinsic
+def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size: Any) -> Any:
+    """`memcpy`: a constant size of 16 or 32 becomes one load and one store."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        destination = _address(context, builder, target, values[0], values[1], values[4])
+        origin = _address(context, builder, source, values[2], values[3], values[4])
+        cgutils.raw_memcpy(builder, destination, origin, values[4], 1)
+
+    return types.void(target, _WORD, source, _WORD, _WORD), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], values[1], None)
+        for_reading, keep_close, as_data = _I32(0), _I32(3), _I32(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, as_data)
+
+    return types.void(array, _WORD), generate
+
+
+@intrinsic
+def high_bits(typing: Any, array: Any, place: Any) -> Any:
+    """The top bit of each of 64 bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        block = _load(context, builder, signature, values, ir.VectorType(_I8, 64), 64)
+        return builder.bitcast(builder.icmp_signed("<", block, block.type(None)), _I64)
+
+    return _WORD(array, _WORD), generate
+
+
+@intrinsic
+def equal_bits(typing: Any, array: Any, place: Any, byte: Any) -> Any:
+    """A bit for each of 64 bytes: whether it is this byte."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        block = _load(context, builder, signature, values, ir.VectorType(_I8, 64), 64)
+        return builder.bitcast(
+            builder.icmp_signed("==", block, _splat(builder, values[2], 64)), _I64
+        )
+
+    return _WORD(array, _WORD, types.uint8), generate
+
+
+@intrinsic
+def block_minimum(typing: Any, array: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        block = _load(context, builder, signature, values, ir.VectorType(_I32, BLOCK), 4 * BLOCK)
+        return builder.sext(
+            _call(builder, f"llvm.vector.reduce.smin.v{BLOCK}i32", _I32, block), _I64
+        )
+
+    return _WORD(array, _WORD), generate
+
+
+@intrinsic
+def first_equal(typing: Any, array: Any, place: Any, value: Any) -> Any:
+    """Where in the block this value first stands."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        block = _load(context, builder, signature, values, ir.VectorType(_I32, BLOCK), 4 * BLOCK)
+        equal = builder.icmp_signed("==", block, _splat(builder, values[2], BLOCK))
+        bits = builder.zext(builder.bitcast(equal, ir.IntType(BLOCK)), _I64)
+        return builder.cttz(bits, cgutils.false_bit)
+
+    return _WORD(array, _WORD, types.int32), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.false_bit)
+
+    return _WORD(_WORD), generate
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return _WORD(_WORD), generate
+
+
+@intrinsic
+def mix(typing: Any, first: Any, second: Any) -> Any:
+    """A hash of two words: the halves of their 128-bit product, folded together."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        product = builder.mul(*(builder.zext(value, _I128) for value in values))
+        high = builder.trunc(builder.lshr(product, _I128(64)), _I64)
+        return builder.xor(high, builder.trunc(product, _I64))
+
+    return _WORD(_WORD, _WORD), generate
+
+
+@intrinsic
+def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional expression without a branch, for conditions that cannot be predicted."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        choice = builder.select(*values)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return _WORD(types.boolean, _WORD, _WORD), generate

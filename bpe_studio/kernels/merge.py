@@ -1,0 +1,265 @@
+"""The merge loop.
+
+Every occurrence of a pair arises in one merge, that of its younger token. So its places are one
+slice of the arena, written once and in ascending order; those gone stale are skipped on reading.
+A merge sums its changes by neighbour, and then touches the table of pairs once for each:
+
+    x a b y   becomes   x n y      (x, a) and (b, y) lose what (x, n) and (n, y) gain
+"""
+
+from typing import Any, NamedTuple
+
+from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
+from bpe_studio.kernels.cells import NOTHING, SCRAP, Cells, weight_at
+from bpe_studio.kernels.intrinsics import choose, copy_bytes, prefetch, raw
+from bpe_studio.kernels.pairs import (
+    COUNT,
+    KEY,
+    LENGTH,
+    NO_PAIR,
+    OLDEST,
+    PAIR_WORDS,
+    START,
+    TOKEN_BITS,
+    TOKEN_MASK,
+    USED_PAIRS,
+    Names,
+    Pairs,
+    best_pair,
+    discard_best,
+    find_pair,
+    has_slots,
+    home_slot,
+    push,
+)
+from bpe_studio.kernels.runtime import inline, kernel, routine
+
+TOKENS, ARENA_END, TEXT_BYTES, WANTED_SLOTS, WANTED_NAME_BYTES, LOOP_FIELDS = range(6)
+PAUSED, EXHAUSTED, AT_TEXT_LIMIT, NEEDS_ROOM = range(4)
+"""Why `merge_pairs` returned."""
+BEFORE, AFTER = range(2)
+"""The sides of a merged pair. Neighbour `t`'s record on side `s` is record `2 * t + s`."""
+WEIGHT, PLACES, CURSOR, RECORD_WORDS = range(4)
+
+_LOOK_AHEAD = 24
+_RUN = 256
+
+
+class Tokens(NamedTuple):
+    """By token. `keys`, `counts` and `saved` tell of the merge that made it."""
+
+    widths: Int64s
+    byte_lengths: Int64s
+    keys: Int64s
+    counts: Int64s
+    saved: Int64s
+
+
+class Loop(NamedTuple):
+    corpus: Cells
+    arena: UInt32s
+    tokens: Tokens
+    neighbours: Int64s
+    """A record for each token and side; all zeros between merges."""
+    touched: Int32s
+    """The records in use."""
+    sites: UInt32s
+    """For each replaced occurrence: its place, and its two neighbours' records."""
+    state: Int64s
+    max_token_bytes: int
+    max_text_bytes: int
+    marker: int
+    """Inside a longer name, the marker is spelled as `NOTHING`'s name."""
+    name_separator: int
+    """The byte between two joined names, or 0."""
+
+
+@inline
+def _note(neighbours: Any, touched: Any, used: int, record: int, weight: int) -> int:
+    touched[used] = record
+    used += neighbours[record + PLACES] == 0
+    neighbours[record + WEIGHT] += weight
+    neighbours[record + PLACES] += 1
+    return used
+
+
+@inline
+def _replace(
+    loop: Loop, start: int, end: int, left: int, right: int, new: int
+) -> tuple[int, int, int]:
+    """Merges at the listed places. Returns the sites, the touched records and the tokens saved."""
+    cells, arena, sites = raw(loop.corpus.cells), raw(loop.arena), raw(loop.sites)
+    neighbours, touched = raw(loop.neighbours), raw(loop.touched)
+    left_width = loop.tokens.widths[left]
+    width = left_width + loop.tokens.widths[right]
+    replaced = used = saved = 0
+    for run in range(start, end, _RUN):
+        # Whether a place is stale cannot be predicted, so the live ones are picked out first.
+        live = run
+        for index in range(run, min(run + _RUN, end)):
+            prefetch(cells, arena[min(index + _LOOK_AHEAD, end - 1)])
+            place = arena[index]
+            arena[live] = place
+            found = (cells[place] ^ left) | (cells[place + left_width] ^ right)
+            live += found & TOKEN_MASK == 0
+        for index in range(run, live):
+            place = arena[index]
+            cell = cells[place]
+            if cell & TOKEN_MASK != left:
+                continue  # In a run of one token, the previous occurrence took this one.
+            weight = weight_at(loop.corpus, place)
+            before = (2 * (cells[place - 1] & TOKEN_MASK) + BEFORE) * RECORD_WORDS
+            after = (2 * (cells[place + width] & TOKEN_MASK) + AFTER) * RECORD_WORDS
+            cells[place + left_width] = NOTHING
+            cells[place] = cells[place + width - 1] = cell ^ left | new
+            used = _note(neighbours, touched, used, before, weight)
+            used = _note(neighbours, touched, used, after, weight)
+            sites[3 * replaced], sites[3 * replaced + 1], sites[3 * replaced + 2] = (
+                place,
+                before,
+                after,
+            )
+            replaced += 1
+            saved += weight
+    return replaced, used, saved
+
+
+@inline
+def _keys(record: int, left: int, right: int, new: int) -> tuple[int, int, int]:
+    """A record's neighbour, the pair that it lost and the pair that it gained."""
+    neighbour, is_after = record // (2 * RECORD_WORDS), record // RECORD_WORDS & 1 == AFTER
+    lost = choose(is_after, right << TOKEN_BITS | neighbour, neighbour << TOKEN_BITS | left)
+    gained = choose(is_after, new << TOKEN_BITS | neighbour, neighbour << TOKEN_BITS | new)
+    return neighbour, lost, gained
+
+
+@inline
+def _update_pairs(loop: Loop, pairs: Pairs, used: int, free: tuple[int, int], new: int) -> None:
+    """Applies the records, and leaves in each the start of its new pair's slice."""
+    neighbours, touched = raw(loop.neighbours), raw(loop.touched)
+    slots, mask, lengths = (
+        raw(pairs.slots),
+        len(pairs.slots) - PAIR_WORDS,
+        raw(loop.tokens.byte_lengths),
+    )
+    left, right = loop.tokens.keys[new] >> TOKEN_BITS, loop.tokens.keys[new] & TOKEN_MASK
+    free_start, free_end = free
+    # In "abab" the first merge makes (new, a), and the second takes it back.
+    taken_back = neighbours[(2 * new + BEFORE) * RECORD_WORDS + WEIGHT]
+    for index in range(used):
+        prefetch(slots, home_slot(_keys(touched[index], left, right, new)[1], mask))
+    for index in range(used):
+        record = touched[index]
+        neighbour, lost, gained = _keys(record, left, right, new)
+        weight, places = neighbours[record + WEIGHT], neighbours[record + PLACES]
+        slot = find_pair(slots, mask, lost)
+        slots[slot + COUNT] -= weight * ((slots[slot + KEY] != NO_PAIR) & (neighbour != new))
+        weight -= taken_back * (gained == new << TOKEN_BITS | left)
+        if (
+            weight < pairs.floor
+            or neighbour == NOTHING
+            or lengths[neighbour] + lengths[new] > loop.max_token_bytes
+        ):
+            neighbours[record + CURSOR] = SCRAP
+            continue
+        if free_start + places <= free_end:
+            start, free_start = free_start, free_start + places
+        else:
+            start = loop.state[ARENA_END]
+            loop.state[ARENA_END] += places
+        neighbours[record + CURSOR] = start
+        slot = find_pair(slots, mask, gained)
+        slots[slot + KEY], slots[slot + COUNT] = gained, weight
+        slots[slot + START], slots[slot + LENGTH] = start, places
+        pairs.state[USED_PAIRS] += 1
+        push(pairs, weight, gained)
+
+
+@inline
+def _list_new_places(loop: Loop, replaced: int, used: int) -> None:
+    arena, sites, widths = raw(loop.arena), raw(loop.sites), raw(loop.tokens.widths)
+    neighbours, touched = raw(loop.neighbours), raw(loop.touched)
+    for site in range(replaced):
+        place, before, after = sites[3 * site], sites[3 * site + 1], sites[3 * site + 2]
+        cursor = neighbours[before + CURSOR]
+        arena[cursor] = place - widths[before // (2 * RECORD_WORDS)]
+        neighbours[before + CURSOR] = cursor + (cursor != SCRAP)
+        cursor = neighbours[after + CURSOR]
+        arena[cursor] = place
+        neighbours[after + CURSOR] = cursor + (cursor != SCRAP)
+    for index in range(used):
+        neighbours[touched[index] + WEIGHT] = neighbours[touched[index] + PLACES] = 0
+
+
+@routine
+def _name_token(loop: Loop, names: Names, left: int, right: int, new: int) -> bool:
+    """Joins two names. False if there is no room."""
+    offsets = names.offsets
+    right = NOTHING if right == loop.marker else right
+    left_length, right_length = (
+        offsets[left + 1] - offsets[left],
+        offsets[right + 1] - offsets[right],
+    )
+    middle = offsets[new] + left_length
+    end = middle + (loop.name_separator != 0) + right_length
+    loop.state[WANTED_NAME_BYTES] = end
+    if end > len(names.text):
+        return False
+    copy_bytes(names.text, offsets[new], names.text, offsets[left], left_length)
+    names.text[middle] = loop.name_separator
+    copy_bytes(names.text, end - right_length, names.text, offsets[right], right_length)
+    offsets[new + 1] = end
+    return True
+
+
+@kernel
+def merge_pairs(loop: Loop, pairs: Pairs, most_tokens: int, budget: int) -> int:
+    """Merges until there are `most_tokens`, or until about `budget` places have been visited."""
+    tokens, state = loop.tokens, loop.state
+    while state[TOKENS] < most_tokens and budget > 0:
+        slot = best_pair(pairs)
+        if slot < 0:
+            return EXHAUSTED
+        key, start, places = (
+            pairs.slots[slot + KEY],
+            pairs.slots[slot + START],
+            pairs.slots[slot + LENGTH],
+        )
+        left, right, new = key >> TOKEN_BITS, key & TOKEN_MASK, state[TOKENS]
+        length = tokens.byte_lengths[left] + tokens.byte_lengths[right]
+        if length > loop.max_token_bytes:
+            discard_best(pairs)
+            continue
+        if state[TEXT_BYTES] + length + 1 > loop.max_text_bytes:
+            return AT_TEXT_LIMIT
+        state[WANTED_SLOTS] = 2 * min(places, new + 1)
+        if not has_slots(pairs, state[WANTED_SLOTS]):
+            return NEEDS_ROOM
+        if pairs.names.ties != OLDEST and not _name_token(loop, pairs.names, left, right, new):
+            return NEEDS_ROOM
+        discard_best(pairs)
+        tokens.widths[new] = tokens.widths[left] + tokens.widths[right]
+        tokens.byte_lengths[new], tokens.keys[new] = length, key
+        tokens.counts[new] = pairs.slots[slot + COUNT]
+        replaced, used, tokens.saved[new] = _replace(loop, start, start + places, left, right, new)
+        _update_pairs(loop, pairs, used, (start, start + places), new)
+        _list_new_places(loop, replaced, used)
+        state[TOKENS] += 1
+        state[TEXT_BYTES] += length + 1
+        budget -= places + 100
+    return PAUSED
+
+
+@kernel
+def any_pair_left(loop: Loop) -> bool:
+    """Whether some pair, however rare, could still be merged."""
+    cells, tokens = loop.corpus.cells, loop.tokens
+    place = 0
+    while place + 1 < len(cells):
+        token = cells[place] & TOKEN_MASK
+        place += tokens.widths[token]
+        following = cells[place] & TOKEN_MASK
+        length = tokens.byte_lengths[token] + tokens.byte_lengths[following]
+        if token != NOTHING and following != NOTHING and length <= loop.max_token_bytes:
+            return True
+    return False

@@ -1,0 +1,263 @@
+"""A hash table of distinct pieces. The counter keeps counts in it, and the encoder IDs.
+
+A slot is four words, half a cache line:
+
+                      HEAD            TAIL                           VALUE, VALUE + 1
+    up to 15 bytes    bytes 0 to 7    bytes 8 to 14, 1 + length      the owner's; 0 when new
+    longer            their hash      place in `text`, length, sign
+    empty slot        0               0
+
+A short piece is its own key, so finding it compares two words and follows no pointer.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s, Text
+from bpe_studio.kernels.intrinsics import copy_bytes, load_word, mix, prefetch, raw, store_word
+from bpe_studio.kernels.runtime import inline, kernel, routine
+from bpe_studio.kernels.scan import (
+    FINISHED_SEGMENTS,
+    NEXT_PIECE,
+    PIECES,
+    Scanner,
+    Window,
+    has_pieces,
+)
+
+HEAD, TAIL, VALUE = range(3)
+SLOT_WORDS = 4
+SHORT_BYTES = 15
+GROUP = 256
+"""Pieces are hashed and prefetched this many at a time, and only then looked up."""
+USED_SLOTS, USED_TEXT, WANTED_BYTES, TABLE_FIELDS = range(4)
+"""`WANTED_BYTES` is the size of the group for which a kernel last found no room."""
+
+_LONG = -(1 << 63)
+_PLACE_BITS = 32
+_PLACE_MASK = (1 << _PLACE_BITS) - 1
+_LENGTH_SHIFT = 56
+_SALT = -0x5A3C_96E1_0F87_4B2D
+_OTHER_SALT = 0x6F1D_35B9_C8A7_E243
+
+
+def _key_masks() -> Int64s:
+    """For each length: the masks of the head and the tail, and the tail's length byte."""
+    rows = np.zeros((SHORT_BYTES + 2, 32), np.uint8)
+    for length, row in enumerate(rows):
+        row[: min(length, SHORT_BYTES)] = 0xFF
+        row[23] = length + 1
+    return rows.view(np.int64).ravel()
+
+
+_KEY_MASKS = _key_masks()
+
+
+class PieceTable(NamedTuple):
+    slots: Int64s
+    """A power of two of them, at most five eighths full."""
+    text: Bytes
+    state: Int64s
+    scratch: Int64s
+    """Four rows of `GROUP`: `locate` leaves each piece's slot in the first."""
+
+
+_HEADS, _TAILS, _MISSED = GROUP, 2 * GROUP, 3 * GROUP
+SCRATCH_WORDS = 4 * GROUP
+
+
+@kernel
+def slots_suffice(slots: int, used: int) -> bool:
+    return 8 * (used + GROUP) <= 5 * slots
+
+
+@inline
+def has_room(table: PieceTable, group_bytes: int) -> bool:
+    table.state[WANTED_BYTES] = group_bytes
+    return bool(
+        slots_suffice(len(table.slots) // SLOT_WORDS, table.state[USED_SLOTS])
+        and table.state[USED_TEXT] + group_bytes + PADDING <= len(table.text)
+    )
+
+
+@inline
+def _home(head: int, tail: int, mask: int) -> int:
+    return int(mix(head ^ _SALT, tail ^ _OTHER_SALT) & mask)
+
+
+@inline
+def _long_hash(text: Any, start: int, end: int) -> int:
+    state = end - start
+    while start + 16 < end:
+        state = mix(
+            load_word(text, start) ^ _SALT, load_word(text, start + 8) ^ _OTHER_SALT ^ state
+        )
+        start += 16
+    return int(
+        mix(load_word(text, end - 16) ^ _SALT, load_word(text, end - 8) ^ _OTHER_SALT ^ state)
+    )
+
+
+@inline
+def _same_bytes(text: Any, start: int, other: Any, other_start: int, length: int) -> bool:
+    last = length - 8
+    difference = load_word(text, start + last) ^ load_word(other, other_start + last)
+    for offset in range(0, last, 8):
+        difference |= load_word(text, start + offset) ^ load_word(other, other_start + offset)
+    return bool(difference == 0)
+
+
+@inline
+def _length(tail: int) -> int:
+    return (tail ^ _LONG) >> _PLACE_BITS if tail < 0 else (tail >> _LENGTH_SHIFT) - 1
+
+
+@inline
+def _key_tail(tail: int) -> int:
+    """A slot's tail without a long piece's place, which is no part of the key."""
+    return tail & ~(tail >> 63 & _PLACE_MASK)
+
+
+@inline
+def _probe(table: PieceTable, slot: int, head: int, tail: int, text: Any, start: int) -> int:
+    """Finds or adds a key, from its first slot on. A long piece's bytes are at `start`."""
+    slots, stored, state = raw(table.slots), raw(table.text), raw(table.state)
+    while slots[slot + TAIL] != 0:
+        other = slots[slot + TAIL]
+        if (slots[slot + HEAD] ^ head) | (_key_tail(other) ^ tail) == 0 and (
+            tail >= 0 or _same_bytes(text, start, stored, other & _PLACE_MASK, _length(tail))
+        ):
+            return slot
+        slot = (slot + SLOT_WORDS) & (len(table.slots) - SLOT_WORDS)
+    slots[slot + HEAD], slots[slot + TAIL] = head, tail
+    state[USED_SLOTS] += 1
+    if tail < 0:
+        copy_bytes(stored, state[USED_TEXT], text, start, _length(tail))
+        slots[slot + TAIL] |= state[USED_TEXT]
+        state[USED_TEXT] += _length(tail)
+    return slot
+
+
+@routine
+def locate(
+    table: PieceTable, source: Bytes, bounds: tuple[Int32s, Int32s], first: int, count: int
+) -> None:
+    """Finds or adds a group of pieces, and leaves their slots at the start of `scratch`."""
+    text, starts, ends = raw(source), raw(bounds[0]), raw(bounds[1])
+    slots, scratch, masks = raw(table.slots), raw(table.scratch), raw(_KEY_MASKS)
+    mask = len(table.slots) - SLOT_WORDS
+    for index in range(count):
+        start = starts[first + index]
+        row = 4 * min(ends[first + index] - start, SHORT_BYTES + 1)
+        head = load_word(text, start) & masks[row]
+        tail = load_word(text, start + 8) & masks[row + 1] | masks[row + 2]
+        slot = _home(head, tail, mask)
+        prefetch(slots, slot)
+        scratch[index], scratch[_HEADS + index], scratch[_TAILS + index] = slot, head, tail
+
+    # Most pieces are short and in their first slot. The rest are listed, without a branch.
+    missed = 0
+    for index in range(count):
+        slot = scratch[index]
+        scratch[_MISSED + missed] = index
+        head, tail = scratch[_HEADS + index], scratch[_TAILS + index]
+        missed += (slots[slot + HEAD] ^ head) | (slots[slot + TAIL] ^ tail) != 0
+
+    for miss in range(missed):
+        index = scratch[_MISSED + miss]
+        start, end = starts[first + index], ends[first + index]
+        if end - start > SHORT_BYTES:
+            head, tail = _long_hash(text, start, end), _LONG | (end - start) << _PLACE_BITS
+            slot = _home(head, tail, mask)
+            scratch[index], scratch[_HEADS + index], scratch[_TAILS + index] = slot, head, tail
+            prefetch(slots, slot)
+        prefetch(slots, scratch[index] + SLOT_WORDS)
+
+    for miss in range(missed):
+        index = scratch[_MISSED + miss]
+        slot, head, tail = scratch[index], scratch[_HEADS + index], scratch[_TAILS + index]
+        scratch[index] = _probe(table, slot, head, tail, text, starts[first + index])
+
+
+@inline
+def next_group(window: Window) -> tuple[int, int, int]:
+    """The first piece, the number and the extent in bytes of the window's next group."""
+    first = window.cursor[NEXT_PIECE]
+    count = min(GROUP, window.cursor[PIECES] - first)
+    return first, count, window.ends[first + count - 1] - window.starts[first]
+
+
+@kernel
+def count_pieces(
+    batch: Text, scanner: Scanner, window: Window, table: PieceTable, weights: Int64s
+) -> bool:
+    """Adds each piece of the batch. False if the table must grow first; then call again.
+
+    A piece counts as its segment's weight, or as 1 if there are no weights.
+    """
+    slots, found, cursor = raw(table.slots), raw(table.scratch), window.cursor
+    while has_pieces(batch, scanner, window):
+        first, count, size = next_group(window)
+        if not has_room(table, size):
+            return False
+        locate(table, window.text, (window.starts, window.ends), first, count)
+        if len(weights) == 0:
+            for index in range(count):
+                slots[found[index] + VALUE] += 1
+        else:
+            for index in range(count):
+                slots[found[index] + VALUE] += weights[cursor[FINISHED_SEGMENTS]]
+                cursor[FINISHED_SEGMENTS] += (
+                    window.starts[first + index] == window.ends[first + index]
+                )
+        cursor[NEXT_PIECE] += count
+    return True
+
+
+@kernel
+def rehash(old: Int64s, new: Int64s) -> None:
+    """Moves every slot to a larger table."""
+    source, target, mask = raw(old), raw(new), len(new) - SLOT_WORDS
+    for origin in range(0, len(old), SLOT_WORDS):
+        tail = source[origin + TAIL]
+        if tail != 0:
+            slot = _home(source[origin + HEAD], _key_tail(tail), mask)
+            while target[slot + TAIL] != 0:
+                slot = (slot + SLOT_WORDS) & mask
+            copy_bytes(target, slot, source, origin, 8 * SLOT_WORDS)
+
+
+@kernel
+def export_pieces(table: PieceTable, data: Bytes, offsets: Int64s, counts: Int64s) -> int:
+    """Lays the pieces end to end, and returns how many there are. The empty one is left out."""
+    slots, found, size = raw(table.slots), 0, 0
+    offsets[0] = 0
+    for slot in range(0, len(table.slots), SLOT_WORDS):
+        tail = slots[slot + TAIL]
+        length = max(_length(tail), 0)
+        if tail < 0:
+            copy_bytes(data, size, table.text, tail & _PLACE_MASK, length)
+        else:
+            store_word(data, size, slots[slot + HEAD])
+            store_word(data, size + 8, tail)
+        size += length
+        counts[found], offsets[found + 1] = slots[slot + VALUE], size
+        found += length > 0
+    return found
+
+
+@kernel
+def absorb(table: PieceTable, other: PieceTable, origin: int) -> int:
+    """Adds another table's counts, from a slot on. Returns where it ran out of room, or -1."""
+    slots, source, mask = raw(table.slots), raw(other.slots), len(table.slots) - SLOT_WORDS
+    for place in range(origin, len(other.slots), SLOT_WORDS):
+        head, tail = source[place + HEAD], source[place + TAIL]
+        if tail == 0:
+            continue
+        if not has_room(table, _length(tail)):
+            return place
+        key, start = _key_tail(tail), tail & _PLACE_MASK
+        slot = _probe(table, _home(head, key, mask), head, key, raw(other.text), start)
+        slots[slot + VALUE] += source[place + VALUE]
+    return -1

@@ -1,0 +1,56 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from llvmlite import binding
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Without Numba's runtime there is no reference counting, which is costly in inner loops.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> Path:
+    """A folder for these very kernels: Numba alone would miss an edit to a callee's file."""
+    here = Path(__file__).parent
+    build = (here, sys.version, numba.__version__, binding.get_host_cpu_name())
+    digest = hashlib.sha256(ascii((build, numba.config.BOUNDSCHECK)).encode())
+    for source in sorted(here.glob("*.py")):
+        digest.update(source.read_bytes())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("bpe-studio")
+    return Path(root, f"kernels-{digest.hexdigest()[:16]}")
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: _Function) -> _Function:
+    """Compiles, on first use, a function that Python calls."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    # The setting is the whole process's, and is read only while caching is being enabled.
+    others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        pass  # No folder can be written, so every process compiles for itself.
+    finally:
+        numba.config.CACHE_DIR = others_folder
+    return cast(_Function, dispatcher)
+
+
+def routine(function: _Function) -> _Function:
+    """Compiles a function that only kernels call."""
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: _Function) -> _Function:
+    """Like `routine`, for one that is called in an inner loop."""
+    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
+    return cast(_Function, numba.njit(**options)(function))

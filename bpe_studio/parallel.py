@@ -1,0 +1,43 @@
+"""Spreading work over threads. The kernels release the GIL, so plain threads use every core."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from bpe_studio.errors import whole_number
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_MOST_THREADS = 256
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is not None:
+        return min(whole_number("threads", threads, least=1), _MOST_THREADS)
+    allowed = getattr(os, "sched_getaffinity", None)
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
+def in_order(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int | None
+) -> Generator[_Result, None, None]:
+    """Like `map`, on threads, and only a few items ahead of the reader."""
+    workers, items = thread_count(threads), iter(items)
+    first = list(islice(items, 2))
+    if workers == 1 or len(first) < 2:
+        yield from map(function, chain(first, items))
+        return
+    pool = ThreadPoolExecutor(workers, "bpe-studio")
+    pending: deque[Future[_Result]] = deque()
+    try:
+        for item in chain(first, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,215 @@
+"""The public tokenizer."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpe_studio.batch import BATCH_BYTES, utf8
+from bpe_studio.corpus import ReadOptions, open_corpus
+from bpe_studio.encoding.decoder import Decoder
+from bpe_studio.encoding.encoder import Encoder
+from bpe_studio.encoding.spans import Annotation, Annotator
+from bpe_studio.encoding.streaming import encode_corpus, encode_documents, joined_ids
+from bpe_studio.errors import BpeError
+from bpe_studio.formats import export_model, save_model
+from bpe_studio.limits import memory_advice
+from bpe_studio.model import Model, StopReason
+from bpe_studio.progress import Progress
+
+PathLike = str | os.PathLike[str]
+
+
+class Tokenizer:
+    """A trained or opened model: immutable, picklable and safe to share between threads.
+
+    >>> import bpe_studio
+    >>> tokenizer = bpe_studio.train_from_texts(["low lower lowest"], merges=2)
+    >>> tokenizer.tokenize("slow")
+    ['s', 'low']
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def __reduce__(self) -> tuple[type["Tokenizer"], tuple[Model]]:
+        return Tokenizer, (self._model,)
+
+    def __len__(self) -> int:
+        return self._model.size
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer: {self._model.recipe.name}, {len(self):,} tokens>"
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self._model)
+
+    @property
+    def vocab(self) -> dict[str, int]:
+        """Each token's name and ID, in ID order. Like the three below, it is a copy."""
+        return self._vocab.copy()
+
+    @property
+    def merges(self) -> list[tuple[str, str]]:
+        """The names of each merge's two parts, in the order learned."""
+        return self._merges.copy()
+
+    @property
+    def merge_counts(self) -> list[int]:
+        """How often each merge's pair occurred. Empty where the model came without counts."""
+        history = self._model.history
+        return history.counts.tolist() if history and self._model.recipe.has_merges else []
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        return dict(self._model.special_tokens)
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        """Why training ended; None where that is not known."""
+        return self._model.history.stop_reason if self._model.history else None
+
+    def encode(self, text: str, specials: bool = False) -> list[int]:
+        """With `specials`, text that spells a special token becomes that token."""
+        return self.encode_bytes(utf8(text), specials)
+
+    def encode_bytes(self, data: bytes, specials: bool = False) -> list[int]:
+        if not isinstance(data, bytes):
+            if not isinstance(data, bytearray | memoryview):
+                raise BpeError(f"data must be bytes, not {type(data).__name__}")
+            data = bytes(data)
+        if len(data) <= BATCH_BYTES:
+            return self.encoder.encode_short(data, specials)
+        ids: list[int] = []
+        for chunk in encode_documents(self.encoder, [data], specials=specials):
+            ids += chunk.ids.tolist()
+        return ids
+
+    def encode_batch(
+        self, texts: Iterable[str], *, specials: bool = False, threads: int | None = None
+    ) -> list[NDArray[Any]]:
+        """An array of IDs for each text, on all cores."""
+        if isinstance(texts, str | bytes):
+            raise BpeError("encode_batch takes several texts; for one, use encode")
+        arrays: list[NDArray[Any]] = []
+        begun: list[NDArray[Any]] = []
+        for chunk in encode_documents(self.encoder, texts, specials=specials, threads=threads):
+            ids = chunk.ids
+            parts = [ids[start:end] for start, end in pairwise([0, *chunk.token_ends.tolist()])]
+            unfinished = [parts.pop()] if chunk.continues else []
+            if begun and parts:
+                parts[0], begun = np.concatenate([*begun, parts[0]]), []
+            arrays += parts
+            begun += unfinished
+        return arrays
+
+    def encode_file(
+        self,
+        path: PathLike,
+        *,
+        specials: bool = False,
+        encoding: str = "utf-8",
+        threads: int | None = None,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> NDArray[Any]:
+        """The IDs of a text file, plain or compressed, as one array. Uses all cores."""
+        if Path(path).is_dir():
+            raise BpeError(f"{path} is a folder, and encoding takes one file")
+        corpus = open_corpus(Path(path), ReadOptions(format="text", encoding=encoding))
+
+        def chunks() -> Iterator[NDArray[Any]]:
+            for chunk in encode_corpus(self.encoder, corpus, specials=specials, threads=threads):
+                yield chunk.ids
+                if progress:
+                    progress(Progress("encoding", chunk.done, corpus.stored_bytes))
+
+        with memory_advice("encode the text as several smaller files"):
+            return joined_ids(chunks(), self.encoder.dtype, corpus.stored_bytes)
+
+    def decode(self, ids: Iterable[int] | NDArray[Any], specials: bool = False) -> str:
+        """Special tokens are skipped unless `specials`. Invalid UTF-8 becomes U+FFFD."""
+        return str(self._decoder(specials).decode(ids), "utf-8", "replace")
+
+    def decode_bytes(self, ids: Iterable[int] | NDArray[Any], specials: bool = False) -> bytes:
+        return bytes(self._decoder(specials).decode(ids))
+
+    def annotate(self, text: str, *, specials: bool = False) -> Annotation:
+        """The IDs with their spans, as three arrays."""
+        return self._annotator.annotate(text, specials)
+
+    def spans(self, text: str, specials: bool = False) -> list[tuple[int, int]]:
+        """Each token's start and end in code points. Tokens within one character share its span."""
+        _, starts, ends = self.annotate(text, specials=specials)
+        return list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+    def tokenize(self, text: str, specials: bool = False) -> list[str]:
+        """The tokens' names. A character that the model never saw stands for itself."""
+        names, unknown = self._model.names, self._model.unknown_id
+        if unknown is None:
+            return [names[id_] or "" for id_ in self.encode(text, specials)]
+        ids, starts, ends = (column.tolist() for column in self.annotate(text, specials=specials))
+        seen = utf8(text)
+        shown = (
+            seen.lower() if self.encoder.pipeline(specials).scanner.lowercase else seen
+        ).decode()
+        return [
+            shown[start:end] if id_ == unknown else names[id_] or ""
+            for id_, start, end in zip(ids, starts, ends, strict=True)
+        ]
+
+    def pieces(self, text: str) -> list[str]:
+        """The text as it is split before merging. `longest-match` does not split."""
+        if not self._model.recipe.has_merges:
+            return [utf8(text).decode()] if text else []
+        return self.encoder.pipeline(False).split_text(text)
+
+    def truncated(self, vocab_size: int) -> "Tokenizer":
+        """The tokenizer that training to this smaller size would have given."""
+        model = self._model.truncated(vocab_size)
+        return self if model is self._model else Tokenizer(model)
+
+    def save(self, folder: PathLike, *, overwrite: bool = False, words: bool = False) -> str | None:
+        """Writes the model folder, all or nothing. Returns a note for the user, if there is one.
+
+        With `words`, the corpus's most frequent pieces are saved too.
+        """
+        return save_model(self._model, folder, overwrite=overwrite, words=words)
+
+    def export(self, folder: PathLike, *, format: str, overwrite: bool = False) -> None:
+        """Writes a folder for "huggingface", "gpt2", "tiktoken" or "gct"."""
+        export_model(self._model, folder, format=format, overwrite=overwrite)
+
+    @cached_property
+    def _vocab(self) -> dict[str, int]:
+        return {name: id_ for id_, name in enumerate(self._model.names) if name is not None}
+
+    @cached_property
+    def _merges(self) -> list[tuple[str, str]]:
+        names = self._model.names
+        return [
+            (names[left] or "", names[right] or "")
+            for left, right, _ in self._model.merges.tolist()
+        ]
+
+    @cached_property
+    def _annotator(self) -> Annotator:
+        return Annotator(self.encoder)
+
+    @cached_property
+    def _decoders(self) -> dict[bool, Decoder]:
+        return {}
+
+    def _decoder(self, specials: bool) -> Decoder:
+        if specials not in self._decoders:
+            self._decoders[specials] = Decoder(self._model, specials)
+        return self._decoders[specials]

@@ -1,0 +1,119 @@
+"""Distinct pieces and how often each occurs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import PADDING, Bytes, Int64s
+from bpe_studio.kernels.pieces import (
+    SHORT_BYTES,
+    USED_SLOTS,
+    USED_TEXT,
+    absorb,
+    count_pieces,
+    export_pieces,
+)
+from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
+from bpe_studio.kernels.tables import check_distinct_bytes, check_window, new_table, with_room
+from bpe_studio.limits import require_memory
+
+_UNWEIGHTED = np.empty(0, np.int64)
+_LONGEST_WORD_SHOWN = 200
+
+
+@dataclass(frozen=True, eq=False)
+class PieceCounts:
+    """Piece `i` is `data[offsets[i]:offsets[i + 1]]`. Their order is arbitrary."""
+
+    data: Bytes
+    offsets: Int64s
+    counts: Int64s
+    text_bytes: int
+    """The weighted size of the text, with what the split dropped."""
+    scale: int = 1
+    """Counts are this many times too large, so that fractional weights stay exact."""
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def part(self, first: int, last: int) -> Batch:
+        offsets = self.offsets[first : last + 1]
+        start = offsets[0]
+        return Batch(self.data[start : offsets[-1]], offsets[:-1] - start, offsets[1:] - start)
+
+    def unscaled(self, count: int) -> int:
+        return (count + self.scale // 2) // self.scale
+
+    def most_frequent(self, how_many: int) -> tuple[tuple[str, int], ...]:
+        """By count, and then by name."""
+        counts = self.counts * (np.diff(self.offsets) <= _LONGEST_WORD_SHOWN)
+        least = max(nth_largest(counts, how_many), 1)
+        chosen, tied = np.flatnonzero(counts > least), np.flatnonzero(counts == least)
+        # Millions may tie, so narrow them a byte at a time before sorting in Python.
+        for depth in range(_LONGEST_WORD_SHOWN):
+            if len(chosen) + len(tied) <= 2 * how_many:
+                break
+            places = self.offsets[tied] + depth
+            letters = np.where(
+                places < self.offsets[tied + 1], self.data.take(places, mode="clip"), np.int16(-1)
+            )
+            last = -nth_largest(-letters.astype(np.int64), how_many - len(chosen))
+            chosen, tied = np.append(chosen, tied[letters < last]), tied[letters == last]
+        rows = np.append(chosen, tied)
+        data, bounds = (
+            self.data.data,
+            zip(self.offsets[rows].tolist(), self.offsets[rows + 1].tolist(), strict=True),
+        )
+        texts = [str(data[start:end], "utf-8") for start, end in bounds]
+        ranked = sorted(zip((-counts[rows]).tolist(), texts, strict=True))[:how_many]
+        return tuple((text, self.unscaled(-count)) for count, text in ranked)
+
+
+def nth_largest(values: Int64s, rank: int) -> int:
+    """Counting from 1; 0 if there are fewer values."""
+    return int(np.partition(values, -rank)[-rank]) if rank <= len(values) else 0
+
+
+class PieceCounter:
+    """Counts on one thread."""
+
+    def __init__(self) -> None:
+        self._table = new_table()
+        self._capacity, self._window = 0, new_window(0)
+        self.text_bytes = 0
+
+    def __len__(self) -> int:
+        return int(self._table.state[USED_SLOTS])
+
+    def add(self, text: Batch, scanner: Scanner, weights: Int64s | None = None) -> bool:
+        """Counts the pieces, at each segment's weight. Returns whether all was valid UTF-8."""
+        if len(text.data) > self._capacity:
+            self._capacity = len(text.data) * 5 // 4
+            self._window = new_window(self._capacity)
+        window, batch = self._window, text.for_kernels()
+        weights = _UNWEIGHTED if weights is None else weights
+        window.cursor.fill(0)
+        while not count_pieces(batch, scanner, window, self._table, weights):
+            check_window(window)
+            self._table = with_room(self._table)
+        return not window.cursor[FOUND_INVALID]
+
+    def absorb(self, other: "PieceCounter") -> None:
+        # Slots come in the order of their hashes, and would pile up in too small a table.
+        self._table, place = with_room(self._table, more_pieces=len(other) // 2), 0
+        while (place := absorb(self._table, other._table, place)) >= 0:
+            self._table = with_room(self._table)
+        self.text_bytes += other.text_bytes
+
+    def counts(self, scale: int = 1) -> PieceCounts:
+        pieces, long_bytes = (int(self._table.state[field]) for field in (USED_SLOTS, USED_TEXT))
+        require_memory(pieces * (16 + SHORT_BYTES) + long_bytes)
+        data = np.empty(pieces * SHORT_BYTES + long_bytes + PADDING, np.uint8)
+        offsets, counts = np.empty(pieces + 2, np.int64), np.empty(pieces + 1, np.int64)
+        found = export_pieces(self._table, data, offsets, counts)
+        size = int(offsets[found])
+        check_distinct_bytes(size)
+        return PieceCounts(
+            data[:size], offsets[: found + 1], counts[:found], self.text_bytes, scale
+        )

@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from bpe_studio import batch, warmup
+from bpe_studio.splitting import chunker
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_kernels():
+    """Compiles once, so that no test's time-out has to allow for it."""
+    warmup.load()
+
+
+@pytest.fixture
+def tiny_chunks(monkeypatch):
+    """Call it with a size, to have texts in memory streamed in blocks that small."""
+
+    def use(size):
+        monkeypatch.setattr(batch, "BATCH_BYTES", size)
+        monkeypatch.setattr(chunker, "LOOK_AHEAD", 32)
+
+    return use
