@@ -10,8 +10,7 @@ from contextlib import suppress
 
 import psutil
 
-from bpe_studio.api import train_from_texts
-from bpe_studio.kernels.runtime import CACHE_FOLDER
+from bpe_studio.kernels.cache import CACHE_FOLDER
 
 CHILD_OPTION = "--compile-kernels"
 """Makes a frozen app, which has no `python -m`, run `main` instead of opening."""
@@ -31,6 +30,8 @@ def compile_in_child() -> "subprocess.Popen[bytes]":
 
 def load() -> None:
     """Runs the kernels of training and inspecting once, on a tiny text."""
+    from bpe_studio.api import train_from_texts
+
     text = " ".join(f"{word}é{number}" for number, word in enumerate(["low", "lower"] * 20))
     tokenizer = train_from_texts([text], vocab_size=1000, threads=2)
     tokenizer.decode(tokenizer.annotate(text).ids)

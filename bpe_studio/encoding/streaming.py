@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch, in_batches
-from bpe_studio.corpus import Corpus, Part
+from bpe_studio.corpus import Corpus, Part, Skipped
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.kernels.arrays import Int64s, grown
 from bpe_studio.kernels.utf8 import count_dropped
 from bpe_studio.parallel import in_order
 from bpe_studio.splitting.chunker import Chunk, Chunker
 from bpe_studio.splitting.pipeline import Pipeline
+
+_NOTHING_SKIPPED = Skipped()
 
 
 class EncodedChunk(NamedTuple):
@@ -24,15 +26,18 @@ class EncodedChunk(NamedTuple):
     dropped_bytes: int
     """Bytes left out because a published vocabulary has no token for them."""
     continues: bool
-    """Whether the last segment goes on in the next chunk."""
+    """Whether the last segment goes on in the next chunk that has segments."""
     done: int
     """The corpus's stored bytes read so far."""
+    skipped: Skipped
+    """What turned out to be skipped since the chunk before."""
 
 
 class _Job(NamedTuple):
     chunk: Chunk
     part: Part | None = None
     done: int = 0
+    skipped: Skipped = _NOTHING_SKIPPED
 
 
 def encode_corpus(
@@ -46,8 +51,7 @@ def encode_corpus(
             chunker = Chunker(pipeline)
             for block in part.read():
                 done += block.stored_bytes
-                if chunk := chunker.feed(block.batch, block.continues):
-                    yield _Job(chunk, part, done)
+                yield _Job(chunker.feed(block.batch, block.continues), part, done, block.skipped)
 
     return in_order(lambda job: _encode(encoder, pipeline, job), jobs(), threads)
 
@@ -61,8 +65,7 @@ def encode_documents(
 ) -> Generator[EncodedChunk, None, None]:
     pipeline = encoder.pipeline(specials)
     chunker = Chunker(pipeline)
-    chunks = (chunker.feed(*batch) for batch in in_batches(documents))
-    jobs = (_Job(chunk) for chunk in chunks if chunk)
+    jobs = (_Job(chunker.feed(*batch)) for batch in in_batches(documents))
     return in_order(lambda job: _encode(encoder, pipeline, job), jobs, threads)
 
 
@@ -74,7 +77,7 @@ def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
         job.part.explain_bad_text()
     alphabet = encoder.rules.alphabet
     dropped = count_dropped(prepared.text.for_kernels(), alphabet) if alphabet.lacks_bytes else 0
-    return EncodedChunk(batch, ids, token_ends, dropped, continues, job.done)
+    return EncodedChunk(batch, ids, token_ends, dropped, continues, job.done, job.skipped)
 
 
 def joined_ids(chunks: Iterable[NDArray[Any]], dtype: np.dtype[Any], expected: int) -> NDArray[Any]:

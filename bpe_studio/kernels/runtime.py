@@ -1,34 +1,16 @@
-"""How kernels are compiled, and where the machine code is kept."""
+"""How kernels are compiled."""
 
-import hashlib
-import os
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
-from llvmlite import binding
+
+from bpe_studio.kernels.cache import CACHE_FOLDER
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Without Numba's runtime there is no reference counting, which is costly in inner loops.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def _cache_folder() -> Path:
-    """A folder for these very kernels: Numba alone would miss an edit to a callee's file."""
-    here = Path(__file__).parent
-    build = (here, sys.version, numba.__version__, binding.get_host_cpu_name())
-    digest = hashlib.sha256(ascii((build, numba.config.BOUNDSCHECK)).encode())
-    for source in sorted(here.glob("*.py")):
-        digest.update(source.read_bytes())
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("bpe-studio")
-    return Path(root, f"kernels-{digest.hexdigest()[:16]}")
-
-
-CACHE_FOLDER = _cache_folder()
 
 
 def kernel(function: _Function) -> _Function:

@@ -37,9 +37,9 @@ def tally_text(
     starts: Int64s,
     ends: Int64s,
     widths: Bytes,
-) -> tuple[int, int]:
-    """The characters and the words of all segments. `widths` is scratch: len(data) + 3."""
-    characters = words = 0
+) -> tuple[int, int, int]:
+    """The characters, words and whitespace bytes. `widths` is scratch, of len(data) + 3."""
+    characters = words = space_bytes = 0
     # Byte i's `space_width` goes in widths[i + 3], as if a space stood before the segment.
     widths[0], widths[1], widths[2] = 0, 0, 1
     for segment in range(len(starts)):
@@ -53,7 +53,8 @@ def tally_text(
             after_space = (widths[i + 2] == 1) | (widths[i + 1] == 2) | (widths[i] == 3)
             words += after_space & (widths[i + 3] == 0)
             characters += (text[i] & 0xC0) != 0x80
-    return characters, words
+            space_bytes += widths[i + 3]
+    return characters, words, space_bytes
 
 
 @kernel

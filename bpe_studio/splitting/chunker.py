@@ -9,7 +9,7 @@ from bpe_studio.batch import Batch
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import Bytes
 from bpe_studio.kernels.tables import check_piece_bytes
-from bpe_studio.splitting.literals import Found
+from bpe_studio.splitting.literals import NOT_FOUND, Found
 from bpe_studio.splitting.pipeline import Pipeline, Prepared
 
 LOOK_AHEAD = 1 << 18
@@ -26,6 +26,10 @@ class Chunk(NamedTuple):
     """Whether the last segment goes on in the next chunk."""
 
 
+_NO_TEXT = Batch.of([])
+_NOT_YET = Chunk(_NO_TEXT, Prepared(_NO_TEXT, NOT_FOUND, _NO_TEXT.ends), False)
+
+
 class Chunker:
     """Holds back the end of an unfinished document until it is known how it splits."""
 
@@ -35,10 +39,11 @@ class Chunker:
         self._context = b""
         self._next_attempt = 0
 
-    def feed(self, batch: Batch, continues: bool) -> Chunk | None:
+    def feed(self, batch: Batch, continues: bool) -> Chunk:
+        """The text that is now ready, which may be no segment at all."""
         if not len(batch.starts):
             if continues or not self._held:
-                return None
+                return _NOT_YET
             batch = Batch.whole(b"")
         if not continues:
             batch = self._after_held(batch)
@@ -68,7 +73,7 @@ class Chunker:
         self._context, self._next_attempt = b"", 0
         return Chunk(batch, prepared, rest is not None)
 
-    def _settled_part(self) -> Chunk | None:
+    def _settled_part(self) -> Chunk:
         """Where no cut is safe in itself, splits the text and keeps back its last pieces."""
         size, most = sum(map(len, self._held)), limits.PIECE_BYTES + 2 * LOOK_AHEAD
         if not self._pipeline.can_resume:
@@ -77,9 +82,9 @@ class Chunker:
                     f"this tokenizer must see a whole document, and one is over the limit of "
                     f"{limits.PIECE_BYTES >> 20} MiB: break it into smaller files"
                 )
-            return None
+            return _NOT_YET
         if size < min(max(self._next_attempt, 2 * LOOK_AHEAD), most):
-            return None
+            return _NOT_YET
         whole = Batch.whole(np.concatenate(self._held))
         prepared = self._pipeline.prepare(whole, self._context)
         pieces, settled = self._pipeline.pieces(prepared), size - LOOK_AHEAD
@@ -94,7 +99,7 @@ class Chunker:
         if cut == 0:
             check_piece_bytes(size - 2 * LOOK_AHEAD)
             self._held, self._next_attempt = [whole.data], 2 * size  # Doubling keeps this linear.
-            return None
+            return _NOT_YET
         context = whole.data[max(segment_start, cut - LOOK_BEHIND) : cut].tobytes()
         if segment_start == 0:
             context = (self._context + context)[-LOOK_BEHIND:]

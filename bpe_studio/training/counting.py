@@ -37,7 +37,6 @@ class Work(NamedTuple):
 
 
 Stream = Generator[Work, None, None]
-_NO_TEXT = Batch.of([])
 
 
 class Counted(NamedTuple):
@@ -56,8 +55,7 @@ def check_total(total: int) -> None:
 def read_part(part: Part, pipeline: Pipeline, weight: int) -> Stream:
     chunker = Chunker(pipeline)
     for block in part.read():
-        chunk = chunker.feed(block.batch, block.continues)
-        text = chunk.prepared.text if chunk else _NO_TEXT
+        text = chunker.feed(block.batch, block.continues).prepared.text
         weights = None if weight == 1 else np.full(len(text.starts), weight, np.int64)
         size = text.text_bytes * weight
         yield Work(text, pipeline.scanner, size, weights, block.stored_bytes, block.skipped, part)

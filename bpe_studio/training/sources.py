@@ -104,9 +104,9 @@ def count_texts(texts: Iterable[str], plan: Plan) -> Counting:
     def stream() -> Stream:
         chunker = Chunker(pipeline)
         for batch, continues in in_batches(checked()):
-            if chunk := chunker.feed(batch, continues):
-                text, finished = chunk.prepared.text, len(chunk.batch.starts) - chunk.continues
-                yield Work(text, pipeline.scanner, text.text_bytes, done=finished)
+            chunk = chunker.feed(batch, continues)
+            text, finished = chunk.prepared.text, len(chunk.batch.starts) - chunk.continues
+            yield Work(text, pipeline.scanner, text.text_bytes, done=finished)
 
     total = len(texts) if isinstance(texts, Sized) else 0
     return (yield from count_streams([stream()], total, plan.threads))

@@ -79,9 +79,9 @@ def test_pieces_do_not_depend_on_where_blocks_end(tiny_chunks, split, runs, size
     pipeline = Pipeline(split, [AddedToken("<|x y|>", 0)])
     chunker, pieces, literals = Chunker(pipeline), [], 0
     for start in range(0, len(data), size):
-        if chunk := chunker.feed(Batch.whole(data[start : start + size]), start + size < len(data)):
-            pieces += pipeline.pieces(chunk.prepared).segments()
-            literals += len(chunk.prepared.literals.ids)
+        chunk = chunker.feed(Batch.whole(data[start : start + size]), start + size < len(data))
+        pieces += pipeline.pieces(chunk.prepared).segments()
+        literals += len(chunk.prepared.literals.ids)
     assert pieces == pipeline.pieces(pipeline.prepare(Batch.whole(data))).segments()
     assert literals == data.count(b"<|x y|>")
 
