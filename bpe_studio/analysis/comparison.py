@@ -5,11 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from bpe_studio.analysis.display import ends_word, token_body
 from bpe_studio.analysis.inputs import Tokenizers, named_tokenizers
+from bpe_studio.encoding.spans import Annotation
 from bpe_studio.errors import BpeError
 from bpe_studio.model import Model
-from bpe_studio.tokenizer import Annotation, Tokenizer
+from bpe_studio.recipes import MARKER
+from bpe_studio.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,14 @@ class TextComparison:
     @property
     def token_counts(self) -> dict[str, int]:
         return {name: len(annotation.ids) for name, annotation in self.annotations.items()}
+
+    def ids_in(self, start: int, end: int) -> dict[str, list[int]]:
+        """Each model's tokens for one of the `differences`."""
+        found = {}
+        for name, (ids, _, ends) in self.annotations.items():
+            first, stop = np.searchsorted(ends, [start, end], "right")
+            found[name] = ids[first:stop].tolist()
+        return found
 
 
 class Overlap(NamedTuple):
@@ -63,8 +75,7 @@ def compare_text(
     odd = {token[:2] for tokens in placed.values() for token in tokens if token not in common}
     differences: list[tuple[int, int]] = []
     for start, end in sorted(odd):
-        # A lone marker has an empty span, and belongs with the stretch that it ends.
-        if differences and (start < differences[-1][1] or end == differences[-1][1]):
+        if differences and start < differences[-1][1]:
             differences[-1] = (differences[-1][0], max(end, differences[-1][1]))
         else:
             differences.append((start, end))
@@ -78,6 +89,10 @@ def _placed(model: Model, annotation: Annotation) -> list[tuple[int, int, bytes]
     for later in (annotation.starts[1:] < annotation.ends[:-1]).nonzero()[0].tolist():
         for index in (later, later + 1):
             placed[index] = (starts[index], ends[index], token_body(model, ids[index]))
+    # A lone marker has no span of its own. It counts as a cut in the token before it.
+    for before in (annotation.starts[1:] == annotation.ends[1:]).nonzero()[0].tolist():
+        start, end, body = placed[before]
+        placed[before] = placed[before + 1] = (start, end, body + MARKER)
     return placed
 
 

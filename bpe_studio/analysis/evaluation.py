@@ -1,6 +1,6 @@
 """Models on held-out corpora: one row for each model and source."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from bpe_studio.analysis.inputs import (
     OnProgress,
-    PathName,
     Paths,
     Tokenizers,
     last_report,
@@ -18,12 +17,12 @@ from bpe_studio.analysis.inputs import (
 )
 from bpe_studio.analysis.metrics import COLUMNS, Curve, Evaluation, Tally
 from bpe_studio.analysis.spreadsheet import write_csv
-from bpe_studio.corpus import Corpus, ReadOptions
+from bpe_studio.corpus import Corpus, ReadOptions, Skipped
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.model import LEFT, RESULT, RIGHT, Model
 from bpe_studio.progress import Progress
-from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import PathLike, Tokenizer
 
 _DERIVED_POINTS = 200
 _MEASURED_POINTS = 7
@@ -35,6 +34,7 @@ class EvaluationReport(Progress):
 
     rows: tuple[Evaluation, ...]
     """Those finished so far."""
+    skipped: Skipped
 
 
 def evaluate(
@@ -53,14 +53,14 @@ def evaluate(
 
     With `curves`, each row also has its compression at smaller vocabulary sizes.
     """
-    models = named_tokenizers(tokenizers)
+    models = list(named_tokenizers(tokenizers).items())
     corpora = open_corpora(paths, ReadOptions(format=format, field=field, encoding=encoding))
     steps = evaluation_steps(models, corpora, specials=specials, curves=curves, threads=threads)
     return list(last_report(steps, progress).rows)
 
 
 def evaluation_steps(
-    models: Mapping[str, Tokenizer],
+    models: Sequence[tuple[str, Tokenizer]],
     corpora: Sequence[Corpus],
     *,
     specials: bool = False,
@@ -68,14 +68,15 @@ def evaluation_steps(
     threads: int | None = None,
 ) -> Generator[EvaluationReport]:
     """Reports after each chunk of text; `close` stops it."""
-    extra_sizes = {
-        name: _sizes(one.model, _MEASURED_POINTS)[:-1] if curves and not _undoes(one.model) else []
-        for name, one in models.items()
-    }
-    passes = sum(1 + len(sizes) for sizes in extra_sizes.values())
+    extra_sizes = [
+        _sizes(one.model, _MEASURED_POINTS)[:-1] if curves and not _undoes(one.model) else []
+        for _, one in models
+    ]
+    passes = sum(1 + len(sizes) for sizes in extra_sizes)
     total = passes * sum(corpus.stored_bytes for corpus in corpora)
     done = 0
     rows: list[Evaluation] = []
+    skipped = sum((corpus.skipped for corpus in corpora), Skipped())
 
     def run(tokenizer: Tokenizer, corpus: Corpus, tally: Tally) -> Iterator[EvaluationReport]:
         nonlocal done
@@ -83,12 +84,12 @@ def evaluation_steps(
         with closing(chunks):
             for chunk in chunks:
                 tally.add(chunk)
-                yield EvaluationReport("evaluating", done + chunk.done, total, tuple(rows))
+                yield EvaluationReport("evaluating", done + chunk.done, total, tuple(rows), skipped)
         done += corpus.stored_bytes
-        if not tally.bytes:
+        if not tally.text.bytes:
             raise BpeError(f"there is no text in {corpus.path}")
 
-    for name, tokenizer in models.items():
+    for (name, tokenizer), smaller_sizes in zip(models, extra_sizes, strict=True):
         for corpus in corpora:
             tally = Tally(tokenizer.model)
             yield from run(tokenizer, corpus, tally)
@@ -96,15 +97,15 @@ def evaluation_steps(
             if not curves or not rows[-1].tokens:
                 continue
             lengths = _lengths_when_undone(tokenizer.model, tally.counts)
-            for size in extra_sizes[name]:
+            for size in smaller_sizes:
                 smaller = tokenizer.truncated(size)
                 smaller_tally = Tally(smaller.model)
                 yield from run(smaller, corpus, smaller_tally)
                 lengths[size] = int(smaller_tally.counts.sum())
             sizes = tuple(sorted(lengths))
-            curve = Curve(sizes, tuple(tally.bytes / max(lengths[size], 1) for size in sizes))
+            curve = Curve(sizes, tuple(tally.text.bytes / max(lengths[size], 1) for size in sizes))
             rows[-1] = replace(rows[-1], curve=curve)
-    yield EvaluationReport("evaluating", total, total, tuple(rows))
+    yield EvaluationReport("evaluating", total, total, tuple(rows), skipped)
 
 
 def _sizes(model: Model, points: int) -> list[int]:
@@ -139,5 +140,5 @@ def _lengths_when_undone(model: Model, counts: NDArray[np.int64]) -> dict[int, i
     return {size: lengths[model.size - size] for size in _sizes(model, _DERIVED_POINTS)}
 
 
-def write_evaluation_csv(rows: Sequence[Evaluation], path: PathName) -> None:
+def write_evaluation_csv(rows: Sequence[Evaluation], path: PathLike) -> None:
     write_csv(path, COLUMNS, [list(row.as_dict().values()) for row in rows])

@@ -12,9 +12,10 @@ from bpe_studio.analysis.display import readable, token_body, token_text
 from bpe_studio.analysis.inputs import checked_tokenizer
 from bpe_studio.analysis.isolation import isolated_piece
 from bpe_studio.batch import utf8
+from bpe_studio.encoding.spans import Annotation
 from bpe_studio.errors import BpeError
 from bpe_studio.model import RESULT, Model
-from bpe_studio.tokenizer import Annotation, Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 
 LONGEST_TRACED = 2048
 """Bytes. A longer token would have more merges than anyone can read."""

@@ -9,12 +9,11 @@ from typing import TypeVar
 from bpe_studio.corpus import Corpus, ReadOptions, open_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import Progress
-from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import PathLike, Tokenizer
 
 _Report = TypeVar("_Report", bound=Progress)
 
-PathName = str | os.PathLike[str]
-Paths = PathName | Iterable[PathName]
+Paths = PathLike | Iterable[PathLike]
 Tokenizers = Tokenizer | Iterable[Tokenizer] | Mapping[str, Tokenizer]
 OnProgress = Callable[[Progress], object]
 
@@ -44,8 +43,8 @@ def open_corpora(paths: Paths, options: ReadOptions) -> list[Corpus]:
         raise BpeError("no corpus was given: name a file or a folder")
     corpora = []
     for path in several:
-        if not isinstance(path, str | os.PathLike):
-            raise BpeError(f"a corpus is the path of a file or folder, not {type(path).__name__}")
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+            raise BpeError(f"a corpus is the path of a file or folder, not {path!r}")
         corpora.append(open_corpus(Path(path), options))
     return corpora
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 from numpy.typing import NDArray
 
+from bpe_studio.analysis.display import token_body
 from bpe_studio.analysis.spreadsheet import Cell
 from bpe_studio.batch import Batch
 from bpe_studio.encoding.streaming import EncodedChunk
-from bpe_studio.kernels.arrays import read_only
+from bpe_studio.kernels.arrays import grown, read_only
 from bpe_studio.kernels.tally import tally_ids, tally_text
 from bpe_studio.model import Model
+from bpe_studio.splitting.splits import CLASSROOM_WORDS
 
 RENYI_ORDER = 2.5
 _SEAM_BYTES = 8
@@ -54,41 +56,47 @@ class Evaluation:
 COLUMNS = tuple(column.name for column in fields(Evaluation) if column.name != "curve")
 
 
-class Tally:
-    """Sums over a corpus's chunks, which come out the same wherever it is cut."""
+class TextTally:
+    """Bytes, characters and words, which come out the same wherever the text is cut."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.counts = np.zeros(len(model.tokens), np.int64)
-        self.bytes = self.characters = self.words = self.dropped_bytes = 0
+    def __init__(self) -> None:
+        self.bytes = self.characters = self.words = self.space_bytes = 0
         self._widths = np.empty(0, np.uint8)
         self._open_end = b""
 
-    def add(self, chunk: EncodedChunk) -> None:
-        tally_ids(read_only(chunk.ids.astype(np.uint32, copy=False)), self.counts)
-        self.dropped_bytes += chunk.dropped_bytes
-        if len(chunk.text.starts):
-            self._add_text(chunk.text)
-        if not chunk.continues:
+    def add(self, text: Batch, *, continues: bool) -> None:
+        data, starts, ends = map(read_only, text)
+        if len(starts):
+            self._widths = grown(self._widths, len(data) + 3, keep=0)
+            characters, words, space_bytes = tally_text(data, starts, ends, self._widths)
+            self.bytes += text.text_bytes
+            self.characters += characters
+            self.space_bytes += space_bytes
+            # A word or a whitespace character may lie across the cut from the last batch.
+            before, after = self._open_end, data[starts[0] : ends[0]][:_SEAM_BYTES].tobytes()
+            self.words += words + _words(before + after) - _words(before) - _words(after)
+            end = data[starts[-1] : ends[-1]][-_SEAM_BYTES:].tobytes()
+            self._open_end = (before + end)[-_SEAM_BYTES:] if len(starts) == 1 else end
+        if not continues:
             self._open_end = b""
 
-    def _add_text(self, text: Batch) -> None:
-        if len(self._widths) < len(text.data) + 3:
-            self._widths = np.empty(2 * len(text.data) + 3, np.uint8)
-        characters, words = tally_text(
-            read_only(text.data), read_only(text.starts), read_only(text.ends), self._widths
-        )
-        self.bytes += text.text_bytes
-        self.characters += characters
-        # A word or a whitespace character may lie across the cut from the last chunk.
-        before = self._open_end
-        after = text.data[text.starts[0] : text.ends[0]][:_SEAM_BYTES].tobytes()
-        self.words += words + _words(before + after) - _words(before) - _words(after)
-        end = text.data[text.starts[-1] : text.ends[-1]][-_SEAM_BYTES:].tobytes()
-        self._open_end = (before + end)[-_SEAM_BYTES:] if len(text.starts) == 1 else end
+
+class Tally:
+    """Sums over one corpus as one model encodes it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.text = TextTally()
+        self.counts = np.zeros(len(model.tokens), np.int64)
+        self._missing_bytes = 0
+
+    def add(self, chunk: EncodedChunk) -> None:
+        tally_ids(read_only(chunk.ids.astype(np.uint32, copy=False)), self.counts)
+        self.text.add(chunk.text, continues=chunk.continues)
+        self._missing_bytes += chunk.dropped_bytes
 
     def evaluation(self, model_name: str, source_name: str) -> Evaluation:
-        model, counts = self.model, self.counts
+        model, counts, text = self.model, self.counts, self.text
         tokens = int(counts.sum())
         used = np.flatnonzero(counts)
         cutting = [id_ for id_ in used.tolist() if _opens_a_character(model.tokens[id_] or b"")]
@@ -96,19 +104,31 @@ class Tally:
             model=model_name,
             source=source_name,
             vocab_size=model.size,
-            bytes=self.bytes,
-            characters=self.characters,
-            words=self.words,
+            bytes=text.bytes,
+            characters=text.characters,
+            words=text.words,
             tokens=tokens,
-            bytes_per_token=self.bytes / tokens if tokens else None,
-            characters_per_token=self.characters / tokens if tokens else None,
-            tokens_per_word=tokens / self.words if self.words else None,
+            bytes_per_token=text.bytes / tokens if tokens else None,
+            characters_per_token=text.characters / tokens if tokens else None,
+            tokens_per_word=tokens / text.words if text.words else None,
             vocabulary_used=len(used) / model.size,
             unknown_tokens=0 if model.unknown_id is None else int(counts[model.unknown_id]),
-            dropped_bytes=self.dropped_bytes,
+            dropped_bytes=self._dropped_bytes(),
             cut_characters=int(counts[cutting].sum()),
             renyi_efficiency=_renyi_efficiency(counts[used], model.size),
         )
+
+    def _dropped_bytes(self) -> int:
+        """Whitespace between words is not among them: the marker stands for it."""
+        model = self.model
+        if model.split != CLASSROOM_WORDS:
+            return self._missing_bytes
+        kept = sum(
+            count * (1 if id_ == model.unknown_id else len(token_body(model, id_)))
+            for id_, count in enumerate(self.counts.tolist())
+            if count
+        )
+        return self.text.bytes - self.text.space_bytes - kept
 
 
 def _words(text: bytes) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.analysis.display import readable, token_body, token_text
-from bpe_studio.corpus import Corpus
+from bpe_studio.corpus import Corpus, Skipped
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.tally import CONTEXT, EXAMPLES, NO_TOKEN, tally_examples
@@ -64,6 +64,7 @@ def _one_line(text: bytes) -> str:
 class UsageReport(Progress):
     usage: Usage | None
     """In the last report only."""
+    skipped: Skipped
 
 
 def usage_steps(
@@ -79,6 +80,7 @@ def usage_steps(
     contexts = np.zeros((len(counts), EXAMPLES, 2 * CONTEXT + 1), np.uint32)
     total = sum(corpus.stored_bytes for corpus in corpora)
     done = text_bytes = 0
+    skipped = sum((corpus.skipped for corpus in corpora), Skipped())
     for corpus in corpora:
         # The last tokens of a document that goes on wait for their context, behind their own.
         held, first = np.empty(0, np.uint32), 0
@@ -95,8 +97,8 @@ def usage_steps(
                 tally_examples(ids, ends, first, stop, counts, contexts)
                 held, first = ids[kept:], stop - kept
                 text_bytes += chunk.text.text_bytes
-                yield UsageReport("evaluating", done + chunk.done, total, None)
+                yield UsageReport("evaluating", done + chunk.done, total, None, skipped)
         done += corpus.stored_bytes
     if not text_bytes:
         raise BpeError(f"there is no text in {', '.join(str(corpus.path) for corpus in corpora)}")
-    yield UsageReport("evaluating", total, total, Usage(model, counts, contexts))
+    yield UsageReport("evaluating", total, total, Usage(model, counts, contexts), skipped)

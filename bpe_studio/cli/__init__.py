@@ -1,0 +1,53 @@
+"""The command line. Commands import the engine only when they run, so that start-up is quick."""
+
+import os
+from collections.abc import Sequence
+
+from bpe_studio.errors import BpeError
+
+_USAGE_ERROR, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status. Whatever goes wrong is told in one line."""
+    try:
+        return _run(arguments)
+    except KeyboardInterrupt:
+        return _fail("interrupted", _INTERRUPTED)
+    except BpeError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("out of memory: try a smaller input, or close other programs")
+    except OSError as error:
+        place = "" if error.filename is None else f"{error.filename}: "
+        return _fail(f"{place}{error.strerror or error}")
+    except Exception as error:
+        if os.environ.get("BPE_STUDIO_TRACEBACK"):
+            raise
+        return _fail(f"unexpected {error!r}; set BPE_STUDIO_TRACEBACK=1 to see where")
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    import typer
+
+    from bpe_studio.cli.app import app
+    from bpe_studio.cli.terminal import OutputClosed
+
+    try:
+        status = app(arguments, prog_name="bpe-studio", standalone_mode=False)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        command = "bpe-studio" if context is None else context.command_path
+        return _fail(f"{error.format_message()} (see {command} --help)", _USAGE_ERROR)
+    except OutputClosed:
+        return _fail("the output was closed before all of it was written", _BROKEN_PIPE)
+    if status == _INTERRUPTED:  # Typer turns Ctrl-C into this status.
+        raise KeyboardInterrupt
+    return int(status or 0)
+
+
+def _fail(message: str, status: int = 1) -> int:
+    from bpe_studio.cli.terminal import tell
+
+    tell(f"error: {message}")
+    return status

@@ -1,0 +1,112 @@
+"""The models, inputs and outputs that a command's arguments name."""
+
+from __future__ import annotations
+
+import codecs
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bpe_studio.errors import BpeError
+
+if TYPE_CHECKING:
+    from bpe_studio.tokenizer import Tokenizer
+
+STANDARD_INPUT = Path("-")
+
+
+def open_model(
+    path: str, split: str | None, pattern: str | None, vocab_size: int | None = None
+) -> Tokenizer:
+    from bpe_studio.api import load
+
+    tokenizer = load(path, split=split, pattern=pattern)
+    return tokenizer if vocab_size is None else tokenizer.truncated(vocab_size)
+
+
+def open_models(
+    paths: Sequence[str], split: str | None, pattern: str | None
+) -> dict[str, Tokenizer]:
+    """By name as typed. `split` and `pattern` go to the models that lack their own."""
+    from bpe_studio.api import load_tiers
+    from bpe_studio.formats import has_tiers, needs_split
+
+    in_need = [path for path in paths if needs_split(Path(path))] or paths
+    models = {}
+    for path in paths:
+        if has_tiers(path):
+            models |= {str(Path(path, tier)): one for tier, one in load_tiers(path).items()}
+        else:
+            models[path] = open_model(
+                path, *((split, pattern) if path in in_need else (None, None))
+            )
+    return models
+
+
+def input_name(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def read_input(path: Path) -> bytes:
+    return sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
+
+
+def as_text(data: bytes, path: Path, encoding: str) -> str:
+    """By the byte-order mark, else by `encoding`. Line ends stay as they are."""
+    import webencodings
+
+    from bpe_studio.corpus import ReadOptions
+
+    options = ReadOptions(encoding=encoding)
+    options.check()
+    fallback = webencodings.Encoding(options.codec, codecs.lookup(options.codec))
+    try:
+        return str(webencodings.decode(data, fallback, errors="strict")[0])
+    except UnicodeDecodeError as error:
+        place = len(data) - len(error.object) + error.start
+        raise BpeError(
+            f"{input_name(path)} is not valid {error.encoding} at byte {place:,}: "
+            "set --encoding to its own"
+        ) from None
+
+
+def check_model_folder(folder: Path, *, overwrite: bool) -> None:
+    """Refuses now what saving would refuse after the work is done."""
+    from bpe_studio.formats import holds_model
+
+    if not overwrite and holds_model(folder):
+        raise BpeError(f"{folder} already holds a model: choose another folder, or add --overwrite")
+    _check_writable(next(p for p in (folder, *folder.absolute().parents) if p.exists()), folder)
+
+
+def check_output_file(path: Path | None, inputs: Iterable[Path]) -> None:
+    """Refuses a file that cannot be written, or must not be replaced."""
+    from bpe_studio.formats import looks_like_model
+
+    if path is None:
+        return
+    if path.is_dir():
+        raise BpeError(f"cannot write {path}: it is a folder")
+    if path.is_file() and any(_is_read(path, one) for one in inputs):
+        raise BpeError(f"{path} is an input of this command: choose another name for the output")
+    if path.is_file() and looks_like_model(path):
+        raise BpeError(f"{path} is part of a model: choose another name for the output")
+    if path.is_file() or not path.exists():
+        _check_writable(path.resolve().parent, path)
+
+
+def _is_read(file: Path, given: Path) -> bool:
+    if given.is_dir():
+        return file.resolve().is_relative_to(given.resolve())
+    return given.exists() and file.samefile(given)
+
+
+def _check_writable(folder: Path, target: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise BpeError(f"cannot write {target}: {folder} is a file, not a folder")
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise BpeError(f"cannot write {target}: {error.strerror}") from None

@@ -1,0 +1,81 @@
+import json
+from collections import Counter
+
+import pytest
+
+import bpe_studio as bpe
+from bpe_studio.analysis import health
+from bpe_studio.analysis.scripts import script_of
+from tests.analysis.samples import HELD_OUT, KINDS_OF_MODEL, TEXT, by_merges, tokenizer, write
+
+
+@pytest.mark.parametrize("kind", KINDS_OF_MODEL)
+def test_frequencies_are_those_of_encoding(kind, tmp_path):
+    one = tokenizer(kind)
+    result = health(one, [write(tmp_path, "a.txt", TEXT), write(tmp_path, "b.txt", HELD_OUT)])
+    expected = Counter(one.encode(TEXT) + one.encode(HELD_OUT))
+    assert Counter({id_: result.uses(id_) for id_ in one.vocab.values()}) == expected
+    assert all(bool(result.examples(id_)) == (id_ in expected) for id_ in one.vocab.values())
+    assert sum(share.tokens for share in result.scripts) == len(one)
+    assert sum(share.uses for share in result.scripts) == expected.total()
+
+
+def test_unused_tokens_and_steps(tmp_path):
+    one = by_merges((b"a", b"b"), (b"ab", b"c"), (b"abc", b"d"), (b"x", b"y"), (b"xy", b"z"))
+    result = health(one, write(tmp_path, "a.txt", "abcd,abc,c"))
+    assert result.kinds["step"] == [*b"abd", 256]
+    assert set(range(261)) - set(result.kinds["unused"]) == {*b",c", 257, 258}
+
+
+def test_examples_stay_inside_their_document(tmp_path):
+    records = "\n".join(json.dumps({"text": text}) for text in ("first", "a\nQ b", "猫猫猫Q猫猫猫"))
+    result = health(by_merges(), write(tmp_path, "a.jsonl", records))
+    assert result.examples(ord("Q")) == [("a↵", "Q", " b"), ("猫猫", "Q", "猫猫")]
+
+
+def test_examples_spread_over_the_corpus(tmp_path):
+    text = "".join(f"{number:08}Q" for number in range(1, 100))
+    examples = health(by_merges(), write(tmp_path, "a.txt", text)).examples(ord("Q"))
+    assert sorted(int(example.before) for example in examples) == [8, 16, 32, 64]
+
+
+def test_examples_and_counts_are_whole_across_chunks(tmp_path):
+    rare = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    text = "x " * (2**19 - 13) + " ".join(rare) + " x" * 2**19
+    result = health(by_merges(), write(tmp_path, "a.txt", text))
+    assert {chr(byte): result.uses(byte) for byte in set(text.encode())} == Counter(text)
+    for letter in rare:
+        at = text.index(letter)
+        assert result.examples(ord(letter)) == [(text[at - 8 : at], letter, text[at + 1 : at + 9])]
+
+
+def test_without_a_corpus():
+    result = health(tokenizer("published"))
+    assert list(result.kinds) == ["unreachable", "partial", "long", "digits"]
+    assert ("Special", 2, None) in result.scripts
+    with pytest.raises(bpe.BpeError, match="corpus"):
+        result.uses(0)
+
+
+@pytest.mark.parametrize("token_id", [-1, 261, 271, "a"])
+def test_an_id_outside_the_vocabulary_is_named(token_id, tmp_path):
+    result = health(tokenizer("published"), write(tmp_path, "a.txt", TEXT))
+    with pytest.raises(bpe.BpeError, match=str(token_id)):
+        result.examples(token_id)
+
+
+def test_scripts():
+    expected = {
+        " Кот": "Cyrillic",
+        "(x": "Latin",
+        "ーの": "Hiragana",
+        "ि": "Devanagari",
+        "ᐊ": "Canadian Aboriginal",
+        "ᚠ": "Other scripts",
+        " 42": "Digits",
+        "\n\t": "Whitespace",
+        "🦊": "Emoji",
+        "->": "Punctuation and symbols",
+    }
+    assert {text: script_of(text, partial=False) for text in expected} == expected
+    assert script_of(" \ufffd", partial=True) == "Partial UTF-8"

@@ -1,0 +1,102 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bpe_studio.cli.ids import id_line
+from tests.analysis.samples import HELD_OUT, TEXT, tokenizer
+
+
+def line(values):
+    return " ".join(map(str, values)) + "\n"
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", [HELD_OUT, "", "a\0b", "\r"])
+def test_a_file_and_standard_input_encode_alike(run, codec, text):
+    Path("in.txt").write_bytes(text.encode(codec))
+    expected = line(tokenizer().encode(text))
+    assert run("encode", "model", "in.txt").text == expected
+    assert run("encode", "model", stdin=text.encode(codec)).text == expected
+    assert run("decode", "model", stdin=expected.encode(codec)).text == text
+
+
+def test_text_that_does_not_decode(run):
+    Path("old.txt").write_bytes(old := b"tea caf\xe9 tea")
+    assert "old.txt" in run("encode", "model", "old.txt").error
+    assert "standard input is not valid utf-8 at byte 7" in run("encode", "model", stdin=old).error
+    expected = line(tokenizer().encode("tea café tea"))
+    assert run("encode", "model", "-", "--encoding", "cp1252", stdin=old).text == expected
+
+
+def test_specials_on_request(run):
+    assert run("encode", "model", "--specials", stdin=b"<|endoftext|>").text == "0\n"
+    assert run("encode", "model", stdin=b"<|endoftext|>").text != "0\n"
+    assert run("decode", "model", stdin=b"0").text == ""
+    assert run("decode", "model", "--specials", stdin=b"0").text == "<|endoftext|>"
+
+
+def test_names_are_quoted_where_spaces_would_hide_their_ends(run):
+    text = 'the "tower"\n'
+    names = run("encode", "model", "--tokens", stdin=text.encode()).text
+    assert names == line(tokenizer().tokenize(text))
+    tokenizer("end-of-word").save("words")
+    assert run("encode", "words", "--tokens", stdin=b"the Q").text == '"116 104 101 256" 81 </w>\n'
+
+
+def test_npy_round_trip(run):
+    assert run("encode", "model", "corpus.txt", "-o", "ids.npy").text == ""
+    assert np.load("ids.npy").tolist() == tokenizer().encode(TEXT)
+    assert run("decode", "model", "ids.npy").text == TEXT
+    np.save("batch.npy", np.load("ids.npy").astype(">i8")[None])
+    run("decode", "model", "-o", "back.txt", stdin=Path("batch.npy").read_bytes())
+    assert Path("back.txt").read_bytes() == TEXT.encode()
+
+
+def test_decode_takes_pasted_lists_and_keeps_half_characters(run):
+    ids = tokenizer().encode("the tower")
+    assert run("decode", "model", stdin=f"{ids}\r\n".encode()).text == "the tower"
+    half = line(tokenizer().encode_bytes(b"\xf0\x9f"))
+    assert run("decode", "model", stdin=half.encode()).out == b"\xf0\x9f"
+
+
+def npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"5 9999", "9999"),
+        (b"5 -1", "'-1'"),
+        (b"5 1.5", "'1.5'"),
+        (b"5 x7 6", "'x7'"),
+        (b"9" * 30, "9" * 30),
+        (npy(np.array([5, -3])), "-3"),
+        (npy(np.array([2**32 + 5])), str(2**32 + 5)),
+        (npy(np.array([1.0])), "float64"),
+        (npy(np.ones((2, 2), int)), "one row"),
+        (npy(np.array([None])), "not a readable"),
+        (npy(np.arange(99))[:-5], "not a readable"),
+    ],
+)
+def test_bad_ids_are_named(run, data, cause):
+    assert cause in run("decode", "model", stdin=data).error
+
+
+def test_bad_outputs_lose_nothing(run):
+    assert "input" in run("encode", "model", "corpus.txt", "-o", "./corpus.txt").error
+    assert "part of a model" in run("encode", "model", "corpus.txt", "-o", "model/vocab.json").error
+    assert "folder" in run("encode", "model", "corpus.txt", "-o", "model").error
+    assert "cannot write" in run("encode", "model", "corpus.txt", "-o", "absent/ids.npy").error
+    assert "--tokens" in run("encode", "model", "corpus.txt", "--tokens", "-o", "a.npy").error
+    assert "absent.txt" in run("encode", "model", "absent.txt", "-o", "corpus.txt").error
+    assert Path("corpus.txt").read_bytes() == TEXT.encode()
+
+
+def test_a_long_line_of_ids():
+    ids = np.append(np.arange(300_000, dtype=np.uint32) % 1001, np.uint32(4_000_000))
+    assert b"".join(id_line(ids)).decode() == line(ids.tolist())

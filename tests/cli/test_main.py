@@ -1,0 +1,89 @@
+"""The command line as a real process."""
+
+import os
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
+
+COMMAND = [sys.executable, "-m", "bpe_studio"]
+PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals and terminals")
+
+
+def test_version_and_help(run):
+    assert run("--version").text == f"bpe-studio {version('bpe-studio')}\n"
+    assert "--max-token-length" in run("train", "-h").text
+    assert "train" in run("trian").error
+
+
+def test_help_imports_neither_the_engine_nor_qt():
+    script = "import sys, bpe_studio.cli as c; c.main(['-h']); print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert not {"numba", "numpy", "PySide6"} & set(done.stderr.split())
+
+
+def test_no_command_and_open_start_the_window(run, monkeypatch):
+    opened = []
+    monkeypatch.setattr("bpe_studio.gui.app.main", lambda paths: opened.append(paths) or 3)
+    assert [run().status, run("open", "a.txt", "hf:a/b").status] == [3, 3]
+    assert opened == [[], ["a.txt", "hf:a/b"]]
+
+
+def test_errors_are_one_line_whatever_they_hold(run, monkeypatch):
+    assert r"two\nlines\x1b[31m" in run("encode", "two\nlines\x1b[31m").error
+    monkeypatch.setattr("bpe_studio.cli.coding.open_model", lambda *_: 1 / 0)
+    result = run("encode", "model")
+    assert (result.status, result.err.count("\n")) == (1, 1) and "ZeroDivisionError" in result.err
+
+
+def test_bytes_are_exact_in_an_ascii_locale(run):
+    tokenizer().save("größe 1")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    data = HELD_OUT.encode()
+    for command in "encode", "decode":
+        data = subprocess.check_output([*COMMAND, command, "größe 1"], input=data, env=ascii_only)
+    assert data == HELD_OUT.encode()
+
+
+@posix_only
+def test_a_closed_pipe(run, tmp_path):
+    write(tmp_path, "long.txt", TEXT * 500)
+    with subprocess.Popen([*COMMAND, "encode", "model", "long.txt"], **PIPES) as process:
+        process.stdout.read(10)
+        process.stdout.close()
+        assert (
+            process.stderr.read() == b"error: the output was closed before all of it was written\n"
+        )
+    assert process.returncode == 141
+
+
+@posix_only
+def test_ctrl_c(run):
+    def listen():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Background jobs ignore it.
+
+    with subprocess.Popen([*COMMAND, "encode", "model"], preexec_fn=listen, **PIPES) as process:
+        process.stdin.write(b"x" * 2**21)  # More than a pipe holds, so the command is reading.
+        process.send_signal(signal.SIGINT)
+        assert process.communicate() == (b"", b"error: interrupted\n")
+    assert process.returncode == 130
+
+
+@posix_only
+def test_a_terminal_gets_progress_bars(run):
+    screen, terminal = os.openpty()
+    arguments = [*COMMAND, "train", "corpus.txt", "-o", "out"]
+    with subprocess.Popen(arguments, stderr=terminal, env=os.environ | {"TERM": "xterm"}):
+        os.close(terminal)
+        shown = b""
+        while b"Saved" not in shown:
+            shown += os.read(screen, 4096)
+    os.close(screen)
+    assert b"Counting" in shown and b"Merging" in shown
