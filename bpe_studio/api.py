@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from bpe_studio.analysis.output import whole_file
 from bpe_studio.corpus import ReadOptions
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import load_model, load_tier_models
-from bpe_studio.progress import Progress
+from bpe_studio.limits import memory_advice
+from bpe_studio.progress import Progress, run_to_end
 from bpe_studio.tokenizer import PathLike, Tokenizer
+from bpe_studio.training.cluster import count_on_cluster
+from bpe_studio.training.count_files import write_counts
+from bpe_studio.training.in_memory import count_given, count_texts
 from bpe_studio.training.options import TrainingOptions
-from bpe_studio.training.sources import Source, count_given, count_texts
+from bpe_studio.training.sources import OpenSources, Source, count_here
 from bpe_studio.training.starting import SpecialTokens
-from bpe_studio.training.trainer import Steps, steps_after, training_steps
+from bpe_studio.training.trainer import MEMORY_ADVICE, require_text, steps_after, training_steps
 
 OnProgress = Callable[[Progress], object]
 
@@ -46,7 +51,7 @@ def train(
     """Trains on files and folders. `weights`, one for each path, multiply its counts."""
     reading = ReadOptions(format=format, field=field, encoding=encoding)
     steps = training_steps(as_sources(paths, reading, weights), TrainingOptions(**options))
-    return _finish(steps, progress)
+    return run_to_end(steps, progress)
 
 
 def train_from_texts(
@@ -54,7 +59,7 @@ def train_from_texts(
 ) -> Tokenizer:
     """Trains on documents in memory, or from a generator."""
     plan = TrainingOptions(**options).plan()
-    return _finish(steps_after(count_texts(texts, plan), plan), progress)
+    return run_to_end(steps_after(count_texts(texts, plan), plan), progress)
 
 
 def train_from_counts(
@@ -62,7 +67,56 @@ def train_from_counts(
 ) -> Tokenizer:
     """Trains on pieces that are already split and counted."""
     plan = TrainingOptions(**options).plan()
-    return _finish(steps_after(count_given(counts, plan), plan), progress)
+    return run_to_end(steps_after(count_given(counts, plan), plan), progress)
+
+
+def count(
+    paths: PathLike | Iterable[PathLike],
+    output: PathLike,
+    *,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    recipe: str | None = None,
+    split: str | None = None,
+    pattern: str | None = None,
+    special_tokens: SpecialTokens | None = None,
+    threads: int | None = None,
+    format: str | None = None,
+    field: str | None = None,
+    encoding: str = "utf-8",
+    weights: Sequence[float] | None = None,
+    progress: OnProgress | None = None,
+) -> None:
+    """Saves a corpus's piece counts as Parquet, which `train` takes in place of the corpus.
+
+    With `scheduler`, the address of a Dask scheduler, its workers do the counting.
+    """
+    if Path(output).is_dir():
+        raise BpeError(f"{output} is a folder: name a file for the counts")
+    if Path(output).is_file() and not overwrite:
+        raise BpeError(f"{output} already exists: choose another name, or overwrite it")
+    sources = as_sources(paths, ReadOptions(format=format, field=field, encoding=encoding), weights)
+    if scheduler is not None:
+        sources = [replace(source, path=source.path.absolute()) for source in sources]
+    options = TrainingOptions(
+        recipe=recipe,
+        split=split,
+        pattern=pattern,
+        special_tokens=special_tokens,
+        threads=threads,
+        merges=0,
+    )
+    opened = OpenSources(sources, options)
+    if Path(output).exists() and any(source.path.samefile(output) for source in sources):
+        raise BpeError(f"{output} is one of the sources: choose another name for the counts")
+    counter = (
+        count_here
+        if scheduler is None
+        else lambda tasks, splitting, _: count_on_cluster(scheduler, tasks, splitting)
+    )
+    with whole_file(output) as file, memory_advice(MEMORY_ADVICE):
+        counted = run_to_end(opened.count(counter=counter), progress)
+        write_counts(file, require_text(counted, opened.plan, sources).counts, opened.plan)
 
 
 def load(path: PathLike, *, split: str | None = None, pattern: str | None = None) -> Tokenizer:
@@ -92,12 +146,3 @@ def as_sources(
     return [
         Source(Path(path), reading, weight) for path, weight in zip(given, weights, strict=True)
     ]
-
-
-def _finish(steps: Steps, progress: OnProgress | None) -> Tokenizer:
-    with closing(steps):
-        for report in steps:
-            if progress:
-                progress(report)
-    assert report.tokenizer is not None
-    return report.tokenizer

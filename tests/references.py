@@ -47,3 +47,8 @@ def hugging_face_model(texts, split, vocab_size):
     )
     tokenizer.train_from_iterator(texts, trainer)
     return json.loads(tokenizer.to_str())["model"]
+
+
+def saved_files(tokenizer, folder):
+    tokenizer.save(folder, overwrite=True)
+    return {path.name: path.read_bytes() for path in folder.iterdir()}

@@ -1,8 +1,9 @@
 """Counting streams of text on all cores."""
 
 import threading
+import time
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from bpe_studio.progress import REPORT_SECONDS, Progress
 from bpe_studio.splitting.chunker import Chunker
 from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.training.counts import PieceCounter, PieceCounts
+
+_FED_AHEAD = 4
 
 
 class Work(NamedTuple):
@@ -36,7 +39,7 @@ class Work(NamedTuple):
     """Where to look if the text is not valid UTF-8."""
 
 
-Stream = Generator[Work, None, None]
+Stream = Iterator[Work]
 
 
 class Counted(NamedTuple):
@@ -64,10 +67,11 @@ def read_part(part: Part, pipeline: Pipeline, weight: int) -> Stream:
 class _Crew:
     """Threads that share streams. One reads from a stream while others count what it gave."""
 
-    def __init__(self, streams: Iterable[Stream]) -> None:
-        self.idle = deque(streams)
+    def __init__(self, streams: Iterable[Stream], *, is_fed: bool) -> None:
         self.done, self.skipped = 0, Skipped()
-        self._reading = 0
+        self._idle = deque(streams)
+        self._busy = int(is_fed)
+        """How many streams are being read, and so may yet give more."""
         self._running, self._stopped = True, False
         self._changed = threading.Condition()
 
@@ -75,6 +79,22 @@ class _Crew:
         with self._changed:
             self._running, self._stopped = running, stopped
             self._changed.notify_all()
+
+    def feed(self, stream: Stream, seconds: float) -> bool:
+        """Reads a stream on the caller's thread for about this long. False once it has ended."""
+        deadline = time.perf_counter() + seconds
+        while (left := deadline - time.perf_counter()) > 0:
+            with self._changed:
+                if not self._changed.wait_for(lambda: len(self._idle) < _FED_AHEAD, left):
+                    break
+            work = next(stream, None)
+            with self._changed:
+                self._changed.notify_all()
+                if work is None:
+                    self._busy -= 1
+                    return False
+                self._idle.append(iter([work]))
+        return True
 
     def count(self) -> PieceCounter:
         counter = PieceCounter()
@@ -85,35 +105,42 @@ class _Crew:
         return counter
 
     def _may_go_on(self) -> bool:
-        return self._stopped or (self._running and bool(self.idle or not self._reading))
+        return self._stopped or (self._running and bool(self._idle or not self._busy))
 
     def _next_work(self) -> Work | None:
         while True:
             with self._changed:
                 self._changed.wait_for(self._may_go_on)
-                if self._stopped or not self.idle:
+                if self._stopped or not self._idle:
                     return None
-                stream = self.idle.popleft()
-                self._reading += 1
+                stream = self._idle.popleft()
+                self._busy += 1
             work = next(stream, None)
             with self._changed:
-                self._reading -= 1
+                self._busy -= 1
                 self._changed.notify_all()
                 if work is not None:
-                    self.idle.appendleft(stream)
+                    self._idle.appendleft(stream)
                     self.done += work.done
                     self.skipped += work.skipped
                     return work
 
 
-def count_streams(streams: Iterable[Stream], total: int, threads: int, scale: int = 1) -> Counting:
-    """The threads rest while the generator is not advanced."""
-    crew = _Crew(streams)
+def count_streams(
+    streams: Iterable[Stream], total: int, threads: int, feed: Stream | None = None
+) -> Counting:
+    """The threads rest while the generator is not advanced.
+
+    `feed` is read by the caller's thread alone, as a user's database cursor may have to be.
+    """
+    crew = _Crew(streams, is_fed=feed is not None)
     with ThreadPoolExecutor(threads, "bpe-studio") as pool:
         try:
             futures = [pool.submit(crew.count) for _ in range(threads)]
             while True:
-                finished, unfinished = wait(futures, REPORT_SECONDS, FIRST_EXCEPTION)
+                if feed and not crew.feed(feed, REPORT_SECONDS):
+                    feed = None
+                finished, unfinished = wait(futures, 0 if feed else REPORT_SECONDS, FIRST_EXCEPTION)
                 counters = [future.result() for future in finished]
                 if not unfinished:
                     break
@@ -130,4 +157,4 @@ def count_streams(streams: Iterable[Stream], total: int, threads: int, scale: in
             list(pool.map(PieceCounter.absorb, counters[:kept], counters[kept:]))
             del counters[kept:]
             yield Progress("counting", crew.done, total)
-    return Counted(counters[0].counts(scale), crew.skipped)
+    return Counted(counters[0].counts(), crew.skipped)

@@ -1,5 +1,6 @@
 """Distinct pieces and how often each occurs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,9 @@ from bpe_studio.kernels.pieces import (
 )
 from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
 from bpe_studio.kernels.tables import check_distinct_bytes, check_window, new_table, with_room
-from bpe_studio.limits import require_memory
+from bpe_studio.limits import HIGHEST_COUNT, require_memory
+from bpe_studio.splitting.automata import compile_split
+from bpe_studio.splitting.splits import UNSPLIT
 
 _UNWEIGHTED = np.empty(0, np.int64)
 _LONGEST_WORD_SHOWN = 200
@@ -75,6 +78,12 @@ def nth_largest(values: Int64s, rank: int) -> int:
     return int(np.partition(values, -rank)[-rank]) if rank <= len(values) else 0
 
 
+def exact_dot(lengths: Int64s, counts: Int64s) -> int:
+    if int(counts.max(initial=0)) * int(lengths.sum()) <= HIGHEST_COUNT:
+        return int(lengths @ counts)
+    return int(lengths.astype(object) @ counts.astype(object))
+
+
 class PieceCounter:
     """Counts on one thread."""
 
@@ -99,14 +108,18 @@ class PieceCounter:
             self._table = with_room(self._table)
         return not window.cursor[FOUND_INVALID]
 
+    def reserve(self, incoming: int) -> None:
+        """Another table's pieces come in hash order, and would pile up in a cramped table."""
+        self._table = with_room(self._table, more_pieces=incoming)
+
     def absorb(self, other: "PieceCounter") -> None:
-        # Slots come in the order of their hashes, and would pile up in too small a table.
-        self._table, place = with_room(self._table, more_pieces=len(other) // 2), 0
+        self.reserve(len(other) // 2)
+        place = 0
         while (place := absorb(self._table, other._table, place)) >= 0:
             self._table = with_room(self._table)
         self.text_bytes += other.text_bytes
 
-    def counts(self, scale: int = 1) -> PieceCounts:
+    def counts(self) -> PieceCounts:
         pieces, long_bytes = (int(self._table.state[field]) for field in (USED_SLOTS, USED_TEXT))
         require_memory(pieces * (16 + SHORT_BYTES) + long_bytes)
         data = np.empty(pieces * SHORT_BYTES + long_bytes + PADDING, np.uint8)
@@ -114,6 +127,14 @@ class PieceCounter:
         found = export_pieces(self._table, data, offsets, counts)
         size = int(offsets[found])
         check_distinct_bytes(size)
-        return PieceCounts(
-            data[:size], offsets[: found + 1], counts[:found], self.text_bytes, scale
-        )
+        return PieceCounts(data[:size], offsets[: found + 1], counts[:found], self.text_bytes)
+
+
+def summed(parts: Sequence[PieceCounts]) -> PieceCounts:
+    counter = PieceCounter()
+    for part in parts:
+        counter.reserve(len(part))
+        # Counts that came over the network may be read-only, which would compile anew.
+        counter.add(part.part(0, len(part)), compile_split(UNSPLIT), np.array(part.counts))
+        counter.text_bytes += part.text_bytes
+    return counter.counts()

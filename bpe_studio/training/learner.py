@@ -18,7 +18,7 @@ from bpe_studio.model import NO_MERGES, History, Model, StopReason, is_longest_m
 from bpe_studio.parallel import in_order
 from bpe_studio.progress import Progress
 from bpe_studio.recipes import LONGEST_MATCH, MARKER, TIES
-from bpe_studio.training.counts import PieceCounts, nth_largest
+from bpe_studio.training.counts import PieceCounts, exact_dot, nth_largest
 from bpe_studio.training.merging import Bounds, Merger, Symbols
 from bpe_studio.training.options import Plan
 from bpe_studio.training.starting import with_characters
@@ -58,7 +58,7 @@ class Learner:
             marker = NO_TOKEN if by_id.marker == NO_TOKEN else int(ages[by_id.marker])
             alphabet = by_id._replace(tokens=tokens.astype(np.int32), marker=marker)
             lengths = _spelled_lengths(counts, alphabet)
-        self._history = self._first_history(_exact_dot(lengths, counts.counts))
+        self._history = self._first_history(exact_dot(lengths, counts.counts))
         pieces = Spelled(read_only(units), offsets, counts.counts, np.empty(len(counts), np.int64))
         yield from self._merger.index(pieces, alphabet, self._plan.threads)
 
@@ -182,7 +182,7 @@ class Learner:
             *self._plan.rules,
             stop_reason="stopped",
             text_bytes=counts.unscaled(counts.text_bytes),
-            pieces=counts.unscaled(_exact_dot(np.ones_like(counts.counts), counts.counts)),
+            pieces=counts.unscaled(exact_dot(np.ones_like(counts.counts), counts.counts)),
             distinct_pieces=len(counts),
             start_tokens=counts.unscaled(start_tokens),
             counts=known,
@@ -216,9 +216,3 @@ def _spelled_lengths(counts: PieceCounts, alphabet: Alphabet) -> Int64s:
     if alphabet.by_character:
         lengths = np.add.reduceat(counts.data & 0xC0 != 0x80, counts.offsets[:-1], dtype=np.int64)
     return lengths + (alphabet.marker != NO_TOKEN)
-
-
-def _exact_dot(lengths: Int64s, counts: Int64s) -> int:
-    if int(counts.max()) * int(lengths.sum()) <= limits.HIGHEST_COUNT:
-        return int(lengths @ counts)
-    return int(lengths.astype(object) @ counts.astype(object))

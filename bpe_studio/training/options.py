@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from bpe_studio import limits
 from bpe_studio.errors import BpeError, whole_number
+from bpe_studio.kernels.scan import Scanner
 from bpe_studio.model import Model
 from bpe_studio.parallel import thread_count
 from bpe_studio.recipes import BYTE_LEVEL, TIES, Recipe, named_recipe
+from bpe_studio.splitting.automata import compile_split
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.pipeline import Pipeline
-from bpe_studio.splitting.splits import Split, chosen_split
+from bpe_studio.splitting.splits import UNSPLIT, Split, chosen_split
 from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.starting import SpecialTokens, first_model
 
@@ -27,6 +29,10 @@ class Splitting(NamedTuple):
 
     def pipeline(self) -> Pipeline:
         return Pipeline(self.split, self.tokens, self.conventions)
+
+    def scanner_for_pieces(self) -> Scanner:
+        """For text that is already split. Words are split again, since none may hold a space."""
+        return compile_split(self.split if self.split and self.split.dropped else UNSPLIT)
 
 
 class MergeRules(NamedTuple):

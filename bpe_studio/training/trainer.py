@@ -11,10 +11,10 @@ from bpe_studio.errors import BpeError
 from bpe_studio.limits import memory_advice
 from bpe_studio.progress import REPORT_SECONDS, Progress
 from bpe_studio.tokenizer import Tokenizer
-from bpe_studio.training.counting import Counting
+from bpe_studio.training.counting import Counted, Counting
 from bpe_studio.training.learner import Learner
 from bpe_studio.training.options import Plan, TrainingOptions
-from bpe_studio.training.sources import CountCache, Source, count_sources
+from bpe_studio.training.sources import CountCache, OpenSources, Source
 
 _Result = TypeVar("_Result")
 
@@ -29,45 +29,46 @@ class Report(Progress):
     skipped: Skipped = field(default_factory=Skipped)
 
 
-Steps = Generator[Report, None, None]
+Steps = Generator[Report, None, Tokenizer]
 
 
 def training_steps(
     sources: Sequence[Source], options: TrainingOptions, *, cache: CountCache | None = None
 ) -> Steps:
     """Trains while it is advanced: leave it to pause, and close it to stop."""
-    plan = options.plan()
-    yield from steps_after(
-        count_sources(sources, plan, cache), plan, [str(s.path) for s in sources]
-    )
-
-
-def steps_after(counting: Counting, plan: Plan, origins: Sequence[str] = ()) -> Steps:
     with memory_advice(MEMORY_ADVICE):
-        counts, skipped = yield from _as_reports(counting)
-        if not len(counts):
-            raise no_text(plan, origins, skipped)
+        yield Report("counting", 0, 0)
+        opened = OpenSources(sources, options)
+        return (yield from steps_after(opened.count(cache), opened.plan, sources))
+
+
+def steps_after(counting: Counting, plan: Plan, sources: Sequence[Source] = ()) -> Steps:
+    with memory_advice(MEMORY_ADVICE):
+        counts, skipped = require_text((yield from _as_reports(counting)), plan, sources)
         learner = Learner(plan, counts)
         yield from _as_reports(learner.index())
-        reason, due = None, 0.0
-        while reason is None:
-            reason = learner.advance()
-            if reason or time.perf_counter() >= due:
-                model = learner.model(reason or "stopped")
-                progress = ("merging", model.size, learner.target_size)
-                yield Report(*progress, Tokenizer(model), reason is not None, skipped)
+        due = 0.0
+        while (reason := learner.advance()) is None:
+            if time.perf_counter() >= due:
+                so_far = Tokenizer(learner.model("stopped"))
+                yield Report("merging", len(so_far), learner.target_size, so_far, False, skipped)
                 due = time.perf_counter() + REPORT_SECONDS
+        tokenizer = Tokenizer(learner.model(reason))
+        yield Report("merging", len(tokenizer), learner.target_size, tokenizer, True, skipped)
+        return tokenizer
 
 
-def no_text(plan: Plan, origins: Sequence[str], skipped: Skipped) -> BpeError:
-    message = "there is no text to train on"
-    if origins:
-        message += f" in {origins[0]}" + (" or the other sources" if len(origins) > 1 else "")
+def require_text(counted: Counted, plan: Plan, sources: Sequence[Source]) -> Counted:
+    if len(counted.counts):
+        return counted
+    message, skipped = "there is no text to train on", counted.skipped
+    if sources:
+        message += f" in {sources[0].path}" + (" or the other sources" if sources[1:] else "")
     if skipped.files or skipped.records:
         message += f" (skipped: {len(skipped.files):,} files, {skipped.records:,} records)"
     if plan.split and plan.split.dropped:
         message += f"; recipe {plan.recipe.name} keeps only words"
-    return BpeError(message)
+    raise BpeError(message)
 
 
 def _as_reports(work: Generator[Progress, None, _Result]) -> Generator[Report, None, _Result]:

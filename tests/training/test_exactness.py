@@ -15,7 +15,7 @@ import bpe_studio as bpe
 from bpe_studio.recipes import TIES
 from bpe_studio.splitting.splits import SPLITS
 from tests import oracle
-from tests.references import hugging_face_model, made_up_text
+from tests.references import hugging_face_model, made_up_text, saved_files
 from tests.strategies import BPE_RECIPES, corpora, repetitive_text
 
 each_recipe = pytest.mark.parametrize("recipe", BPE_RECIPES)
@@ -34,11 +34,6 @@ def assert_as_oracle(tokenizer, counts, recipe, **rules):
     assert tokenizer.model.history.saved.tolist() == saved
     assert tokenizer.stop_reason == reason
     return merges
-
-
-def saved_files(tokenizer, folder):
-    tokenizer.save(folder, overwrite=True)
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 @each_recipe

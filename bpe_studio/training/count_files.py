@@ -1,0 +1,177 @@
+"""Piece counts as a Parquet file, with the settings that made them.
+
+The columns are `piece` and `count`, most frequent first. The settings are JSON in the metadata.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+import msgspec
+import numpy as np
+
+from bpe_studio.batch import Batch
+from bpe_studio.errors import BpeError
+from bpe_studio.kernels.scan import Scanner
+from bpe_studio.splitting.conventions import AddedToken, Conventions
+from bpe_studio.training.counting import Stream, Work, check_total
+from bpe_studio.training.counts import PieceCounts, exact_dot
+from bpe_studio.training.options import Plan, TrainingOptions
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
+
+FORMAT_VERSION = 1
+
+_KEY = b"bpe_studio.counts"
+_PARQUET_MAGIC = b"PAR1"
+_ROWS_AT_ONCE = 100_000
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+class _Settings(_Version):
+    recipe: str
+    split: str | None
+    pattern: str | None
+    special_tokens: dict[str, int]
+    text_bytes: Annotated[int, msgspec.Meta(ge=0)]
+    scale: Annotated[int, msgspec.Meta(ge=1)]
+
+
+@dataclass(frozen=True)
+class CountFile:
+    path: Path
+    stored_bytes: int
+    pieces: int
+    settings: _Settings
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path,)
+
+    def completed(self, options: TrainingOptions) -> TrainingOptions:
+        """The options, with this file's settings for those that are not given."""
+        own = self.settings
+        if options.base or options.recipe not in (None, own.recipe):
+            return options
+        options = replace(options, recipe=own.recipe)
+        if options.split is None and options.pattern is None:
+            options = replace(options, split=own.split, pattern=own.pattern)
+        if options.special_tokens is None:
+            names = list(own.special_tokens)
+            is_numbered = list(own.special_tokens.values()) != list(range(len(names)))
+            options = replace(options, special_tokens=own.special_tokens if is_numbered else names)
+        return options
+
+    def check(self, plan: Plan) -> None:
+        """Refuses a plan under which the corpus would have had other pieces."""
+        own, wanted = self.settings, _settings(plan, 0, 1)
+        comparisons = [
+            ("recipe", own.recipe, wanted.recipe),
+            ("split", own.split or own.pattern, wanted.split or wanted.pattern),
+        ]
+        if not plan.recipe.marker:
+            names = sorted(token.text for token in plan.splitting.tokens)
+            comparisons.append(("special_tokens", sorted(own.special_tokens), names))
+        for name, counted_with, asked_for in comparisons:
+            if counted_with != asked_for:
+                raise BpeError(
+                    f"{self.path} was counted with {name} {counted_with!r}, not {asked_for!r}: "
+                    "use the same setting, or count again"
+                )
+        _, tokens, conventions = plan.splitting
+        if conventions != Conventions() or any(t != AddedToken(t.text, t.id) for t in tokens):
+            raise BpeError(f"base prepares text in its own way, so it cannot use {self.path}")
+
+    def stream(self, scanner: Scanner, weight: int) -> Stream:
+        import pyarrow as pa
+
+        total = rows = done = 0
+        with _opened(self.path) as file:
+            for table in file.iter_batches(_ROWS_AT_ONCE, columns=["piece", "count"]):
+                table.validate(full=True)
+                pieces = table["piece"].cast(pa.large_string())
+                counts = table["count"].cast(pa.int64())
+                if pieces.null_count or counts.null_count or counts.to_numpy().min(initial=1) < 1:
+                    raise ValueError("every row needs a piece and a count of 1 or more")
+                _, bounds, data = pieces.buffers()
+                offsets = np.frombuffer(bounds, np.int64, len(pieces) + 1, 8 * pieces.offset)
+                total += exact_dot(np.diff(offsets), counts.to_numpy()) * weight
+                check_total(total)
+                rows += len(pieces)
+                step = self.stored_bytes * rows // self.pieces - done
+                done += step
+                batch = Batch(np.frombuffer(data, np.uint8), offsets[:-1], offsets[1:])
+                yield Work(batch, scanner, 0, counts.to_numpy() * weight, step)
+        yield Work(Batch.of([]), scanner, max(self.settings.text_bytes * weight, total))
+
+
+def open_count_file(path: Path) -> CountFile | None:
+    """None for any other file, even a damaged or unreadable one: that is for its reader to say."""
+    try:
+        with path.open("rb") as file:
+            if file.read(len(_PARQUET_MAGIC)) != _PARQUET_MAGIC:
+                return None
+        with _opened(path) as parquet:
+            metadata = parquet.metadata
+        stored = (metadata.metadata or {})[_KEY]
+    except (OSError, BpeError, KeyError):
+        return None
+    try:
+        version = msgspec.json.decode(stored, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise BpeError(f"{path} has the newer format_version {version}: update BPE Studio")
+        settings = msgspec.json.decode(stored, type=_Settings)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+        raise BpeError(f"{path} has damaged count settings: {error}") from None
+    return CountFile(path, path.stat().st_size, metadata.num_rows, settings)
+
+
+def describe(path: Path) -> str | None:
+    """One line on a count file; None for anything else."""
+    file = open_count_file(path) if path.is_file() else None
+    if file is None:
+        return None
+    own = file.settings
+    split = f", split {own.split}" if own.split else ", own pattern" if own.pattern else ""
+    return f"Counts of {file.pieces:,} pieces: {own.recipe}{split}"
+
+
+def write_counts(file: BinaryIO, counts: PieceCounts, plan: Plan) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    buffers = map(pa.py_buffer, (counts.offsets, counts.data))
+    pieces = pa.LargeStringArray.from_buffers(len(counts), *buffers)
+    settings = msgspec.json.encode(_settings(plan, counts.text_bytes, counts.scale))
+    table = pa.table({"piece": pieces, "count": counts.counts}, metadata={_KEY: settings})
+    table = table.sort_by([("count", "descending"), ("piece", "ascending")])
+    pyarrow.parquet.write_table(table, file, compression="zstd", write_page_checksum=True)
+
+
+def _settings(plan: Plan, text_bytes: int, scale: int) -> _Settings:
+    split = None if plan.recipe.marker else plan.split
+    name, pattern = (split.name, None if split.name else split.pattern) if split else (None, None)
+    specials = dict(plan.start.special_tokens)
+    if plan.recipe.units == "characters":
+        specials = {name: number for number, name in enumerate(specials)}
+    return _Settings(FORMAT_VERSION, plan.recipe.name, name, pattern, specials, text_bytes, scale)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator["ParquetFile"]:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with path.open("rb") as file, ParquetFile(file, page_checksum_verification=True) as parquet:
+            yield parquet
+    except (BpeError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+        raise BpeError(f"{path} is a damaged count file: {' '.join(str(error).split())}") from None

@@ -1,0 +1,102 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import bpe_studio as bpe
+from bpe_studio.training.count_files import describe
+from tests.references import made_up_text, saved_files
+
+
+@pytest.fixture
+def texts(tmp_path):
+    paths = [tmp_path / f"text {seed}.txt" for seed in range(2)]
+    for seed, path in enumerate(paths):
+        path.write_bytes((made_up_text(seed, 5000) + "<|doc|> Tail").encode())
+    return paths
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"split": "gpt2", "special_tokens": ["<|doc|>"]},
+        {"pattern": r"\w+"},
+        {"recipe": "end-of-word", "special_tokens": ["<mask>"]},
+        {"recipe": "characters"},
+        {"recipe": "classroom", "special_tokens": ["<mask>"]},
+        {"recipe": "longest-match"},
+    ],
+    ids=str,
+)
+def test_counts_train_the_model_that_their_text_does(tmp_path, texts, settings):
+    expected = saved_files(bpe.train(texts, merges=200, **settings), tmp_path / "model")
+    (tmp_path / "counts").mkdir()
+    files = [tmp_path / "counts" / f"{number}.parquet" for number in range(2)]
+    for text, file in zip(texts, files, strict=True):
+        bpe.count(text, file, **settings)
+    for corpus, given in [(files, settings), (files[0].parent, {}), ([files[0], texts[1]], {})]:
+        assert saved_files(bpe.train(corpus, merges=200, **given), tmp_path / "model") == expected
+
+
+def test_weights_carry_through_a_count_file(tmp_path, texts):
+    bpe.count(texts, tmp_path / "mix", weights=[0.5, 3])
+    trained = bpe.train(tmp_path / "mix", weights=[2], merges=200)
+    expected = bpe.train(texts, weights=[1, 6], merges=200)
+    assert (trained.merges, trained.merge_counts) == (expected.merges, expected.merge_counts)
+
+
+def test_the_file_is_a_plain_table(tmp_path):
+    (tmp_path / "a.txt").write_text("to be or not to be")
+    bpe.count(tmp_path / "a.txt", tmp_path / "c.parquet", recipe="classroom")
+    table = pq.read_table(tmp_path / "c.parquet").to_pydict()
+    assert table == {"piece": ["be", "to", "not", "or"], "count": [2, 2, 1, 1]}
+    assert describe(tmp_path / "c.parquet") == "Counts of 4 pieces: classroom"
+    assert describe(tmp_path / "a.txt") is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"split": "qwen2"}, "split 'gpt2', not 'qwen2'"),
+        ({"recipe": "characters"}, "recipe 'byte-level', not 'characters'"),
+        ({"special_tokens": ["<s>"]}, "special_tokens .*endoftext.*<s>"),
+    ],
+)
+def test_other_settings_are_refused(tmp_path, texts, settings, message):
+    bpe.count(texts, tmp_path / "c.parquet", split="gpt2")
+    with pytest.raises(bpe.BpeError, match=message):
+        bpe.train(tmp_path / "c.parquet", **settings)
+
+
+def test_counts_beside_their_text_are_not_counted_twice(tmp_path, texts):
+    bpe.count(texts, tmp_path / "c.parquet")
+    with pytest.raises(bpe.BpeError, match="both text and the count file"):
+        bpe.train(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"piece": ["ab"], "count": [-1]},
+        {"piece": ["ab", None], "count": [1, 1]},
+        {"piece": ["ab"], "count": [1.5]},
+        {"piece": ["ab"]},
+        {"piece": pa.array([b"\xff"]), "count": [1]},
+    ],
+    ids=str,
+)
+def test_a_damaged_count_file_is_named(tmp_path, texts, columns):
+    path = tmp_path / "c.parquet"
+    bpe.count(texts, path)
+    pq.write_table(pa.table(columns, metadata=pq.read_schema(path).metadata), path)
+    with pytest.raises(bpe.BpeError, match=r"c\.parquet is a damaged count file"):
+        bpe.train(path)
+
+
+def test_counting_replaces_nothing_unasked(tmp_path, texts):
+    before = texts[1].read_bytes()
+    with pytest.raises(bpe.BpeError, match="already exists"):
+        bpe.count(texts[0], texts[1])
+    with pytest.raises(bpe.BpeError, match="one of the sources"):
+        bpe.count(texts, texts[1], overwrite=True)
+    assert texts[1].read_bytes() == before
