@@ -44,12 +44,14 @@ def _chosen(name: str) -> Path | None:
     return Path(name)
 
 
-def ask(parent: QWidget, question: str, detail: str, answers: Sequence[str]) -> str | None:
-    """The answer clicked, or None for Cancel. The first answer is the default."""
+def ask(
+    parent: QWidget, question: str, detail: str, answers: Sequence[str], *, default: bool = True
+) -> str | None:
+    """The answer clicked, or None for Cancel. Enter gives the first answer, if `default`."""
     box = _box(parent, QMessageBox.Icon.NoIcon, f"{question}\n\n{detail}")
     buttons = [box.addButton(answer, QMessageBox.ButtonRole.AcceptRole) for answer in answers]
-    box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
-    box.setDefaultButton(buttons[0])
+    cancel = box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
+    box.setDefaultButton(buttons[0] if default else cancel)
     box.exec()
     answer = box.clickedButton().text() if box.clickedButton() in buttons else None
     box.deleteLater()

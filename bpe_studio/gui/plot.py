@@ -97,6 +97,10 @@ class Plot(QWidget):
         self.lines, self.bars = (), bars
         self._redraw()
 
+    def clear(self, hint: str) -> None:
+        self._hint_text = hint
+        self.set_lines(())
+
     def set_cursor(self, x: float | None) -> None:
         self._cursor.setVisible(x is not None)
         if x is not None:

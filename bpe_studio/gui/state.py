@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -93,16 +93,20 @@ class State(QObject):
         return self.current.full
 
     def add_model(self, model: OpenModel, *, show: bool = True) -> OpenModel:
-        taken = {other.name for other in self.models}
-        if model.name in taken:
-            names = (f"{model.name} ({number})" for number in count(2))
+        self.add_models([model], show=show)
+        return model
+
+    def add_models(self, models: Sequence[OpenModel], *, show: bool = True) -> None:
+        """The first becomes current, with `show` or if none is."""
+        for model in models:
+            taken = {other.name for other in self.models}
+            names = chain([model.name], (f"{model.name} ({number})" for number in count(2)))
             model.name = next(name for name in names if name not in taken)
-        self.models += (model,)
-        if show or self.current is None:
-            self.set_current(model)
+            self.models += (model,)
+        if models and (show or self.current is None):
+            self.set_current(models[0])
         else:
             self.models_changed.emit()
-        return model
 
     def close_model(self, model: OpenModel) -> None:
         self.models = tuple(other for other in self.models if other is not model)

@@ -1,7 +1,7 @@
 """Tables whose cells are text, numbers or tokens drawn as coloured chips."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from PySide6.QtCore import (
@@ -14,7 +14,13 @@ from PySide6.QtCore import (
     Qt,
 )
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.widgets import table_view, tooltip
@@ -55,6 +61,11 @@ class Rows(QAbstractTableModel):
 
     def set_list(self, rows: Sequence[Sequence[Cell]]) -> None:
         self.set_rows(len(rows), rows.__getitem__)
+
+    def retitle(self, titles: Sequence[str]) -> None:
+        """Rename the first columns. It shows with the next rows."""
+        renamed = [replace(old, title=new) for old, new in zip(self.columns, titles, strict=False)]
+        self.columns = [*renamed, *self.columns[len(renamed) :]]
 
     def cell(self, row: int, column: int) -> Cell:
         if row not in self._made:
@@ -104,11 +115,15 @@ class _CellPainter(QStyledItemDelegate):
             painter.drawText(area, _RIGHT if column.numeric else _LEFT, _fit(painter, cell, area))
 
 
-def rows_view(name: str, rows: Rows) -> QTableView:
+def rows_view(name: str, rows: Rows, *, stretched: int | None = None) -> QTableView:
+    """The `stretched` column, or else the last, takes the spare room."""
     view = table_view(name, rows)
     view.setItemDelegate(_CellPainter(view, rows))
     for index, column in enumerate(rows.columns):
         view.setColumnWidth(index, column.width)
+    if stretched is not None:
+        view.horizontalHeader().setStretchLastSection(False)
+        view.horizontalHeader().setSectionResizeMode(stretched, QHeaderView.ResizeMode.Stretch)
     return view
 
 

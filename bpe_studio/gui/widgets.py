@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QSizePolicy,
+    QSplitter,
     QTableView,
     QToolButton,
     QVBoxLayout,
@@ -102,6 +103,17 @@ def _filled(
 def holder(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
+    return widget
+
+
+def splitter(name: str, first: QWidget, second: QWidget, *, upright: bool = False) -> QSplitter:
+    """The window remembers its sizes by this name."""
+    widget = QSplitter(Qt.Orientation.Vertical if upright else Qt.Orientation.Horizontal)
+    widget.setObjectName(name)
+    widget.setHandleWidth(8)
+    widget.setChildrenCollapsible(False)
+    widget.addWidget(first)
+    widget.addWidget(second)
     return widget
 
 

@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect_left
+from itertools import takewhile
+from operator import eq
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _STAND_INS = {
@@ -37,3 +39,16 @@ class Page:
 
     def between(self, start: int, end: int) -> str:
         return self.shown[start - self.start : end - self.start]
+
+
+def narrowed(start: int, removed: str, inserted: str) -> tuple[int, int, str]:
+    """Qt may report a wider change than it made. What is still there keeps its true text."""
+    same_before = _shared_start(removed, inserted)
+    removed, inserted = removed[same_before:], inserted[same_before:]
+    same_after = _shared_start(removed[::-1], inserted[::-1])
+    start += same_before
+    return start, start + len(removed) - same_after, inserted[: len(inserted) - same_after]
+
+
+def _shared_start(one: str, other: str) -> int:
+    return len(list(takewhile(bool, map(eq, one, other))))

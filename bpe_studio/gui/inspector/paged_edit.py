@@ -6,7 +6,6 @@ is visible, which moves as the user scrolls. A short text is one page.
 """
 
 from collections.abc import Callable
-from os.path import commonprefix
 
 from PySide6.QtCore import QMimeData, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import (
@@ -22,7 +21,7 @@ from PySide6.QtWidgets import QMenu, QPlainTextEdit, QScrollBar
 
 from bpe_studio.errors import BpeError
 from bpe_studio.gui.inspector.buffer import Buffer, Edit
-from bpe_studio.gui.inspector.page import Page, stand_ins
+from bpe_studio.gui.inspector.page import Page, narrowed, stand_ins
 
 _Key = QKeySequence.StandardKey
 _MODIFIERS = (Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_Meta)
@@ -235,7 +234,7 @@ class PagedEdit(QPlainTextEdit):
         if (start, end) == tuple(map(page.clamp, self.selection)):
             start, end = self.selection
         else:
-            start, end, inserted = _narrowed(start, page.between(start, end), inserted)
+            start, end, inserted = narrowed(start, page.between(start, end), inserted)
         self.page = Page(min(page.start, start), shown)
         self._settle_soon()
         try:
@@ -336,12 +335,3 @@ class PagedEdit(QPlainTextEdit):
 
 def _is_short(text: str) -> bool:
     return len(text) < _SMALLEST_SCREEN // 2 and text.count("\n") < _SPARE_LINES // 2
-
-
-def _narrowed(start: int, removed: str, inserted: str) -> tuple[int, int, str]:
-    """Qt may report a wider change than it made. What is still there keeps its true text."""
-    same_before = len(commonprefix([removed, inserted]))
-    removed, inserted = removed[same_before:], inserted[same_before:]
-    same_after = len(commonprefix([removed[::-1], inserted[::-1]]))
-    start += same_before
-    return start, start + len(removed) - same_after, inserted[: len(inserted) - same_after]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QSplitter
+from PySide6.QtWidgets import QCheckBox
 
 from bpe_studio.batch import utf8
 from bpe_studio.gui import dialogs
@@ -36,6 +36,7 @@ from bpe_studio.gui.widgets import (
     label,
     named,
     row,
+    splitter,
 )
 from bpe_studio.gui.wording import counted
 
@@ -95,15 +96,13 @@ class InspectorPanel(Card):
 
     def _lay_out(self) -> None:
         self._counts.setMinimumHeight(self._copy.sizeHint().height())
-        splitter = QSplitter(objectName="inspector", childrenCollapsible=False, handleWidth=8)
-        splitter.addWidget(holder(column(self.editor, self._counts, spacing=4)))
+        text = holder(column(self.editor, self._counts, spacing=4))
         ids_footer = row(self._excerpt, self._copy)
         ids_footer.setStretch(0, 1)
-        splitter.addWidget(holder(column(self.ids, ids_footer, spacing=4)))
-        splitter.setSizes([7000, 3000])
+        boxes = splitter("inspector", text, holder(column(self.ids, ids_footer, spacing=4)))
         title = label("Inspect", "heading")
         header = row(title, None, self.whitespace, self._specials, self._export, spacing=14)
-        layout = column(header, self._notice, splitter, spacing=6)
+        layout = column(header, self._notice, boxes, spacing=6)
         layout.setContentsMargins(12, 8, 12, 6)
         layout.setStretch(2, 1)
         self.setLayout(layout)

@@ -1,0 +1,36 @@
+"""Starting the application."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths, QTimer
+from PySide6.QtWidgets import QApplication
+
+from bpe_studio.gui.crashes import CrashReporter
+from bpe_studio.gui.responsiveness import Collector
+from bpe_studio.gui.window import MainWindow
+
+
+def open_window(paths: Sequence[str]) -> tuple[QApplication, MainWindow]:
+    application = QApplication(sys.argv[:1])
+    application.setOrganizationName("bpe-studio")
+    application.setApplicationName("bpe-studio")
+    application.setDesktopFileName("bpe-studio")
+    Collector(application)
+    location = QStandardPaths.StandardLocation.GenericDataLocation
+    data_folder = Path(QStandardPaths.writableLocation(location), "bpe-studio")
+    window = MainWindow(data_folder)
+    CrashReporter(window, data_folder / "errors.log").install()
+    window.show()
+    QTimer.singleShot(0, window, partial(window.start, paths))
+    return application, window
+
+
+def main(paths: Sequence[str] = ()) -> int:
+    """Show the window with these corpora and models, until it is closed."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot end Qt's loop.
+    application, _window = open_window(paths)
+    return application.exec()

@@ -1,0 +1,139 @@
+"""The menus, which are also the list of keyboard shortcuts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QSettings
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QMessageBox
+
+from bpe_studio.gui import theme
+from bpe_studio.gui.opening import forget_recent, recent_paths
+
+if TYPE_CHECKING:
+    from bpe_studio.gui.window import MainWindow
+
+
+class Menus(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._needs_model: list[QAction] = []
+        self._shortcuts: list[QAction] = []
+        bar = window.menuBar()
+        self._file_menu(bar.addMenu("&File"))
+        self._model_menu(bar.addMenu("&Model"))
+        self._view_menu(bar.addMenu("&View"))
+        help_menu = bar.addMenu("&Help")
+        self._add(help_menu, "&Keyboard shortcuts", self._list_shortcuts, "F1")
+        self._add(help_menu, "&About BPE Studio", self._about)
+        window.state.tokenizer_changed.connect(self._enable)
+        window.train.run.changed.connect(self._enable)
+        self._enable()
+
+    def _add(
+        self,
+        menu: QMenu,
+        text: str,
+        command: Callable[[], object],
+        keys: str = "",
+        *,
+        needs_model: bool = False,
+    ) -> QAction:
+        action = menu.addAction(text, command)
+        if keys:
+            action.setShortcut(QKeySequence(keys))
+            self._shortcuts.append(action)
+        if needs_model:
+            self._needs_model.append(action)
+        return action
+
+    def _file_menu(self, menu: QMenu) -> None:
+        window, add = self._window, partial(self._add, menu)
+        add("Add corpus &files…", window.train.add_files, "Ctrl+D")
+        add("Add corpus fol&der…", window.train.add_folder, "Ctrl+Shift+D")
+        menu.addSeparator()
+        self.open_actions = [
+            add("&Open model folder…", window.opener.ask_for_folder, "Ctrl+O"),
+            add("Open &tokenizer file…", window.opener.ask_for_file, "Ctrl+Shift+O"),
+            add("Open from &Hugging Face…", window.opener.ask_for_hub_name, "Ctrl+U"),
+        ]
+        self._recent = menu.addMenu("Open &recent")
+        self._recent.aboutToShow.connect(self._list_recent)
+        menu.addSeparator()
+        add("&Export model…", window.export, "Ctrl+S", needs_model=True)
+        add("Export &vocabulary as CSV…", window.browser.vocabulary.export_csv, needs_model=True)
+        add("Export coloured te&xt as HTML…", window.inspector.export_html, needs_model=True)
+        menu.addSeparator()
+        add("&Quit", window.close, "Ctrl+Q")
+
+    def _model_menu(self, menu: QMenu) -> None:
+        window, add = self._window, partial(self._add, menu, needs_model=True)
+        self._train = self._add(menu, "&Train", window.train.train, "Ctrl+Return")
+        self._pause = self._add(menu, "&Pause or resume", window.train.run.toggle_pause, "Ctrl+P")
+        self._stop = self._add(menu, "&Stop", window.train.run.stop, "Ctrl+.")
+        menu.addSeparator()
+        add("Step &forward", window.size_control.step, "Ctrl+]")
+        add("Step &back", window.size_control.step_back, "Ctrl+[")
+        add("P&lay", window.size_control.toggle_play, "Ctrl+Shift+P")
+        menu.addSeparator()
+        add("&Why this split?", window.inspector.explain_at_caret, "Ctrl+I")
+        add("Copy &IDs", window.inspector.copy_ids, "Ctrl+Shift+C")
+        menu.addSeparator()
+        add("&Next model", window.chooser.choose_next, "Ctrl+Shift+M")
+        add("&Close model", window.close_model, "Ctrl+W")
+
+    def _view_menu(self, menu: QMenu) -> None:
+        window, browser = self._window, self._window.browser
+        self._add(menu, "&Inspect text", window.inspector.editor.setFocus, "Ctrl+L")
+        self._add(menu, "&Search vocabulary", browser.focus_search, "Ctrl+F")
+        self._add(menu, "&Next tab", browser.show_next_tab, "Ctrl+T")
+        self._add(menu, "Toggle &whitespace", window.inspector.whitespace.toggle, "Ctrl+Shift+W")
+        sorting = menu.addMenu("S&ort vocabulary by")
+        for section, title in enumerate(browser.vocabulary.sort_titles):
+            self._add(sorting, title, partial(browser.vocabulary.sort_by, section))
+        menu.addSeparator()
+        themes, group = menu.addMenu("&Theme"), QActionGroup(self)
+        for choice in theme.CHOICES:
+            action = self._add(themes, f"&{choice.title()}", partial(self._choose_theme, choice))
+            action.setCheckable(True)
+            action.setChecked(choice == window.theme.choice)
+            group.addAction(action)
+        self._add(menu, "&Reset layout", window.reset_layout)
+
+    def _choose_theme(self, choice: str) -> None:
+        QSettings().setValue("theme", choice)
+        self._window.theme.choose(choice)
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        for origin in recent_paths():
+            opening = partial(self._window.open_paths, [origin])
+            self._recent.addAction(origin.replace("&", "&&"), opening)
+        self._recent.addSeparator()
+        self._recent.addAction("Clear this list", forget_recent).setEnabled(bool(recent_paths()))
+
+    def _enable(self) -> None:
+        state, running = self._window.state, self._window.train.run.running
+        for action in self._needs_model:
+            action.setEnabled(state.current is not None and state.snapshot is None)
+        self._train.setEnabled(not running)
+        self._pause.setEnabled(running)
+        self._stop.setEnabled(running)
+
+    def _list_shortcuts(self) -> None:
+        native = QKeySequence.SequenceFormat.NativeText
+        rows = "".join(
+            f"<tr><td>{action.iconText()}</td>"
+            f"<td style='padding-left:30px'>{action.shortcut().toString(native)}</td></tr>"
+            for action in self._shortcuts
+        )
+        QMessageBox.about(self._window, "Keyboard shortcuts", f"<table>{rows}</table>")
+
+    def _about(self) -> None:
+        text = f"<h3>BPE Studio {version('bpe-studio')}</h3>Train, inspect and export tokenizers."
+        QMessageBox.about(self._window, "About BPE Studio", text)

@@ -1,0 +1,125 @@
+"""The bar above the panels: which model, which tier, and at what size."""
+
+from PySide6.QtCore import QLocale, Qt, QTimer
+from PySide6.QtWidgets import QSlider, QSpinBox, QWidget
+
+from bpe_studio.gui.state import State
+from bpe_studio.gui.theme import icon
+from bpe_studio.gui.widgets import combo, icon_button, label, named, row
+
+_PLAY_MILLISECONDS = 450
+
+
+class ModelChooser(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._models = combo("Model", "The open models", characters=22)
+        self._models.setPlaceholderText("None yet")
+        self._models.activated.connect(self._choose_model)
+        self._tiers = combo("Tier", "The sizes that this model comes in", characters=2)
+        self._tiers.activated.connect(self._choose_tier)
+        self._tier_title = label("Tier", "muted")
+        self.setLayout(row(label("Model", "muted"), self._models, self._tier_title, self._tiers))
+        state.models_changed.connect(self._refresh)
+        state.tokenizer_changed.connect(self._enable)
+        self._refresh()
+
+    def choose_next(self) -> None:
+        if self._state.models and self.isEnabled():
+            self._choose_model((self._models.currentIndex() + 1) % len(self._state.models))
+
+    def _choose_model(self, index: int) -> None:
+        self._state.set_current(self._state.models[index])
+
+    def _choose_tier(self) -> None:
+        self._choose_model(self._tiers.currentData())
+
+    def _enable(self) -> None:
+        self.setEnabled(bool(self._state.models) and self._state.snapshot is None)
+
+    def _refresh(self) -> None:
+        current = self._state.current
+        self._models.clear()
+        self._tiers.clear()
+        for index, model in enumerate(self._state.models):
+            self._models.addItem(model.name if model.saved else f"{model.name}  (not exported)")
+            if current and current.tier and model.tier and model.origin == current.origin:
+                self._tiers.addItem(model.tier, index)
+            if model is current:
+                self._models.setCurrentIndex(index)
+                self._tiers.setCurrentIndex(self._tiers.count() - 1)
+        for widget in (self._tier_title, self._tiers):
+            widget.setHidden(self._tiers.count() < 2)
+        self._enable()
+
+
+class SizeControl(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        back = icon_button("step-back", "Step back", self.step_back)
+        self._play = icon_button("play", "Play", self.toggle_play)
+        forward = icon_button("step", "Step", self.step)
+        self._slider = named(QSlider(Qt.Orientation.Horizontal), "Size")
+        self._slider.setToolTip("Show the model as if it had been trained to a smaller size")
+        self._number = named(QSpinBox(), "Size shown")
+        self._number.setKeyboardTracking(False)
+        self._number.setLocale(QLocale(QLocale.Language.English))
+        self._number.setGroupSeparatorShown(True)
+        self._number.setFixedWidth(self.fontMetrics().horizontalAdvance("1,000,000") + 38)
+        self._timer = QTimer(self, interval=_PLAY_MILLISECONDS)
+        self._timer.timeout.connect(self._play_one)
+        playback = row(back, self._play, forward, spacing=0)
+        self.setLayout(row(label("Size", "muted"), playback, self._slider, self._number))
+        for control in (self._slider, self._number):
+            control.valueChanged.connect(state.set_size)
+        self._slider.sliderPressed.connect(self._stop_playing)
+        state.models_changed.connect(self._stop_playing)
+        state.tokenizer_changed.connect(self._refresh)
+        self._refresh()
+
+    def step(self) -> None:
+        self._move_to(self._slider.value() + 1)
+
+    def step_back(self) -> None:
+        self._move_to(self._slider.value() - 1)
+
+    def toggle_play(self) -> None:
+        if self._timer.isActive():
+            self._stop_playing()
+        elif self.isEnabled():
+            if self._slider.value() == self._slider.maximum():
+                self._move_to(self._slider.minimum())
+            self._timer.start()
+            self._play.setIcon(icon("pause"))
+
+    def _stop_playing(self) -> None:
+        self._timer.stop()
+        self._play.setIcon(icon("play"))
+
+    def _play_one(self) -> None:
+        self.step()
+        if self._slider.value() == self._slider.maximum():
+            self._stop_playing()
+
+    def _move_to(self, size: int) -> None:
+        """Show a size, and select the token that it ends with."""
+        if self.isEnabled():
+            self._slider.setValue(size)
+            shown = self._state.tokenizer
+            learned = [] if shown is None else shown.model.learned_ids
+            self._state.select_token(int(learned[-1]) if len(learned) else None)
+
+    def _refresh(self) -> None:
+        shown, full = self._state.tokenizer, self._state.full_tokenizer
+        self.setEnabled(full is not None and self._state.snapshot is None)
+        if not self.isEnabled():
+            self._stop_playing()
+        smallest, largest = (0, 0) if full is None else (full.model.minimum_size, len(full))
+        for control in (self._slider, self._number):
+            control.blockSignals(True)
+            control.setRange(smallest, largest)
+            control.setValue(0 if shown is None else len(shown))
+            control.blockSignals(False)
+        self._slider.setPageStep(max((largest - smallest) // 20, 1))

@@ -1,0 +1,52 @@
+"""Loading the engine behind a window that is already open."""
+
+import importlib
+import subprocess
+from collections.abc import Generator
+from contextlib import suppress
+
+from PySide6.QtCore import QObject, Signal
+
+from bpe_studio.gui.jobs import Job, engine_free
+
+_COMPILING = "Compiling the engine for this computer. This happens once; add a corpus meanwhile."
+_LOADED_LATER = ("analysis.vocabulary", "analysis.explanation", "gui.export_dialog", "gui.study")
+
+
+def _prepare() -> Generator[str, None, None]:
+    try:
+        from bpe_studio import warmup
+
+        if not warmup.is_compiled():
+            child = warmup.compile_in_child()
+            try:
+                while child.poll() is None:
+                    yield _COMPILING
+                    with suppress(subprocess.TimeoutExpired):
+                        child.wait(0.05)
+            finally:
+                child.terminate()
+                child.wait()
+        yield ""
+        warmup.load()
+        for module in _LOADED_LATER:
+            importlib.import_module(f"bpe_studio.{module}")
+    finally:
+        engine_free.set()
+
+
+class Startup(QObject):
+    activity = Signal(str)
+    ready = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._job = Job(self, failed=self.activity.emit, needs_engine=False)
+
+    def start(self) -> None:
+        engine_free.clear()
+        self._job.follow(_prepare, self.activity.emit, self._finish)
+
+    def _finish(self, _: object) -> None:
+        self.activity.emit("")
+        self.ready.emit()

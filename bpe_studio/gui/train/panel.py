@@ -1,0 +1,201 @@
+"""The Train panel."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QProgressBar, QScrollArea, QSizePolicy, QWidget
+
+from bpe_studio.analysis.display import token_text
+from bpe_studio.errors import BpeError
+from bpe_studio.gui import dialogs
+from bpe_studio.gui.state import CorpusSource, State
+from bpe_studio.gui.tables import paint_chips, shortened
+from bpe_studio.gui.theme import RESOURCES
+from bpe_studio.gui.train.plots import TrainingPlots, step_token
+from bpe_studio.gui.train.run import TrainingRun
+from bpe_studio.gui.train.settings import TrainingSettings
+from bpe_studio.gui.train.source_details import SourceDetails
+from bpe_studio.gui.train.source_list import SourceList
+from bpe_studio.gui.widgets import Card, Notice, button, column, holder, label, named, row
+
+if TYPE_CHECKING:
+    from bpe_studio.training.trainer import Report
+
+SAMPLE_CORPUS = RESOURCES / "sample.txt"
+SAMPLE_TEXT = (
+    "The tokenizer learns which letters belong together.\n"
+    "Токенизатор читает текст. 猫が窓のそばで寝ている。 किताब كتاب 🦊\n"
+    "def count(words): return len(words) + 2048"
+)
+_LATEST_SHOWN = 8
+_PROGRESS_STEPS = 1000
+
+
+class _LatestMerges(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._tokens: list[str] = []
+        self.setAccessibleName("Latest merges")
+        self.setFixedHeight(self.fontMetrics().height() + 2)
+
+    def set_tokens(self, tokens: list[str]) -> None:
+        self._tokens = tokens
+        self.setAccessibleDescription(" ".join(tokens))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            paint_chips(painter, self.rect(), self._tokens)
+
+
+class _SnugScroll(QScrollArea):
+    """As tall as its content, and scrolls only when there is no room for that."""
+
+    def __init__(self, content: QWidget) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._content = content
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.setWidget(content)
+
+    def sizeHint(self) -> QSize:
+        wrapped = self._content.heightForWidth(self.viewport().width())
+        return QSize(0, wrapped if wrapped > 0 else self._content.sizeHint().height())
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self.updateGeometry()
+        return super().eventFilter(watched, event)
+
+
+class TrainPanel(Card):
+    corpora_chosen = Signal(object)
+    """Paths from this panel's own dialogs."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self.run = TrainingRun(self, state)
+        self.sources = SourceList(state)
+        self._remove = button("Remove", self.sources.remove_selected, "quiet")
+        self._sample = button("Try the sample", self.train_sample, "quiet")
+        self._details = SourceDetails(self.sources)
+        self._settings = TrainingSettings(state)
+        self._train = button("Train", self.train, "primary")
+        self._pause = button("Pause", self.run.toggle_pause)
+        self._stop = button("Stop", self.run.stop)
+        self._progress = named(QProgressBar(maximum=_PROGRESS_STEPS), "Training progress")
+        self._status = named(label("", "muted", wrap=True), "Training status")
+        self._latest = _LatestMerges()
+        self._latest_row = holder(row(label("Latest", "muted"), self._latest))
+        self._notice = Notice("Training message")
+        self._lay_out()
+
+        self.run.changed.connect(self._refresh)
+        self.run.failed.connect(self._notice.show_error)
+        self.run.ended.connect(self._show_skipped)
+        self.sources.look_changed.connect(self._preview_split)
+        state.sources_changed.connect(self._follow_sources)
+        state.tokenizer_changed.connect(self._show_latest)
+        self._refresh()
+        self._show_latest()
+
+    def _lay_out(self) -> None:
+        adding = row(
+            button("Add files…", self.add_files),
+            button("Add folder…", self.add_folder),
+            None,
+            self._remove,
+            spacing=6,
+        )
+        setup = column(self.sources, adding, self._details, self._settings, spacing=6)
+        setup.setContentsMargins(12, 0, 12, 0)
+        self._setup = holder(setup)
+        buttons = row(self._train, self._pause, self._stop, spacing=6)
+        buttons.setStretch(0, 1)
+        self._latest.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        plots = TrainingPlots(self._state)
+        results = column(
+            buttons, self._progress, self._notice, self._status, self._latest_row, plots, spacing=6
+        )
+        results.setStretchFactor(plots, 1)
+        results.setContentsMargins(12, 0, 12, 8)
+        header = row(label("Train", "heading"), None, self._sample)
+        header.setContentsMargins(12, 8, 8, 0)
+        layout = column(header, _SnugScroll(self._setup), results, spacing=6)
+        layout.setStretchFactor(results, 1)
+        self.setLayout(layout)
+        self.setMinimumWidth(max(self._setup.minimumSizeHint().width(), 320))
+
+    def add_files(self) -> None:
+        self.corpora_chosen.emit(dialogs.choose_files(self, "Add corpus files"))
+
+    def add_folder(self) -> None:
+        if folder := dialogs.choose_folder(self, "Add a corpus folder"):
+            self.corpora_chosen.emit([folder])
+
+    def train_sample(self) -> None:
+        if not self.run.running and not self._state.sources:
+            self._state.set_sources([CorpusSource(SAMPLE_CORPUS)])
+            self._state.set_text(self._state.text or SAMPLE_TEXT)
+            self.train()
+
+    def train(self) -> None:
+        if self.run.running:
+            return
+        self._notice.dismiss()
+        sources, base = self._state.sources, self._settings.base
+        try:
+            if not sources:
+                raise BpeError("Add a file or a folder to train on, or try the sample.")
+            name = base.name if base else sources[0].path.name.lstrip(".").split(".")[0]
+            self.run.start(name or "model", self._settings.options())
+        except BpeError as error:
+            self._notice.show_error(str(error))
+
+    def _follow_sources(self) -> None:
+        self._notice.dismiss()
+        self._details.forget_skipped()
+        self._refresh()
+
+    def _preview_split(self) -> None:
+        look = self.sources.look
+        self._settings.set_sample(look.text if look and not look.is_counts else "")
+
+    def _show_skipped(self, report: Report) -> None:
+        self._details.show_skipped(report.skipped)
+
+    def _refresh(self) -> None:
+        run, has_sources = self.run, bool(self._state.sources)
+        focused = next((b for b in (self._train, self._pause, self._stop) if b.hasFocus()), None)
+        for control, enabled in (
+            (self._train, not run.running),
+            (self._pause, run.running),
+            (self._stop, run.running),
+        ):
+            control.setEnabled(enabled)
+        if focused is not None and not focused.isEnabled():
+            (self._pause if run.running else self._train).setFocus()
+        self._pause.setText("Resume" if run.paused else "Pause")
+        self._remove.setVisible(has_sources)
+        self._sample.setVisible(not has_sources and not run.running)
+        self._status.setText(run.status)
+        self._status.setVisible(bool(run.status))
+        report = run.report
+        share = report.done / report.total if report and report.total else 0
+        self._progress.setValue(int(_PROGRESS_STEPS * (1 if report and report.finished else share)))
+
+    def _show_latest(self) -> None:
+        tokenizer, tokens = self._state.tokenizer, []
+        if tokenizer is not None:
+            model = tokenizer.model
+            steps = len(model.merges) if model.recipe.has_merges else len(model.learned_ids)
+            latest = range(steps - 1, max(steps - _LATEST_SHOWN, 0) - 1, -1)
+            tokens = [shortened(token_text(model, step_token(model, step))) for step in latest]
+        self._latest.set_tokens(tokens)
+        self._latest_row.setVisible(bool(tokens))

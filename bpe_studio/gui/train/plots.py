@@ -1,0 +1,94 @@
+"""The two plots of a model's training."""
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from bpe_studio.analysis.display import token_text
+from bpe_studio.gui.plot import Line, Plot
+from bpe_studio.gui.state import State
+from bpe_studio.gui.tables import shortened
+from bpe_studio.gui.widgets import column
+from bpe_studio.model import RESULT, Model
+
+_NO_HISTORY = "This model came without its training history."
+
+
+def step_token(model: Model, step: int) -> int:
+    """The token learned at a step, counted from 0."""
+    return int(model.merges[step, RESULT] if model.recipe.has_merges else model.learned_ids[step])
+
+
+class TrainingPlots(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._model: Model | None = None
+        self._counts = Plot("Merge count plot", "Count of each merge", log_x=True, log_y=True)
+        self._compression = Plot("Compression plot", "Bytes per token", first_color=2)
+        self.setLayout(column(self._counts, self._compression, spacing=4))
+        self._counts.hovered.connect(self._name_merge)
+        self._compression.hovered.connect(self._read_compression)
+        for plot in (self._counts, self._compression):
+            plot.clicked.connect(self._select)
+        state.tokenizer_changed.connect(self._refresh)
+        self._draw()
+
+    def _refresh(self) -> None:
+        full = self._state.full_tokenizer
+        model = None if full is None else full.model
+        if model is not self._model:
+            self._model = model
+            self._draw()
+        self._name_merge(None)
+        self._read_compression(None)
+
+    def _draw(self) -> None:
+        history = self._model.history if self._model else None
+        if history is None:
+            self._counts.clear(_NO_HISTORY if self._model else "Drawn as you train.")
+            self._compression.clear(_NO_HISTORY if self._model else "Drawn as you train.")
+        elif not history.counts.any():
+            self._counts.clear("No merges yet.")
+            self._compression.clear("No merges yet.")
+        else:
+            known, total = np.flatnonzero(history.counts), len(history.counts)
+            self._counts.set_lines([Line(known + 1, history.counts[known])])
+            steps = np.arange(total - len(history.saved), total) + 1
+            self._compression.set_lines([Line(steps, history.bytes_per_token())])
+
+    def _step(self, x: float | None) -> int:
+        """The number of the merge at x, or with None of the last one at the size shown."""
+        shown = self._state.tokenizer
+        if self._model is None or self._model.history is None or shown is None:
+            return 0
+        if x is None:
+            return len(shown.model.history.counts) if shown.model.history else 0
+        return min(max(round(x), 1), len(self._model.history.counts))
+
+    def _place_cursor(self, plot: Plot, x: float | None) -> int:
+        step = self._step(x)
+        whole = self._state.tokenizer is self._state.full_tokenizer
+        plot.set_cursor(None if x is None and whole else step)
+        plot.readout.clear()
+        return step
+
+    def _name_merge(self, x: float | None) -> None:
+        step, model = self._place_cursor(self._counts, x), self._model
+        if x is not None and step and model and model.history:
+            ids = model.merges[step - 1, :RESULT] if model.recipe.has_merges else ()
+            parts = (token_text(model, int(id_)) for id_ in ids)
+            name = " + ".join(parts) or token_text(model, step_token(model, step - 1))
+            count = model.history.counts[step - 1]
+            self._counts.readout.setText(f"#{step:,}   {shortened(name, 24)}   {count:,}×")
+
+    def _read_compression(self, x: float | None) -> None:
+        step, model = self._place_cursor(self._compression, x), self._model
+        if model and model.history:
+            place = step - 1 - (len(model.history.counts) - len(model.history.saved))
+            if place >= 0:
+                value = model.history.bytes_per_token()[place]
+                self._compression.readout.setText(f"{value:.2f} at merge {step:,}")
+
+    def _select(self, x: float) -> None:
+        if self._model is not None and (step := self._step(x)):
+            self._state.select_token(step_token(self._model, step - 1))

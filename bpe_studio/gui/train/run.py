@@ -1,0 +1,131 @@
+"""One training run at a time, from the Train button to an open model."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.state import CorpusSource, OpenModel, State
+from bpe_studio.gui.wording import byte_size, compact, counted
+
+if TYPE_CHECKING:
+    from bpe_studio.training.sources import CountCache
+    from bpe_studio.training.trainer import Report
+
+_WHY_IT_ENDED = {
+    "size": "Reached the size asked for.",
+    "no-pairs": "No pair was left to merge.",
+    "min-count": "No pair left is as frequent as the minimum count.",
+    "limit": "The tokens' text reached its limit: set Longest token, or raise Minimum count.",
+    "stopped": "Stopped, with the merges so far.",
+}
+
+
+class TrainingRun(QObject):
+    changed = Signal()
+    """Any of the attributes did."""
+    failed = Signal(str)
+    ended = Signal(object)
+    """With the last `Report`, once its model is open."""
+
+    def __init__(self, parent: QObject, state: State) -> None:
+        super().__init__(parent)
+        self.paused = False
+        self.status = ""
+        self.report: Report | None = None
+        self._state = state
+        self._name = ""
+        self._cache: CountCache | None = None
+        self._started = self._paused_at = 0.0
+        self._phase_start = ("", 0.0, 0)
+        self._job = Job(self, failed=self._fail)
+
+    @property
+    def running(self) -> bool:
+        return self._job.busy
+
+    def start(self, name: str, options: dict[str, Any]) -> None:
+        self._name, self.report, self.paused = name, None, False
+        self._started, self._phase_start = time.perf_counter(), ("", 0.0, 0)
+        self._job.follow(partial(self._steps, self._state.sources, options), self._show, self._end)
+        self._set_status("Starting…")
+
+    def toggle_pause(self) -> None:
+        if not self.running:
+            return
+        self._set_paused(not self.paused)
+        if self.report is not None:
+            self._show(self.report)
+        else:
+            self._set_status("Paused" if self.paused else "Starting…")
+
+    def stop(self) -> None:
+        self._job.stop()
+
+    def _steps(
+        self, sources: Sequence[CorpusSource], options: dict[str, Any]
+    ) -> Generator[Report, None, object]:
+        """Runs on the job's thread."""
+        from bpe_studio.training.options import TrainingOptions
+        from bpe_studio.training.sources import CountCache, Source
+        from bpe_studio.training.trainer import training_steps
+
+        self._cache = self._cache or CountCache()
+        self._started = time.perf_counter()
+        weighted = [Source(source.path, source.options, source.weight) for source in sources]
+        return training_steps(weighted, TrainingOptions(**options), cache=self._cache)
+
+    def _set_paused(self, paused: bool) -> None:
+        if paused:
+            self._paused_at = time.perf_counter()
+        elif self.paused:
+            self._started += time.perf_counter() - max(self._paused_at, self._started)
+        self.paused = paused
+        self._job.set_paused(paused)
+
+    def _seconds(self) -> float:
+        return max((self._paused_at if self.paused else time.perf_counter()) - self._started, 0)
+
+    def _show(self, report: Report) -> None:
+        self.report = report
+        if report.tokenizer is not None:
+            self._state.show_snapshot(report.tokenizer, training=not self.paused)
+        if report.phase != self._phase_start[0]:
+            self._phase_start = (report.phase, self._seconds(), report.done)
+        _, since, done_before = self._phase_start
+        rate = (report.done - done_before) / max(self._seconds() - since, 1e-3)
+        parts = ["Paused" if self.paused else report.phase.capitalize()]
+        if report.phase == "merging":
+            parts += [f"{report.done:,} of {report.total:,}", f"{compact(rate)} merges/s"]
+        elif report.phase == "counting" and report.total:
+            amount = f"{byte_size(report.done)} of {byte_size(report.total)}"
+            parts += [amount, f"{byte_size(rate)}/s"]
+        self._set_status("  ·  ".join(parts if rate and not self.paused else parts[:2]))
+
+    def _end(self, report: Report | None) -> None:
+        seconds, self.report, self.paused = self._seconds(), report, False
+        if report is None or report.tokenizer is None:
+            self._state.end_training(None)
+            self._set_status("Stopped before the first merge, so there is no new model.")
+            return
+        tokenizer = report.tokenizer
+        name = f"{self._name}-{compact(len(tokenizer))}"
+        self._state.end_training(OpenModel(name, tokenizer, saved=False))
+        why = _WHY_IT_ENDED[tokenizer.stop_reason or "stopped"]
+        self._set_status(f"{counted(len(tokenizer), 'token')} in {seconds:.2f} s. {why}")
+        self.ended.emit(report)
+
+    def _fail(self, message: str) -> None:
+        self.report, self.paused = None, False
+        self._state.end_training(None)
+        self._set_status("")
+        self.failed.emit(message)
+
+    def _set_status(self, status: str) -> None:
+        self.status = status
+        self.changed.emit()

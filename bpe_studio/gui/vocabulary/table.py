@@ -1,0 +1,226 @@
+"""The vocabulary as a table to search, filter and sort."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from bpe_studio.gui import dialogs
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.state import State
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
+from bpe_studio.gui.widgets import Hint, Notice, column, combo, icon_button, label, named, row
+from bpe_studio.gui.wording import counted
+from bpe_studio.model import Model
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.usage import Usage
+    from bpe_studio.analysis.vocabulary import VocabularyTable
+
+_COLUMNS = {
+    "id": Column("ID", 60, numeric=True, muted=True),
+    "text": Column("Token", 136),
+    "name": Column("Stored name", 120, muted=True),
+    "bytes": Column("Bytes", 50, numeric=True),
+    "count": Column("Count", 88, numeric=True),
+    "uses": Column("Uses", 88, numeric=True),
+    "parts": Column("Made from", 100),
+}
+_SORTS = list(_COLUMNS)
+
+
+class _Listing(NamedTuple):
+    table: VocabularyTable
+    ids: NDArray[np.intp]
+    usage: Usage | None
+
+    def cells(self, row: int) -> list[Cell]:
+        table, id_ = self.table, int(self.ids[row])
+        parts = table.parts(id_)
+        return [
+            str(id_),
+            table.text(id_),
+            table.name(id_),
+            table.byte_length(id_),
+            table.count(id_),
+            int(self.usage.counts[id_]) if self.usage else None,
+            tuple(map(table.text, parts)) if parts else None,
+        ]
+
+
+def _build(model: Model) -> VocabularyTable:
+    from bpe_studio.analysis.vocabulary import VocabularyTable
+
+    return VocabularyTable(model)
+
+
+def _select(table: VocabularyTable, model: Model, choice: dict[str, Any]) -> _Listing:
+    table = table if table.model is model else table.truncated(model)
+    return _Listing(table, table.select(**choice), choice["usage"])
+
+
+class VocabularyPanel(QWidget):
+    table_changed = Signal(object)
+    """The `VocabularyTable` on show, or None."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._tables: dict[Model, VocabularyTable] = {}
+        self._wanted: Model | None = None
+        self._listing: _Listing | None = None
+        self._following = False
+        self.search = named(QLineEdit(clearButtonEnabled=True), "Search vocabulary")
+        self.search.setPlaceholderText("Search by text or ID")
+        self._regex = named(QCheckBox("Regex"), "Regular expression", "Search by expression")
+        self._kind = combo("Show", "The kind of token to list", characters=10)
+        self._kind.addItem("All", "all")
+        self._total = named(label("", "muted"), "Tokens listed")
+        self._export = icon_button("save", "Export the listed tokens as CSV", self.export_csv)
+        self._notice = Notice("Vocabulary message")
+        self._rows = Rows(self, list(_COLUMNS.values()))
+        self._view = rows_view("Vocabulary", self._rows)
+        self._hint = Hint(self._view)
+        self._header = self._view.horizontalHeader()
+        self._header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
+        self._header.setSortIndicatorShown(True)
+        self._building = Job(self, failed=self._notice.show_error)
+        self._selecting = Job(self, failed=self._notice.show_error)
+        self._exporting = Job(self, failed=self._notice.show_error)
+        tools = row(self.search, self._regex, self._kind, self._total, self._export, spacing=10)
+        self.setLayout(column(tools, self._notice, self._view, spacing=4, margin=8))
+
+        self.search.textChanged.connect(self._search)
+        self._regex.toggled.connect(self._search)
+        self._kind.activated.connect(self._search)
+        self._header.sortIndicatorChanged.connect(self._search)
+        self._view.selectionModel().currentRowChanged.connect(self._take_row)
+        state.tokenizer_changed.connect(self._follow_model)
+        state.usage_changed.connect(self._follow_usage)
+        state.selection_changed.connect(self._show_selection)
+        self._follow_model()
+
+    @property
+    def sort_titles(self) -> list[str]:
+        return [column.title for column in _COLUMNS.values()]
+
+    def sort_by(self, section: int) -> None:
+        """As a click on the column's header does."""
+        again = self._header.sortIndicatorSection() == section and not self._descending()
+        order = Qt.SortOrder.DescendingOrder if again else Qt.SortOrder.AscendingOrder
+        self._header.setSortIndicator(section, order)
+
+    def export_csv(self) -> None:
+        from bpe_studio.analysis.vocabulary import write_vocabulary_csv
+
+        listing = self._listing
+        if listing and (path := dialogs.choose_save_path(self, "Export tokens", "vocabulary.csv")):
+            table, ids, usage = listing
+            work = partial(write_vocabulary_csv, table, ids, path, usage=usage)
+            self._exporting.run(work, partial(self._announce_export, path))
+
+    def _announce_export(self, path: Path, _: None) -> None:
+        self._state.announced.emit(f"Exported {path.name}.")
+
+    def _descending(self) -> bool:
+        return self._header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+
+    def _follow_model(self) -> None:
+        state, full = self._state, self._state.full_tokenizer
+        wanted = None if full is None or state.training else full.model
+        if wanted is not None and wanted is self._wanted:
+            self._list()
+            return
+        self._wanted = wanted
+        self._building.cancel()
+        self._selecting.cancel()
+        still_open = {wanted, *(model.full.model for model in state.models)}
+        self._tables = {key: table for key, table in self._tables.items() if key in still_open}
+        if state.training:
+            self._show_nothing("Training. Pause to browse the tokens so far.")
+        elif wanted is None:
+            self._show_nothing("Train a model, or open one with File ▸ Open, to list its tokens.")
+        else:
+            self._show_nothing("Listing the tokens…")
+            if wanted in self._tables:
+                self._list()
+            else:
+                self._building.run(partial(_build, wanted), self._take_table)
+
+    def _take_table(self, table: VocabularyTable) -> None:
+        self._tables[table.model] = table
+        self._follow_usage()
+
+    def _follow_usage(self) -> None:
+        from bpe_studio.analysis.vocabulary import KINDS
+
+        chosen = self._kind.currentData()
+        self._kind.clear()
+        for name, kind in KINDS.items():
+            if self._state.usage is not None or not kind.needs_usage:
+                self._kind.addItem(kind.title, name)
+        self._kind.setCurrentIndex(max(self._kind.findData(chosen), 0))
+        self._list()
+
+    def _search(self) -> None:
+        self._list()
+        self._view.scrollToTop()
+
+    def _list(self) -> None:
+        shown, full, usage = self._state.tokenizer, self._state.full_tokenizer, self._state.usage
+        if shown is None or full is None or full.model not in self._tables:
+            return
+        sort = _SORTS[self._header.sortIndicatorSection()]
+        choice = {
+            "query": self.search.text(),
+            "regex": self._regex.isChecked(),
+            "kind": self._kind.currentData(),
+            "sort": "id" if sort == "uses" and usage is None else sort,
+            "descending": self._descending(),
+            "usage": usage,
+        }
+        work = partial(_select, self._tables[full.model], shown.model, choice)
+        self._selecting.run_next(work, self._show)
+
+    def _show_nothing(self, hint: str) -> None:
+        self._listing = None
+        self._rows.set_list([])
+        self._total.clear()
+        self._dress(hint)
+
+    def _show(self, listing: _Listing) -> None:
+        self._listing = listing
+        self._rows.set_rows(len(listing.ids), listing.cells)
+        self._total.setText(counted(len(listing.ids), "token"))
+        self._dress("" if len(listing.ids) else "No token matches.")
+        self._show_selection()
+
+    def _dress(self, hint: str) -> None:
+        listing = self._listing
+        self._notice.dismiss()
+        self._hint.setText(hint)
+        self._export.setEnabled(listing is not None)
+        has_merges = listing is None or listing.table.model.recipe.has_merges
+        self._view.setColumnHidden(_SORTS.index("uses"), listing is None or listing.usage is None)
+        self._view.setColumnHidden(_SORTS.index("parts"), not has_merges)
+        self.table_changed.emit(listing.table if listing else None)
+
+    def _take_row(self, index: QModelIndex) -> None:
+        if index.isValid() and self._listing is not None and not self._following:
+            self._state.select_token(int(self._listing.ids[index.row()]))
+
+    def _show_selection(self) -> None:
+        token_id, listing = self._state.selected_token, self._listing
+        rows = np.flatnonzero(listing.ids == token_id) if listing and token_id is not None else []
+        self._following = True
+        if not len(rows):
+            self._view.selectionModel().clear()
+        elif rows[0] != self._view.currentIndex().row():
+            self._view.setCurrentIndex(self._rows.index(int(rows[0]), 0))
+        self._following = False

@@ -1,0 +1,93 @@
+"""The selected token: what it is made of, and what is made of it."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QWidget
+
+from bpe_studio.gui.state import State
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
+from bpe_studio.gui.vocabulary.tree import MOST_LEVELS, Branch, MergeTree
+from bpe_studio.gui.widgets import ElidedLabel, Hint, column, named
+from bpe_studio.gui.wording import counted
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.vocabulary import VocabularyTable
+
+
+class TokenDetails(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._table: VocabularyTable | None = None
+        self._users: list[int] = []
+        self._title = named(ElidedLabel("figure"), "Selected token")
+        self._facts = ElidedLabel("muted")
+        self._tree = MergeTree("Merge tree")
+        self._tree.token_clicked.connect(state.select_token)
+        columns = [Column("Used in", 140), Column("ID", 62, True, True), Column("Count", 62, True)]
+        self._rows = Rows(self, columns)
+        self._view = rows_view("Used in", self._rows, stretched=0)
+        self._view.activated.connect(self._follow)
+        self._hint = Hint(self._view)
+        layout = column(self._title, self._facts, self._tree, self._view, spacing=2, margin=10)
+        layout.setStretchFactor(self._tree, 100)
+        layout.setStretchFactor(self._view, 1)
+        self.setLayout(layout)
+        state.selection_changed.connect(self._refresh)
+        self._refresh()
+
+    def set_table(self, table: VocabularyTable | None) -> None:
+        if table is not self._table:
+            self._table = table
+            self._refresh()
+
+    def _follow(self, index: QModelIndex) -> None:
+        self._state.select_token(self._users[index.row()])
+
+    def _refresh(self) -> None:
+        table, token_id = self._table, self._state.selected_token
+        if table is None or token_id is None:
+            self._show_nothing("Select a token to see how it was made.")
+        elif token_id >= len(table.present) or not table.present[token_id]:
+            self._show_nothing(f"Token {token_id} is not in the vocabulary at this size.")
+        else:
+            self._show(table, token_id)
+
+    def _show_nothing(self, hint: str) -> None:
+        self._set_filled(False)
+        self._tree.set_roots([])
+        self._rows.set_list([])
+        self._hint.setText(hint)
+
+    def _set_filled(self, filled: bool) -> None:
+        for widget in (self._title, self._facts):
+            widget.setVisible(filled)
+        self._view.horizontalHeader().setVisible(filled)
+
+    def _show(self, table: VocabularyTable, token_id: int) -> None:
+        self._set_filled(True)
+        self._title.setText(shortened(table.text(token_id)))
+        facts = [f"ID {token_id}", counted(table.byte_length(token_id), "byte")]
+        if count := table.count(token_id):
+            facts.append(f"count {count:,}")
+        self._facts.setText("  ·  ".join(facts))
+        self._tree.set_roots([_branch(table, token_id, 1)] if table.parts(token_id) else [])
+        self._users = table.used_in(token_id).tolist()
+        self._rows.set_rows(len(self._users), partial(_user_row, table, self._users))
+        alone = "No longer token is made from it." if table.model.recipe.has_merges else ""
+        self._hint.setText("" if self._users else alone)
+        self._view.horizontalHeader().setVisible(bool(self._users))
+
+
+def _user_row(table: VocabularyTable, users: list[int], row: int) -> list[Cell]:
+    return [(table.text(users[row]),), str(users[row]), table.count(users[row])]
+
+
+def _branch(table: VocabularyTable, token_id: int, level: int) -> Branch:
+    parts = table.parts(token_id) if level < MOST_LEVELS else None
+    branches = tuple(_branch(table, part, level + 1) for part in parts or ())
+    return Branch(token_id, table.text(token_id), parts=branches)

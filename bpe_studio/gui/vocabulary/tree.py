@@ -1,0 +1,147 @@
+"""Merge trees, drawn with their starting tokens at the bottom."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from bpe_studio.gui.tables import CHIP_PADDING, paint_chip, shortened, token_color
+from bpe_studio.gui.theme import colors
+
+MOST_LEVELS = 8
+"""Below this, parts are not drawn: a very long token has thousands."""
+_LONGEST_LABEL = 28
+_GAP, _EDGE, _MARGIN = 4, 15, 6
+
+
+@dataclass(frozen=True)
+class Branch:
+    id: int
+    text: str
+    caption: str = ""
+    parts: tuple["Branch", ...] = ()
+
+
+class _Placed(NamedTuple):
+    branch: Branch
+    box: QRectF
+    level: int
+    root: int
+    parts: tuple["_Placed", ...]
+
+
+class _Canvas(QWidget):
+    clicked = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._placed: list[_Placed] = []
+        self._roots: Sequence[Branch] = ()
+        self._extent = QSize()
+        self._right = 0.0
+        self.setMouseTracking(True)
+
+    def set_roots(self, roots: Sequence[Branch]) -> None:
+        self._roots, self._placed, self._right = roots, [], 0.0
+        for number, root in enumerate(roots):
+            self._place(root, number)
+            self._right += 2 * _GAP
+        top = min((placed.box.top() for placed in self._placed), default=0)
+        height = self.fontMetrics().height() + 2 - top
+        for placed in self._placed:
+            placed.box.translate(_MARGIN, _MARGIN - top)
+        self._extent = QSize(int(self._right) - 3 * _GAP + 2 * _MARGIN, int(height) + 2 * _MARGIN)
+        self.setMinimumSize(self._extent.expandedTo(QSize(0, 0)))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme = colors()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.translate(self._origin())
+            painter.setPen(QPen(QColor(theme.outline), 1.3))
+            for placed in self._placed:
+                for part in placed.parts:
+                    painter.drawPath(_edge(placed.box, part.box))
+            for branch, box, _, root, parts in self._placed:
+                fill = token_color(root) if parts or branch in self._roots else theme.hover
+                paint_chip(painter, box, shortened(branch.text, _LONGEST_LABEL), fill)
+            font = painter.font()
+            font.setPointSizeF(font.pointSizeF() * 0.75)
+            painter.setFont(font)
+            painter.setPen(QColor(theme.muted))
+            for placed in self._placed:
+                if placed.parts:
+                    below = QRectF(placed.box.center().x() - 40, placed.box.bottom(), 80, _EDGE - 3)
+                    painter.drawText(below, Qt.AlignmentFlag.AlignCenter, placed.branch.caption)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        shape = Qt.CursorShape
+        self.setCursor(shape.PointingHandCursor if self._at(event) else shape.ArrowCursor)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if branch := self._at(event):
+            self.clicked.emit(branch.id)
+
+    def _origin(self) -> QPointF:
+        return QPointF((self.width() - self._extent.width()) // 2, 0)
+
+    def _at(self, event: QMouseEvent) -> Branch | None:
+        point = event.position() - self._origin()
+        return next((each.branch for each in self._placed if each.box.contains(point)), None)
+
+    def _place(self, branch: Branch, root: int) -> _Placed:
+        metrics, left = self.fontMetrics(), self._right
+        width = metrics.horizontalAdvance(shortened(branch.text, _LONGEST_LABEL)) + 2 * CHIP_PADDING
+        parts = tuple(self._place(part, root) for part in branch.parts)
+        level = max((part.level + 1 for part in parts), default=0)
+        if parts:
+            middle = (parts[0].box.center().x() + parts[-1].box.center().x()) / 2
+            left = max(min(middle - width / 2, self._right - _GAP - width), left)
+        self._right = max(self._right, left + width + _GAP)
+        height = metrics.height() + 2
+        box = QRectF(round(left), -level * (height + _EDGE), width, height)
+        self._placed.append(_Placed(branch, box, level, root, parts))
+        return self._placed[-1]
+
+
+def _edge(whole: QRectF, part: QRectF) -> QPainterPath:
+    path = QPainterPath(QPointF(part.center().x(), part.top()))
+    x, y = part.center().x(), whole.center().y()
+    if whole.left() < x < whole.right():
+        path.lineTo(x, whole.bottom())
+    else:
+        side = whole.left() if x < whole.left() else whole.right()
+        bend = min(abs(side - x), 6)
+        path.lineTo(x, y + bend)
+        path.quadTo(x, y, x + (bend if side > x else -bend), y)
+        path.lineTo(side, y)
+    return path
+
+
+class MergeTree(QScrollArea):
+    token_clicked = Signal(int)
+
+    def __init__(self, name: str) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName(name)
+        self._canvas = _Canvas()
+        self._canvas.clicked.connect(self.token_clicked)
+        self.setWidget(self._canvas)
+
+    def set_roots(self, roots: Sequence[Branch]) -> None:
+        self._canvas.set_roots(roots)
+        self.setAccessibleDescription(" ".join(map(_spelled, roots)))
+        self.setMaximumHeight(self._canvas.minimumHeight() + 12)
+        self.setVisible(bool(roots))
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.maximumHeight())
+
+
+def _spelled(branch: Branch) -> str:
+    parts = " + ".join(map(_spelled, branch.parts))
+    return f"({parts})" if parts else shortened(branch.text)

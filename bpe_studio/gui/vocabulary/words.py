@@ -1,0 +1,77 @@
+"""The Words view: the corpus's most frequent pieces, as the current model splits them."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QModelIndex
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from bpe_studio.analysis.display import readable, token_text
+from bpe_studio.batch import utf8
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.state import State
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
+from bpe_studio.gui.widgets import Hint, column
+from bpe_studio.model import Model
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.words import WordRow
+    from bpe_studio.tokenizer import Tokenizer
+
+
+def _split_words(tokenizer: Tokenizer) -> tuple[Model, list[WordRow]]:
+    from bpe_studio.analysis.words import word_rows
+
+    return tokenizer.model, word_rows(tokenizer)
+
+
+def _cells(model: Model, words: list[WordRow], row: int) -> list[Cell]:
+    piece, count, ids = words[row]
+    tokens = tuple(token_text(model, id_) for id_ in ids[:100])
+    return [readable(utf8(piece)), count, len(ids), tokens]
+
+
+class WordsPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._words: list[WordRow] = []
+        columns = [
+            Column("Word", 170),
+            Column("Count", 100, numeric=True),
+            Column("Tokens", 70, numeric=True, muted=True),
+            Column("Split", 200),
+        ]
+        self._rows = Rows(self, columns)
+        self._view = rows_view("Words", self._rows)
+        self._view.activated.connect(self._select)
+        self._hint = Hint(self._view)
+        self._job = Job(self, failed=self._show_nothing)
+        self.setLayout(column(self._view, margin=8))
+        state.tokenizer_changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        tokenizer = self._state.tokenizer
+        if tokenizer is None:
+            self._job.cancel()
+            self._show_nothing("Train a model to see its corpus's most frequent words.")
+        elif self.isVisible():
+            self._job.run_next(partial(_split_words, tokenizer), self._show)
+
+    def _show_nothing(self, hint: str) -> None:
+        self._rows.set_list([])
+        self._hint.setText(hint)
+
+    def _show(self, result: tuple[Model, list[WordRow]]) -> None:
+        self._words = result[1]
+        self._rows.set_rows(len(self._words), partial(_cells, *result))
+        self._hint.setText("" if self._words else "This model was saved without its words.")
+
+    def _select(self, index: QModelIndex) -> None:
+        self._state.select_token(next(iter(self._words[index.row()].ids), None))

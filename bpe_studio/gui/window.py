@@ -1,0 +1,193 @@
+"""The main window: it places the panels, and guards against losing a model."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter
+
+from bpe_studio.gui import dialogs, jobs
+from bpe_studio.gui.inspector.panel import InspectorPanel
+from bpe_studio.gui.menus import Menus
+from bpe_studio.gui.model_bar import ModelChooser, SizeControl
+from bpe_studio.gui.opening import Opener
+from bpe_studio.gui.recovery import Recovery
+from bpe_studio.gui.startup import Startup
+from bpe_studio.gui.state import OpenModel, State
+from bpe_studio.gui.theme import Theme, icon
+from bpe_studio.gui.train.panel import TrainPanel
+from bpe_studio.gui.vocabulary.browser import Browser
+from bpe_studio.gui.widgets import (
+    Notice,
+    button,
+    column,
+    holder,
+    icon_button,
+    label,
+    named,
+    row,
+    splitter,
+)
+
+_ANNOUNCEMENT_MILLISECONDS = 8000
+_SHARES = {"panels": (28, 72), "right": (38, 62), "browser": (67, 33), "inspector": (70, 30)}
+"""How each splitter divides its room, until the user drags it."""
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, data_folder: Path) -> None:
+        super().__init__()
+        self.theme = Theme(self, str(QSettings().value("theme", "system")))
+        self.state = State(self)
+        self.chooser = ModelChooser(self.state)
+        self.size_control = SizeControl(self.state)
+        self.train = TrainPanel(self.state)
+        self.inspector = InspectorPanel(self.state)
+        self.browser = Browser(self.state)
+        self.opener = Opener(self, self.state)
+        self.startup = Startup(self)
+        self._recovery = Recovery(self, self.state, data_folder / "recovery")
+        self._menus = Menus(self)
+        self._open = button("Open…", self._offer_opening)
+        self._export = button("Export…", self.export, "primary")
+        self._notice = Notice("Window message")
+        self._activity = named(label("", "muted"), "Activity")
+        self.setWindowIcon(icon("icon"))
+        self.setAcceptDrops(True)
+        self._lay_out()
+        self._restore_layout()
+
+        self.train.corpora_chosen.connect(self.opener.add_corpora)
+        self.opener.failed.connect(self._notice.show_error)
+        self._recovery.failed.connect(self._notice.show_error)
+        self._recovery.noted.connect(self._notice.show_note)
+        self.startup.activity.connect(self._activity.setText)
+        self.startup.ready.connect(self._add_study_tabs)
+        self.state.announced.connect(self._announce)
+        self.state.models_changed.connect(self._refresh)
+        self.state.tokenizer_changed.connect(self._refresh)
+        self._refresh()
+
+    def _lay_out(self) -> None:
+        right = splitter("right", self.inspector, self.browser, upright=True)
+        panels = splitter("panels", self.train, right)
+        panels.setStretchFactor(1, 1)
+        bar = row(self.chooser, self.size_control, row(self._open, self._export), spacing=28)
+        bar.setStretch(1, 1)
+        bar.setContentsMargins(6, 0, 0, 0)
+        dismiss = icon_button("close", "Dismiss", self._notice.dismiss)
+        self._notice.setLayout(row(None, dismiss, margin=2))
+        self._notice.setProperty("dismissible", True)
+        layout = column(bar, self._notice, panels)
+        layout.setContentsMargins(8, 2, 8, 0)
+        layout.setStretchFactor(panels, 1)
+        self.setCentralWidget(holder(layout))
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addPermanentWidget(self._activity)
+        self.inspector.editor.setFocus()
+
+    def start(self, paths: Iterable[str] = ()) -> None:
+        """Begin the work that should wait until the window is on the screen."""
+        self.startup.start()
+        self._recovery.start()
+        self.open_paths(paths)
+
+    def open_paths(self, paths: Iterable[str]) -> None:
+        self._notice.dismiss()
+        self.opener.open(paths)
+
+    def export(self) -> None:
+        from bpe_studio.gui.export_dialog import ExportDialog
+
+        if self.state.current is not None:
+            ExportDialog(self, self.state, self.state.current).open()
+
+    def close_model(self) -> None:
+        model = self.state.current
+        if model is not None and (model.saved or self._may_discard([model], "Discard")):
+            self.state.close_model(model)
+
+    def reset_layout(self) -> None:
+        for each in self._splitters():
+            each.setSizes([100 * share for share in _SHARES[each.objectName()]])
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open_paths(url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile())
+        event.setDropAction(Qt.DropAction.CopyAction)  # After a move, the source deletes the file.
+        event.accept()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_quit():
+            event.ignore()
+            return
+        settings = QSettings()
+        settings.setValue("layout/window", self.saveGeometry())
+        for each in self._splitters():
+            settings.setValue(f"layout/{each.objectName()}", each.saveState())
+        self.hide()
+        jobs.end_all()
+        self._recovery.end()
+
+    def _may_quit(self) -> bool:
+        known = self.state.models
+        if self.train.run.running:
+            answers = ["Stop and keep", "Discard and quit"]
+            detail = "Stopping keeps the merges so far as a model that you can export."
+            answer = dialogs.ask(self, "Training has not finished.", detail, answers)
+            if answer != answers[1]:
+                if answer is not None:
+                    self.train.run.stop()
+                return False
+        unsaved = [model for model in known if not model.saved]
+        return not unsaved or self._may_discard(unsaved, "Discard and quit")
+
+    def _may_discard(self, models: list[OpenModel], discard: str) -> bool:
+        names = ", ".join(model.name for model in models)
+        question = f"{names} {'has' if len(models) == 1 else 'have'} not been exported in full."
+        detail = "What is not exported will be lost."
+        answer = dialogs.ask(self, question, detail, ["Export…", discard])
+        if answer == "Export…":
+            self.state.set_current(models[0])
+            self.state.set_size(len(models[0].full))
+            self.export()
+        return answer == discard
+
+    def _splitters(self) -> list[QSplitter]:
+        return [each for each in self.findChildren(QSplitter) if each.objectName() in _SHARES]
+
+    def _restore_layout(self) -> None:
+        settings = QSettings()
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        self.reset_layout()
+        if isinstance(geometry := settings.value("layout/window"), QByteArray):
+            self.restoreGeometry(geometry)
+        for each in self._splitters():
+            if isinstance(sizes := settings.value(f"layout/{each.objectName()}"), QByteArray):
+                each.restoreState(sizes)
+
+    def _add_study_tabs(self) -> None:
+        from bpe_studio.gui.study import study_tabs
+
+        for title, tab in study_tabs(self.state):
+            self.browser.tabs.addTab(tab, title)
+
+    def _offer_opening(self) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addActions(self._menus.open_actions)
+        menu.popup(self._open.mapToGlobal(self._open.rect().bottomLeft()))
+
+    def _announce(self, message: str) -> None:
+        lasts = 0 if message.endswith("…") else _ANNOUNCEMENT_MILLISECONDS
+        self.statusBar().showMessage(message, lasts)
+
+    def _refresh(self) -> None:
+        model = self.state.current
+        self._export.setEnabled(model is not None and self.state.snapshot is None)
+        self.setWindowTitle("BPE Studio" if model is None else f"{model.name} – BPE Studio")
