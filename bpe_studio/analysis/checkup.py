@@ -85,9 +85,13 @@ def examine(table: VocabularyTable, usage: Usage | None) -> Health:
         for kind in CONCERNS
         if usage is not None or not KINDS[kind].needs_usage
     }
+    return Health(table, usage, kinds, script_shares(table, usage))
+
+
+def script_shares(table: VocabularyTable, usage: Usage | None) -> list[ScriptShare]:
     shares = []
     for script, ids in table.facts.by_script.items():
         if len(kept := ids[table.present[ids]]):
             uses = None if usage is None else int(usage.counts[kept].sum())
             shares.append(ScriptShare(script, len(kept), uses))
-    return Health(table, usage, kinds, sorted(shares, key=lambda s: (-s.tokens, s.script)))
+    return sorted(shares, key=lambda share: (-share.tokens, share.script))

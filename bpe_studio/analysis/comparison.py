@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bpe_studio.analysis.display import ends_word, token_body
 from bpe_studio.analysis.inputs import Tokenizers, named_tokenizers
@@ -14,28 +15,6 @@ from bpe_studio.errors import BpeError
 from bpe_studio.model import Model
 from bpe_studio.recipes import MARKER
 from bpe_studio.tokenizer import Tokenizer
-
-
-@dataclass(frozen=True, eq=False)
-class TextComparison:
-    annotations: dict[str, Annotation]
-    """Each model's IDs and their spans."""
-    differs: dict[str, list[bool]]
-    """For each token of each model, whether some other model lacks it in that place."""
-    differences: list[tuple[int, int]]
-    """The shortest stretches of the text, in code points, that the models do not cut alike."""
-
-    @property
-    def token_counts(self) -> dict[str, int]:
-        return {name: len(annotation.ids) for name, annotation in self.annotations.items()}
-
-    def ids_in(self, start: int, end: int) -> dict[str, list[int]]:
-        """Each model's tokens for one of the `differences`."""
-        found = {}
-        for name, (ids, _, ends) in self.annotations.items():
-            first, stop = np.searchsorted(ends, [start, end], "right")
-            found[name] = ids[first:stop].tolist()
-        return found
 
 
 class Overlap(NamedTuple):
@@ -48,12 +27,32 @@ class Overlap(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(TextComparison):
+class Comparison:
+    """Each dictionary is by model name. Places in the text count code points."""
+
+    annotations: dict[str, Annotation]
+    """The IDs and their spans."""
+    boundaries: dict[str, list[int]]
+    """Where this model cuts the text and some other does not."""
+    differences: list[tuple[int, int]]
+    """The shortest stretches that are not cut alike, counting cuts inside a character too."""
     shared: dict[str, list[int]]
     only: dict[str, list[int]]
 
     def __repr__(self) -> str:
         return f"Comparison(token_counts={self.token_counts}, differences={self.differences})"
+
+    @property
+    def token_counts(self) -> dict[str, int]:
+        return {name: len(annotation.ids) for name, annotation in self.annotations.items()}
+
+    def ids_in(self, start: int, end: int) -> dict[str, list[int]]:
+        """Each model's tokens for one of the `differences`."""
+        found = {}
+        for name, (ids, _, ends) in self.annotations.items():
+            first, stop = np.searchsorted(ends, np.array([start, end], ends.dtype), "right")
+            found[name] = ids[first:stop].tolist()
+        return found
 
 
 def compare(tokenizers: Tokenizers, text: str = "", *, specials: bool = False) -> Comparison:
@@ -61,25 +60,40 @@ def compare(tokenizers: Tokenizers, text: str = "", *, specials: bool = False) -
     models = named_tokenizers(tokenizers)
     if len(models) < 2:
         raise BpeError("comparing takes two or more tokenizers")
-    on_text = compare_text(models, text, specials=specials)
-    return Comparison(on_text.annotations, on_text.differs, on_text.differences, *overlap(models))
-
-
-def compare_text(
-    models: Mapping[str, Tokenizer], text: str, *, specials: bool = False
-) -> TextComparison:
     annotations = {name: one.annotate(text, specials=specials) for name, one in models.items()}
-    placed = {name: _placed(models[name].model, annotations[name]) for name in models}
-    common = set.intersection(*map(set, placed.values()))
-    differs = {name: [token not in common for token in tokens] for name, tokens in placed.items()}
-    odd = {token[:2] for tokens in placed.values() for token in tokens if token not in common}
-    differences: list[tuple[int, int]] = []
+    boundaries = own_boundaries(annotations, len(text))
+    return Comparison(
+        annotations,
+        {name: places.tolist() for name, places in boundaries.items()},
+        _differences([_placed(models[name].model, annotations[name]) for name in models]),
+        *overlap(models),
+    )
+
+
+def own_boundaries(
+    annotations: Mapping[str, Annotation], length: int
+) -> dict[str, NDArray[np.intp]]:
+    """For each model, the places between two characters where it cuts and another does not."""
+    cuts = np.zeros((len(annotations), length + 1), bool)
+    for row, (_, starts, ends) in zip(cuts, annotations.values(), strict=True):
+        # Where two tokens share a character, each one's span reaches into the other.
+        apart = starts[1:] >= ends[:-1]
+        for places in (starts[:1], starts[1:][apart], ends[:-1][apart], ends[-1:]):
+            row[places] = True
+    cuts &= ~cuts.all(axis=0)
+    return {name: np.flatnonzero(row) for name, row in zip(annotations, cuts, strict=True)}
+
+
+def _differences(placed: list[list[tuple[int, int, bytes]]]) -> list[tuple[int, int]]:
+    common = set.intersection(*map(set, placed))
+    odd = {token[:2] for tokens in placed for token in tokens if token not in common}
+    stretches: list[tuple[int, int]] = []
     for start, end in sorted(odd):
-        if differences and start < differences[-1][1]:
-            differences[-1] = (differences[-1][0], max(end, differences[-1][1]))
+        if stretches and start < stretches[-1][1]:
+            stretches[-1] = (stretches[-1][0], max(end, stretches[-1][1]))
         else:
-            differences.append((start, end))
-    return TextComparison(annotations, differs, differences)
+            stretches.append((start, end))
+    return stretches
 
 
 def _placed(model: Model, annotation: Annotation) -> list[tuple[int, int, bytes]]:

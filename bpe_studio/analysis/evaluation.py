@@ -35,6 +35,7 @@ class EvaluationReport(Progress):
     rows: tuple[Evaluation, ...]
     """Those finished so far."""
     skipped: Skipped
+    finished: bool = False
 
 
 def evaluate(
@@ -93,6 +94,8 @@ def evaluation_steps(
         for corpus in corpora:
             tally = Tally(tokenizer.model)
             yield from run(tokenizer, corpus, tally)
+            if len(rows) < len(corpora):  # The other models pass over the same.
+                skipped += tally.skipped
             rows.append(tally.evaluation(name, str(corpus.path)))
             if not curves or not rows[-1].tokens:
                 continue
@@ -105,12 +108,12 @@ def evaluation_steps(
             sizes = tuple(sorted(lengths))
             curve = Curve(sizes, tuple(tally.text.bytes / max(lengths[size], 1) for size in sizes))
             rows[-1] = replace(rows[-1], curve=curve)
-    yield EvaluationReport("evaluating", total, total, tuple(rows), skipped)
+    yield EvaluationReport("evaluating", total, total, tuple(rows), skipped, finished=True)
 
 
 def _sizes(model: Model, points: int) -> list[int]:
-    """From the model's minimum to its size, evenly spaced on a log scale."""
-    spaced = np.geomspace(model.minimum_size, model.size, points)
+    """From the model's minimum to its size, closer at first, where the curve bends most."""
+    spaced = model.minimum_size + (model.size - model.minimum_size) * np.linspace(0, 1, points) ** 2
     return sorted({round(size) for size in spaced.tolist()})
 
 

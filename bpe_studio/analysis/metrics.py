@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bpe_studio.analysis.display import token_body
 from bpe_studio.analysis.spreadsheet import Cell
 from bpe_studio.batch import Batch
+from bpe_studio.corpus import Skipped
 from bpe_studio.encoding.streaming import EncodedChunk
 from bpe_studio.kernels.arrays import grown, read_only
 from bpe_studio.kernels.tally import tally_ids, tally_text
@@ -65,7 +66,7 @@ class TextTally:
         self._open_end = b""
 
     def add(self, text: Batch, *, continues: bool) -> None:
-        data, starts, ends = map(read_only, text)
+        data, starts, ends = read_only(text.data), read_only(text.starts), read_only(text.ends)
         if len(starts):
             self._widths = grown(self._widths, len(data) + 3, keep=0)
             characters, words, space_bytes = tally_text(data, starts, ends, self._widths)
@@ -76,9 +77,8 @@ class TextTally:
             before, after = self._open_end, data[starts[0] : ends[0]][:_SEAM_BYTES].tobytes()
             self.words += words + _words(before + after) - _words(before) - _words(after)
             end = data[starts[-1] : ends[-1]][-_SEAM_BYTES:].tobytes()
-            self._open_end = (before + end)[-_SEAM_BYTES:] if len(starts) == 1 else end
-        if not continues:
-            self._open_end = b""
+            end = (before + end)[-_SEAM_BYTES:] if len(starts) == 1 else end
+            self._open_end = end if continues else b""
 
 
 class Tally:
@@ -88,11 +88,13 @@ class Tally:
         self.model = model
         self.text = TextTally()
         self.counts = np.zeros(len(model.tokens), np.int64)
+        self.skipped = Skipped()
         self._missing_bytes = 0
 
     def add(self, chunk: EncodedChunk) -> None:
         tally_ids(read_only(chunk.ids.astype(np.uint32, copy=False)), self.counts)
         self.text.add(chunk.text, continues=chunk.continues)
+        self.skipped += chunk.skipped
         self._missing_bytes += chunk.dropped_bytes
 
     def evaluation(self, model_name: str, source_name: str) -> Evaluation:

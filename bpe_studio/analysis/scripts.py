@@ -27,7 +27,7 @@ def script_of(text: str, *, partial: bool) -> str:
     if not text.strip():
         return "Whitespace"
     found = (name for name, pattern in _WITHOUT_LETTERS.items() if pattern.search(text))
-    return next(found, "Punctuation and symbols")
+    return next(found, "Symbols")
 
 
 @cache

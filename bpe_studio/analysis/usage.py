@@ -83,19 +83,22 @@ def usage_steps(
     skipped = sum((corpus.skipped for corpus in corpora), Skipped())
     for corpus in corpora:
         # The last tokens of a document that goes on wait for their context, behind their own.
-        held, first = np.empty(0, np.uint32), 0
+        held, first, continues = np.empty(0, np.uint32), 0, False
         chunks = encode_corpus(tokenizer.encoder, corpus, specials=specials, threads=threads)
         with closing(chunks):
             for chunk in chunks:
                 ids = np.concatenate([held, chunk.ids], dtype=np.uint32, casting="unsafe")
                 ends = np.append(chunk.token_ends[:-1].astype(np.int64) + len(held), len(ids))
                 stop = kept = len(ids)
-                if chunk.continues:
+                if len(chunk.token_ends):
+                    continues = chunk.continues
+                if continues:
                     document = int(ends[-2]) if len(ends) > 1 else 0
                     stop = max(len(ids) - CONTEXT, document, first)
                     kept = max(stop - CONTEXT, document)
                 tally_examples(ids, ends, first, stop, counts, contexts)
                 held, first = ids[kept:], stop - kept
+                skipped += chunk.skipped
                 text_bytes += chunk.text.text_bytes
                 yield UsageReport("evaluating", done + chunk.done, total, None, skipped)
         done += corpus.stored_bytes

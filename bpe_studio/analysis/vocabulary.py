@@ -31,7 +31,7 @@ class VocabularyTable:
     def truncated(self, model: Model) -> "VocabularyTable":
         """The table for a truncation of the model it was first built for, in milliseconds."""
         whole = self.facts.model
-        if model.recipe.specials_last or model.shadowed != whole.shadowed:
+        if model is not whole and (model.recipe.specials_last or model.shadowed != whole.shadowed):
             return VocabularyTable(model)  # Here truncation does more than remove tokens.
         present = self.facts.present.copy()
         removable = whole.learned_ids[~self.facts.special[whole.learned_ids]]
@@ -101,7 +101,7 @@ class VocabularyTable:
             return ids[::-1] if descending else ids
         ids = np.flatnonzero(chosen)
         keys = {"bytes": self.facts.lengths, "count": self.facts.counts, "uses": uses}[sort][ids]
-        return ids[np.argsort(-keys if descending else keys, kind="stable")]
+        return ids.take(np.argsort(-keys if descending else keys, kind="stable"))
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Kind:
 
 
 def _unused(table: VocabularyTable, uses: NDArray[np.int64]) -> Mask:
-    return np.logical_and(uses == 0, ~table.facts.special)
+    return ~(uses.astype(bool) | table.facts.special)
 
 
 def _only_a_step(table: VocabularyTable, uses: NDArray[np.int64]) -> Mask:

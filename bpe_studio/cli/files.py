@@ -34,7 +34,7 @@ def open_models(
     from bpe_studio.formats import has_tiers, needs_split
 
     in_need = [path for path in paths if needs_split(Path(path))] or paths
-    models = {}
+    models: dict[str, Tokenizer] = {}
     for path in paths:
         if has_tiers(path):
             models |= {str(Path(path, tier)): one for tier, one in load_tiers(path).items()}

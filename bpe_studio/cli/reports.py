@@ -13,8 +13,8 @@ from bpe_studio.cli.terminal import one_line
 from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
 
-_SAMPLES = 6
-_SAMPLE_CHARACTERS = 24
+_SAMPLES = 5
+_SAMPLE_CHARACTERS = 12
 _DIFFERENCES_LISTED = 40
 
 
@@ -110,6 +110,7 @@ def comparison_json(models: Mapping[str, Tokenizer], comparison: Comparison) -> 
                 "spans": list(
                     zip(annotation.starts.tolist(), annotation.ends.tolist(), strict=True)
                 ),
+                "boundaries": comparison.boundaries[name],
                 "only": listed(name, comparison.only[name]),
             }
             for name, annotation in comparison.annotations.items()

@@ -75,7 +75,7 @@ def test_scripts():
         " 42": "Digits",
         "\n\t": "Whitespace",
         "🦊": "Emoji",
-        "->": "Punctuation and symbols",
+        "->": "Symbols",
     }
     assert {text: script_of(text, partial=False) for text in expected} == expected
     assert script_of(" \ufffd", partial=True) == "Partial UTF-8"

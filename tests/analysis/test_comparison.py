@@ -13,7 +13,7 @@ def test_boundaries_and_vocabularies():
     assert result.token_counts == {"first": 7, "second": 6}
     assert result.differences == [(0, 3), (7, 9)]
     assert result.ids_in(0, 3) == {"first": [256, ord("c")], "second": [ord("a"), 257]}
-    assert result.differs["second"] == [True, True, False, False, False, True]
+    assert result.boundaries == {"first": [2, 8], "second": [1]}
     assert result.only == {"first": [256], "second": [257, 258]}
     assert result.shared == {"first": [*range(256), 257], "second": [*range(256), 256]}
 

@@ -81,6 +81,7 @@ def test_text_may_be_cut_at_any_byte(text, cuts):
     data, tally = text.encode(), TextTally()
     for start, end in pairwise([0, *sorted(cuts), 999]):
         tally.add(Batch.whole(data[start:end]), continues=end < 999)
+        tally.add(Batch.of([]), continues=False)
     tally.add(Batch.of([b"next", b"", b"last"]), continues=False)
     assert (tally.characters, tally.words) == (len(text) + 8, len(text.split()) + 2)
 

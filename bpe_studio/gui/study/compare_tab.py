@@ -1,0 +1,229 @@
+"""The Compare tab: the inspector's text under several models, and the tokens they share."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from bpe_studio.analysis.display import token_text
+from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.inspector.token_text import TokenText
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.state import State
+from bpe_studio.gui.study.parts import ModelPicker, Tab, side_by_side
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
+from bpe_studio.gui.widgets import (
+    ElidedLabel,
+    Hint,
+    Notice,
+    column,
+    combo,
+    holder,
+    label,
+    named,
+    row,
+)
+from bpe_studio.gui.wording import counted
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.comparison import Overlap
+    from bpe_studio.encoding.spans import Annotation
+    from bpe_studio.tokenizer import Tokenizer
+
+    Models = dict[str, Tokenizer]
+
+
+class _Cuts(NamedTuple):
+    models: Models
+    text: str
+    annotations: dict[str, Annotation]
+    boundaries: dict[str, NDArray[np.intp]]
+    differing: int
+
+
+class _TokenList(NamedTuple):
+    """`ids` are those of the model called `owner`."""
+
+    title: str
+    owner: str
+    ids: list[int]
+
+
+def _cut(models: Models, text: str, specials: bool) -> _Cuts:
+    from bpe_studio.analysis.comparison import own_boundaries
+
+    annotations = {name: one.annotate(text, specials=specials) for name, one in models.items()}
+    boundaries = own_boundaries(annotations, len(text))
+    differing = np.count_nonzero(np.bincount(np.concatenate(list(boundaries.values()))))
+    return _Cuts(models, text, annotations, boundaries, int(differing))
+
+
+def _overlap(models: Models) -> Overlap:
+    from bpe_studio.analysis.comparison import overlap
+
+    return overlap(models)
+
+
+def _token_cells(tokenizer: Tokenizer, ids: list[int], row: int) -> list[Cell]:
+    return [str(ids[row]), (token_text(tokenizer.model, ids[row]),)]
+
+
+class _Pane(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.title = ElidedLabel()
+        self.count = label(role="muted")
+        self.text = TokenText()
+        self.text.setReadOnly(True)
+        self.text.setMinimumHeight(44)
+        font = self.text.font()
+        font.setPointSizeF(font.pointSizeF() * 1.3)
+        self.text.setFont(font)
+        policy = self.text.sizePolicy()
+        policy.setVerticalPolicy(policy.Policy.Ignored)
+        self.text.setSizePolicy(policy)
+        header = row(self.title, self.count)
+        header.setStretch(0, 1)
+        layout = column(header, self.text, spacing=1)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def show_cuts(self, cuts: _Cuts, name: str) -> None:
+        annotation = cuts.annotations[name]
+        tokens = len(annotation.ids)
+        fewest = min(len(other.ids) for other in cuts.annotations.values())
+        more = f"  ·  +{tokens / fewest - 1:.1%}" if tokens > fewest > 0 else ""
+        self.title.setText(name)
+        self.count.setText(counted(tokens, "token") + more)
+        named(self.count, f"Tokens under {name}")
+        named(self.text, f"Text under {name}")
+        if self.text.text is not cuts.text:
+            self.text.set_text(cuts.text)
+        self.text.set_tokens(Spans(*annotation), cuts.models[name].model)
+        self.text.set_marks(cuts.boundaries[name])  # type: ignore[arg-type]
+
+
+class CompareTab(Tab):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._panes: list[_Pane] = []
+        self._compared: Models = {}
+        """The models whose tokens are listed, or soon will be."""
+        self._listed: Models = {}
+        self._lists: list[_TokenList] = []
+        self._models = ModelPicker(state, "Models to compare")
+        self._summary = named(ElidedLabel("muted"), "Differences")
+        self._notice = Notice("Comparison message")
+        self._cutting = Job(self, failed=self._notice.show_error)
+        self._listing = Job(self, failed=self._notice.show_error)
+        self._stack = column(spacing=6)
+        self._texts = QScrollArea(widgetResizable=True)
+        self._texts.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._texts.setWidget(holder(self._stack))
+        self._hint = Hint(self._texts)
+        self._which = combo("Tokens to list", characters=12)
+        self._rows = Rows(self, [Column("ID", 64, numeric=True, muted=True), Column("Token", 100)])
+        self._table = rows_view("Compared tokens", self._rows)
+        self._table_hint = Hint(self._table)
+        self._vocabularies = holder(column(self._which, self._table, spacing=4))
+        header = row(self._models, self._summary)
+        header.setStretch(1, 1)
+        texts = holder(column(header, self._notice, self._texts, spacing=6))
+        layout = column(side_by_side("comparison", (texts, 70), (self._vocabularies, 30)))
+        layout.setContentsMargins(12, 8, 12, 8)
+        self.setLayout(layout)
+
+        self._which.currentIndexChanged.connect(self._list_tokens)
+        self._table.selectionModel().currentRowChanged.connect(self._select_token)
+        for changed in (self._models.changed, state.tokenizer_changed, state.text_changed):
+            changed.connect(self.invalidate)
+
+    def refresh(self) -> None:
+        state = self._state
+        models = {model.name: model.shown for model in self._models.chosen}
+        if len(models) < 2:
+            models = {}
+        self._vocabularies.setVisible(bool(models))
+        if models != self._compared:
+            self._compared = models
+            if models:
+                self._listing.run(partial(_overlap, models), partial(self._show_overlap, models))
+            else:
+                self._listing.cancel()
+        if models and state.text:
+            work = partial(_cut, models, state.text, state.match_specials)
+            self._cutting.run_next(work, self._show_cuts)
+            return
+        self._cutting.cancel()
+        self._keep_panes(0)
+        self._summary.clear()
+        if models:
+            self._hint.setText("Type or paste text above to see how each model cuts it.")
+        elif len(state.models) < 2:
+            self._hint.setText(
+                "Open or train two models to compare them: how each cuts the text above, "
+                "and which tokens they share."
+            )
+        else:
+            self._hint.setText("Choose two or more models to compare.")
+
+    def _keep_panes(self, count: int) -> None:
+        while len(self._panes) < count:
+            self._panes.append(pane := _Pane())
+            pane.text.view_moved.connect(self._scroll_together)
+            self._stack.addWidget(pane, 1)
+        while len(self._panes) > count:
+            pane = self._panes.pop()
+            pane.hide()
+            pane.deleteLater()
+
+    def _show_cuts(self, cuts: _Cuts) -> None:
+        self._hint.clear()
+        self._notice.dismiss()
+        self._keep_panes(len(cuts.models))
+        for pane, name in zip(self._panes, cuts.models, strict=True):
+            pane.show_cuts(cuts, name)
+        self._summary.setText(
+            f"Red bars mark {counted(cuts.differing, 'place')} where not all of them cut."
+            if cuts.differing
+            else "Between characters, they all cut in the same places."
+        )
+
+    def _scroll_together(self) -> None:
+        leader = self.sender()
+        if isinstance(leader, TokenText) and (leader.underMouse() or leader.hasFocus()):
+            for text in (pane.text for pane in self._panes if pane.text is not leader):
+                blocked = text.blockSignals(True)
+                if text.page.start == leader.page.start:
+                    text.verticalScrollBar().setValue(leader.verticalScrollBar().value())
+                else:
+                    text.reveal(leader.visible_range()[0])
+                text.blockSignals(blocked)
+
+    def _show_overlap(self, models: Models, overlap: Overlap) -> None:
+        current = self._state.current
+        owner = current.name if current and current.name in models else next(iter(models))
+        self._listed = models
+        self._lists = [_TokenList("shared", owner, overlap.shared[owner])]
+        self._lists += [_TokenList(f"only in {n}", n, ids) for n, ids in overlap.only.items()]
+        chosen = self._which.currentIndex()
+        self._which.clear()
+        self._which.addItems([f"{len(ids):,} {title}" for title, _, ids in self._lists])
+        self._which.setCurrentIndex(chosen if 0 <= chosen < len(self._lists) else 0)
+
+    def _list_tokens(self, index: int) -> None:
+        if index >= 0:
+            _, owner, ids = self._lists[index]
+            self._rows.set_rows(len(ids), partial(_token_cells, self._listed[owner], ids))
+            self._table_hint.setText("" if ids else "No such tokens.")
+
+    def _select_token(self, current: QModelIndex) -> None:
+        if current.isValid():
+            _, owner, ids = self._lists[self._which.currentIndex()]
+            if self._listed[owner] is self._state.tokenizer:
+                self._state.select_token(ids[current.row()])

@@ -1,0 +1,227 @@
+"""The Evaluate tab: the open models on held-out text."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from PySide6.QtCore import Qt
+
+from bpe_studio.gui import dialogs
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.plot import Line, Plot
+from bpe_studio.gui.state import CorpusSource, State
+from bpe_studio.gui.study.held_out import (
+    CorpusTab,
+    HeldOut,
+    open_sources,
+    short_names,
+    skipped_note,
+)
+from bpe_studio.gui.study.parts import ModelPicker, side_by_side
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
+from bpe_studio.gui.widgets import Hint, icon_button, tooltip
+from bpe_studio.gui.wording import counted
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.evaluation import EvaluationReport
+    from bpe_studio.analysis.metrics import Evaluation
+    from bpe_studio.tokenizer import Tokenizer
+
+
+_AS_NEEDED, _NEVER = Qt.ScrollBarPolicy.ScrollBarAsNeeded, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+
+
+class _Metric(NamedTuple):
+    field: str
+    title: str
+    width: int
+    style: str
+    meaning: str
+
+
+_METRICS = (
+    _Metric("model", "Model", 110, "", "At the size that the slider showed."),
+    _Metric("source", "Source", 90, "", "A file or folder."),
+    _Metric("bytes_per_token", "Bytes/\ntoken", 58, ".2f", "UTF-8 bytes. Higher is cheaper."),
+    _Metric("characters_per_token", "Chars/\ntoken", 58, ".2f", "Code points. Higher is cheaper."),
+    _Metric("tokens_per_word", "Tokens/\nword", 62, ".2f", "Words lie between whitespace."),
+    _Metric("vocabulary_used", "Vocab.\nused", 60, ".1%", "The share of tokens that occur."),
+    _Metric("renyi_efficiency", "Rényi\neffic.", 56, ".3f", "How evenly tokens are used, 0 to 1."),
+    _Metric("cut_characters", "Cut\ncharacters", 88, ",", "Characters spread over several tokens."),
+    _Metric("unknown_tokens", "Unknown\ncharacters", 88, ",", "Those encoded as <unk>."),
+    _Metric("dropped_bytes", "Dropped\nbytes", 84, ",", "Text that no token stands for."),
+    _Metric("vocab_size", "Vocab.\nsize", 70, ",", "All tokens, special ones too."),
+    _Metric("tokens", "Tokens", 100, ",", "The length of the encoded source."),
+    _Metric("bytes", "Bytes", 110, ",", "The length of the source's text in UTF-8."),
+)
+
+
+class _MetricRows(Rows):
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        if orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.ToolTipRole:
+            return tooltip(_METRICS[section].meaning)
+        return super().headerData(section, orientation, role)
+
+
+def _evaluate(
+    models: Sequence[tuple[str, Tokenizer]], sources: Sequence[CorpusSource], specials: bool
+) -> Generator[EvaluationReport, None, None]:
+    from bpe_studio.analysis.evaluation import evaluation_steps
+
+    return evaluation_steps(models, open_sources(sources), specials=specials, curves=True)
+
+
+def _export(rows: Sequence[Evaluation], path: Path) -> None:
+    from bpe_studio.analysis.evaluation import write_evaluation_csv
+
+    write_evaluation_csv(rows, path)
+
+
+class EvaluateTab(CorpusTab):
+    def __init__(self, state: State, held_out: HeldOut) -> None:
+        super().__init__(state, held_out, "Evaluation", "Evaluate", self._run)
+        self._results: tuple[Evaluation, ...] = ()
+        self._listed: list[Evaluation] = []
+        self._source_names: dict[str, str] = {}
+        self._models = ModelPicker(state, "Models to evaluate")
+        columns = [Column(one.title, one.width, numeric=bool(one.style)) for one in _METRICS]
+        self._rows = _MetricRows(self, columns)
+        self._table = rows_view("Evaluation", self._rows)
+        self._hint = Hint(self._table)
+        self._plot = Plot(
+            "Compression by size plot",
+            "Bytes per token by size",
+            "Shows what a smaller vocabulary would cost.",
+        )
+        self._export = icon_button("save", "Export the evaluation as CSV", self._ask_export)
+        self._exporting = Job(self, failed=self._notice.show_error)
+        body = side_by_side("evaluation", (self._table, 63), (self._plot, 37))
+        self._lay_out([self._models, self._sources], self._export, body)
+
+        header = self._table.horizontalHeader()
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(True)
+        header.sortIndicatorChanged.connect(self._list)
+        self._table.selectionModel().currentRowChanged.connect(self._draw)
+        self._plot.hovered.connect(self._read_out)
+        self._plot.clicked.connect(self._choose_size)
+        self._models.changed.connect(self.invalidate)
+        state.tokenizer_changed.connect(self.invalidate)
+
+    def refresh(self) -> None:
+        models, sources = self._models.chosen, self._held_out.sources
+        self._start.setEnabled(bool(models and sources))
+        self._export.setEnabled(bool(self._results))
+        for pane in (self._table.horizontalHeader(), self._plot):
+            pane.setVisible(bool(self._results) or self._job.busy)
+        self._table.setHorizontalScrollBarPolicy(_AS_NEEDED if self._results else _NEVER)
+        if self._results or self._job.busy:
+            self._hint.clear()
+        elif not models:
+            self._hint.setText("Train or open a model, then measure it on text it has not seen.")
+        elif not sources:
+            self._hint.setText(
+                "Add or drop text that the models have not seen.\n"
+                "A file for each language sets them side by side."
+            )
+        else:
+            self._hint.setText("Click Evaluate to measure each model on each source.")
+        current = self._state.current
+        self._plot.set_cursor(len(current.shown) if current and self._plots_current() else None)
+
+    def _run(self) -> None:
+        models = [(model.name, model.shown) for model in self._models.chosen]
+        sources = self._held_out.sources
+        paths = [source.path for source in sources]
+        self._source_names = dict(zip(map(str, paths), short_names(paths), strict=True))
+        self._notice.dismiss()
+        self._status.setText("Evaluating…")
+        self._show(())
+        work = partial(_evaluate, models, sources, self._state.match_specials)
+        self._job.follow(work, self._follow, partial(self._finish, len(models) * len(sources)))
+
+    def _follow(self, report: EvaluationReport) -> None:
+        self._show_progress(report)
+        self._show(report.rows)
+
+    def _finish(self, expected: int, report: EvaluationReport | None) -> None:
+        self._show(report.rows if report else ())
+        if report is None or not report.finished:
+            self._status.setText(
+                f"Stopped after {len(self._results)} of {counted(expected, 'row')}."
+            )
+        else:
+            self._status.setText(f"Click the plot to try a size.{skipped_note(report.skipped)}")
+
+    def _show(self, rows: tuple[Evaluation, ...]) -> None:
+        if rows != self._results:
+            self._results = rows
+            self._list()
+
+    def _list(self) -> None:
+        header = self._table.horizontalHeader()
+        self._listed = list(self._results)
+        if 0 <= header.sortIndicatorSection() < len(_METRICS):
+            field = _METRICS[header.sortIndicatorSection()].field
+            descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+            self._listed.sort(key=lambda one: getattr(one, field) or 0, reverse=descending)
+        self._rows.set_list([self._cells(one) for one in self._listed])
+        self._draw()
+
+    def _cells(self, result: Evaluation) -> list[Cell]:
+        values = result.as_dict() | {"source": self._source_names[result.source]}
+        shown = ((values[metric.field], metric.style) for metric in _METRICS)
+        return ["–" if value is None else format(value, style) for value, style in shown]
+
+    def _plotted(self) -> list[Evaluation]:
+        """One model on all sources, or else all models on the selected row's source."""
+        results = [one for one in self._results if one.curve is not None]
+        if len({one.model for one in self._results}) < 2:
+            return results
+        source = self._listed[max(self._table.currentIndex().row(), 0)].source
+        return [one for one in results if one.source == source]
+
+    def _plots_current(self) -> bool:
+        current = self._state.current
+        return current is not None and any(one.model == current.name for one in self._plotted())
+
+    def _draw(self) -> None:
+        by_model = len({one.model for one in self._results}) > 1
+        self._plot.set_lines(
+            [
+                Line(one.curve.sizes, one.curve.bytes_per_token, shortened(name, 24))
+                for one in self._plotted()
+                if one.curve and (name := one.model if by_model else self._source_names[one.source])
+            ]
+        )
+        self._read_out(None)
+        self.invalidate()
+
+    def _read_out(self, size: float | None) -> None:
+        if size is None:
+            sources = {self._source_names[one.source] for one in self._plotted()}
+            self._plot.readout.setText(f"on {sources.pop()}" if len(sources) == 1 else "")
+            return
+        values = [
+            np.interp(size, np.asarray(line.x), np.asarray(line.y), np.nan, np.nan)
+            for line in self._plot.lines
+        ]
+        shown = "  ".join("–" if np.isnan(value) else f"{value:.2f}" for value in values)
+        self._plot.readout.setText(f"{size:,.0f}:  {shown}")
+
+    def _choose_size(self, size: float) -> None:
+        current = self._state.current
+        if current is not None and self._state.snapshot is None and self._plots_current():
+            least, most = current.full.model.minimum_size, len(current.full)
+            self._state.set_size(min(max(round(size), least), most))
+
+    def _ask_export(self) -> None:
+        if path := dialogs.choose_save_path(self, "Export the evaluation", "evaluation.csv"):
+            work = partial(_export, tuple(self._listed), path)
+            self._exporting.run(work, partial(self._announce_export, path))

@@ -1,0 +1,241 @@
+"""The Health tab: which of the current model's tokens earn their place."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QTabWidget
+
+from bpe_studio.gui import dialogs
+from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.inspector.token_text import TokenText
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.plot import Plot
+from bpe_studio.gui.state import CorpusSource, State
+from bpe_studio.gui.study.held_out import CorpusTab, HeldOut, open_sources, skipped_note
+from bpe_studio.gui.study.parts import side_by_side
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
+from bpe_studio.gui.widgets import Hint, icon_button, named
+from bpe_studio.gui.wording import counted
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.checkup import ScriptShare
+    from bpe_studio.analysis.usage import Usage, UsageReport
+    from bpe_studio.analysis.vocabulary import VocabularyTable
+    from bpe_studio.model import Model
+    from bpe_studio.tokenizer import Tokenizer
+
+_MOST_BARS = 8
+
+
+class _Group(NamedTuple):
+    title: str
+    ids: NDArray[np.intp] | None
+    """The most used first. None while that needs a corpus."""
+
+
+class _Findings(NamedTuple):
+    table: VocabularyTable
+    usage: Usage | None
+    groups: list[_Group]
+    scripts: list[ScriptShare]
+
+
+def _examine(
+    whole: Model, shown: Model, usage: Usage | None, known: VocabularyTable | None
+) -> _Findings:
+    from bpe_studio.analysis.checkup import CONCERNS, script_shares
+    from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
+
+    if known is None or known.facts.model is not whole:
+        known = VocabularyTable(whole)
+    table = known.truncated(shown)
+    select = partial(table.select, sort="uses", descending=True) if usage else table.select
+    groups = [
+        _Group(
+            KINDS[kind].title,
+            select(kind=kind, usage=usage) if usage or not KINDS[kind].needs_usage else None,
+        )
+        for kind in ("all", *CONCERNS)
+    ]
+    return _Findings(table, usage, groups, script_shares(table, usage))
+
+
+def _count(
+    tokenizer: Tokenizer, sources: Sequence[CorpusSource], specials: bool
+) -> Generator[UsageReport, None, None]:
+    from bpe_studio.analysis.usage import usage_steps
+
+    return usage_steps(tokenizer, open_sources(sources), specials=specials)
+
+
+def _export(findings: _Findings, ids: NDArray[np.intp], path: Path) -> None:
+    from bpe_studio.analysis.vocabulary import write_vocabulary_csv
+
+    write_vocabulary_csv(findings.table, ids, path, usage=findings.usage)
+
+
+def _token_cells(findings: _Findings, ids: NDArray[np.intp], row: int) -> list[Cell]:
+    id_ = int(ids[row])
+    uses = None if findings.usage is None else int(findings.usage.counts[id_])
+    return [str(id_), (findings.table.text(id_),), uses]
+
+
+class HealthTab(CorpusTab):
+    def __init__(self, state: State, held_out: HeldOut) -> None:
+        super().__init__(state, held_out, "Health", "Count uses", self._run)
+        self._findings: _Findings | None = None
+        self._group = 0
+        self._examining = Job(self, failed=self._notice.show_error)
+        self._exporting = Job(self, failed=self._notice.show_error)
+        self._kinds = Rows(self, [Column("Show", 100), Column("Tokens", 64, numeric=True)])
+        self._kinds_view = rows_view("Kinds of token", self._kinds)
+        self._tokens = Rows(
+            self,
+            [
+                Column("ID", 60, numeric=True, muted=True),
+                Column("Token", 130),
+                Column("Uses", 80, numeric=True),
+            ],
+        )
+        self._tokens_view = rows_view("Token uses", self._tokens)
+        header = self._tokens_view.horizontalHeader()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(1, header.ResizeMode.Stretch)
+        self._hint = Hint(self._tokens_view)
+        self._chart = Plot("Script chart", "Tokens by script")
+        self._examples = named(TokenText(), "Examples")
+        self._examples.setReadOnly(True)
+        self._examples_hint = Hint(self._examples)
+        self._details = named(QTabWidget(), "Health details")
+        self._details.addTab(self._chart, "Scripts")
+        self._details.addTab(self._examples, "Examples")
+        self._export = icon_button("save", "Export these tokens as CSV", self._ask_export)
+        panes = (self._kinds_view, 22), (self._tokens_view, 38), (self._details, 40)
+        self._lay_out([self._sources], self._export, side_by_side("health", *panes))
+
+        self._kinds_view.selectionModel().currentRowChanged.connect(self._choose_group)
+        self._tokens_view.selectionModel().currentRowChanged.connect(self._choose_token)
+        state.tokenizer_changed.connect(self._follow_model)
+        state.usage_changed.connect(self.invalidate)
+        state.selection_changed.connect(self._show_examples)
+
+    def refresh(self) -> None:
+        state, findings = self._state, self._findings
+        whole, shown = state.full_tokenizer, state.tokenizer
+        self._start.setEnabled(bool(shown and self._held_out.sources and not state.training))
+        if whole is None or shown is None or state.training:
+            self._examining.cancel()
+            self._show(None)
+        elif findings and findings.table.model is shown.model and findings.usage is state.usage:
+            self._examining.cancel()
+        else:
+            known = findings.table if findings else None
+            work = partial(_examine, whole.model, shown.model, state.usage, known)
+            self._examining.run(work, self._show)
+            if findings is None:
+                self._hint.setText("Examining the vocabulary…")
+        if state.usage is None and not self._job.busy:
+            next_step = "Count uses" if self._held_out.sources else "Add or drop text"
+            self._status.setText(f"{next_step} to see which tokens are used." if shown else "")
+
+    def _follow_model(self) -> None:
+        self._job.cancel()
+        self.invalidate()
+
+    def _run(self) -> None:
+        if (tokenizer := self._state.tokenizer) is not None:
+            self._notice.dismiss()
+            work = partial(_count, tokenizer, self._held_out.sources, self._state.match_specials)
+            self._job.follow(work, self._show_progress, self._finish)
+            self._status.setText("Counting…")
+
+    def _finish(self, report: UsageReport | None) -> None:
+        if report is None or report.usage is None:
+            self._status.setText("Stopped. The counts are as they were.")
+            return
+        counts = report.usage.counts
+        self._state.set_usage(report.usage)
+        share = np.count_nonzero(counts) / report.usage.model.size
+        self._status.setText(
+            f"{counted(int(counts.sum()), 'token')} of text use {share:.1%} of the vocabulary."
+            + skipped_note(report.skipped)
+        )
+
+    def _show(self, findings: _Findings | None) -> None:
+        self._findings = findings
+        groups, scripts = (findings.groups, findings.scripts) if findings else ([], [])
+        for pane in (self._kinds_view, self._tokens_view.horizontalHeader(), self._details):
+            pane.setVisible(findings is not None)
+        self._kinds.set_list([[title, "–" if ids is None else len(ids)] for title, ids in groups])
+        bars = [(share.script, float(share.tokens)) for share in scripts]
+        if len(bars) > _MOST_BARS:
+            rest = bars[_MOST_BARS - 1 :]
+            bars[_MOST_BARS - 1 :] = [(f"{len(rest)} others", sum(tokens for _, tokens in rest))]
+        self._chart.set_bars(bars)
+        self._chart.setToolTip("\n".join(f"{one.script}: {one.tokens:,}" for one in scripts))
+        self._kinds_view.setCurrentIndex(self._kinds.index(self._group, 0))
+        self._list_tokens()
+        self._show_examples()
+
+    def _ids(self) -> NDArray[np.intp] | None:
+        return self._findings.groups[self._group].ids if self._findings else None
+
+    def _choose_group(self, current: QModelIndex) -> None:
+        if current.isValid() and current.row() != self._group:
+            self._group = current.row()
+            self._list_tokens()
+
+    def _list_tokens(self) -> None:
+        findings, ids = self._findings, self._ids()
+        self._export.setEnabled(ids is not None and len(ids) > 0)
+        if findings is not None and ids is not None:
+            self._tokens.set_rows(len(ids), partial(_token_cells, findings, ids))
+            self._hint.setText("" if len(ids) else "This model has no such tokens.")
+            return
+        self._tokens.set_list([])
+        if findings is not None:
+            self._hint.setText("This depends on a corpus. Add text, and count uses.")
+        elif self._state.training:
+            self._hint.setText("The vocabulary is examined when training ends or is paused.")
+        else:
+            self._hint.setText("Train or open a model to examine its vocabulary.")
+
+    def _choose_token(self, current: QModelIndex) -> None:
+        ids = self._ids()
+        if current.isValid() and ids is not None:
+            self._state.select_token(int(ids[current.row()]))
+            if self._state.usage is not None:
+                self._details.setCurrentWidget(self._examples)
+
+    def _show_examples(self) -> None:
+        usage, token = self._state.usage, self._state.selected_token
+        examples = []
+        if usage is None:
+            self._examples_hint.setText("Count uses to see tokens in their context.")
+        elif token is None or token >= len(usage.counts):
+            self._examples_hint.setText("Select a token to see it in its context.")
+        else:
+            examples = usage.examples(token)
+            self._examples_hint.setText("" if examples else "The text never uses this token.")
+        text, spans = "", []
+        for before, shown, after in examples:
+            start = len(text) + len(before)
+            spans.append((token, start, start + len(shortened(shown))))
+            text += f"{before}{shortened(shown)}{after}\n\n"
+        self._examples.set_text(text.removesuffix("\n\n"))
+        self._examples.set_tokens(Spans(*np.array(spans, np.int64).reshape(-1, 3).T.copy()))
+        self._examples.fresh = False  # Or the context would be dimmed, as dropped text is.
+
+    def _ask_export(self) -> None:
+        findings, ids = self._findings, self._ids()
+        path = dialogs.choose_save_path(self, "Export these tokens", "tokens.csv")
+        if path and findings is not None and ids is not None:
+            work = partial(_export, findings, ids, path)
+            self._exporting.run(work, partial(self._announce_export, path))

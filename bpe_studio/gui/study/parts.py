@@ -1,0 +1,100 @@
+"""What the three tabs are made of."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QWidget
+
+from bpe_studio.gui.state import OpenModel, State
+from bpe_studio.gui.tables import shortened
+from bpe_studio.gui.widgets import named
+
+
+class Tab(QWidget):
+    """Does its work only while it is the tab on top."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._stale = True
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def invalidate(self) -> None:
+        self._stale = not self.isVisible()
+        if not self._stale:
+            self.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._stale:
+            self.invalidate()
+
+
+def side_by_side(name: str, *panes: tuple[QWidget, int]) -> QSplitter:
+    """Each pane comes with its share of the width."""
+    splitter = QSplitter(childrenCollapsible=False, handleWidth=12)
+    splitter.setObjectName(name)
+    for pane, _ in panes:
+        splitter.addWidget(pane)
+    splitter.setSizes([share * 100 for _, share in panes])
+    return splitter
+
+
+def menu_text(text: str) -> str:
+    """A menu would read & as the mark of a shortcut."""
+    return shortened(text, 60).replace("&", "&&")
+
+
+class MenuButton(QPushButton):
+    """A button whose menu is filled each time it opens."""
+
+    def __init__(self, name: str, fill: Callable[[QMenu], None]) -> None:
+        super().__init__()
+        named(self, name)
+        self._fill = fill
+        self._menu = QMenu(self)
+        self._menu.aboutToShow.connect(self._refill)
+        self.setMenu(self._menu)
+
+    def _refill(self) -> None:
+        self._menu.clear()
+        self._fill(self._menu)
+
+
+class ModelPicker(MenuButton):
+    """Which of the open models take part. At first, all do."""
+
+    changed = Signal()
+
+    def __init__(self, state: State, name: str) -> None:
+        super().__init__(name, self._list_models)
+        self._state = state
+        self._left_out: set[OpenModel] = set()
+        self._menu.triggered.connect(self._toggle)
+        state.models_changed.connect(self._update)
+        self._update()
+
+    @property
+    def chosen(self) -> list[OpenModel]:
+        return [model for model in self._state.models if model not in self._left_out]
+
+    def _list_models(self, menu: QMenu) -> None:
+        for model in self._state.models:
+            action = menu.addAction(menu_text(model.name))
+            action.setData(model.name)
+            action.setCheckable(True)
+            action.setChecked(model not in self._left_out)
+
+    def _toggle(self, action: QAction) -> None:
+        self._left_out ^= {model for model in self._state.models if model.name == action.data()}
+        self._update()
+
+    def _update(self) -> None:
+        models = self._state.models
+        self._left_out.intersection_update(models)
+        count = f"{len(self.chosen)} of {len(models)}" if self._left_out else f"{len(models)}"
+        self.setText(f"{count} model{'' if len(models) == 1 else 's'}")
+        self.setEnabled(bool(models))
+        self.changed.emit()
