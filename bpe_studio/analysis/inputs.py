@@ -10,6 +10,7 @@ from bpe_studio.corpus import Corpus, ReadOptions, open_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import Progress
 from bpe_studio.tokenizer import PathLike, Tokenizer
+from bpe_studio.training.count_files import describe
 
 _Report = TypeVar("_Report", bound=Progress)
 
@@ -45,8 +46,16 @@ def open_corpora(paths: Paths, options: ReadOptions) -> list[Corpus]:
     for path in several:
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):
             raise BpeError(f"a corpus is the path of a file or folder, not {path!r}")
-        corpora.append(open_corpus(Path(path), options))
+        corpora.append(open_text(Path(path), options))
     return corpora
+
+
+def open_text(
+    path: Path, options: ReadOptions, cancelled: Callable[[], bool] | None = None
+) -> Corpus:
+    if describe(path):
+        raise BpeError(f"{path} holds piece counts, and measuring a model takes the text itself")
+    return open_corpus(path, options, cancelled=cancelled)
 
 
 def last_report(steps: Generator[_Report], progress: OnProgress | None) -> _Report:

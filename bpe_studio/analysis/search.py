@@ -1,7 +1,7 @@
 """Finding and ordering a vocabulary's tokens by their text."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import regex
@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 from bpe_studio.batch import utf8
 from bpe_studio.errors import BpeError
 
-_REGEX_SECONDS = 2.0
+_REGEX_SECONDS = 3.0
+_REGEX_SLICE = 128
+_MOMENT = 0.02
+"""The seconds for which one search may keep the GIL."""
+_TOO_SLOW = "this regular expression takes too long: make it simpler"
 _SORT_KEY_BYTES = 32
 _SLICE = 8192
 """Strings handled in one call, so that the window's thread never waits long for the GIL."""
@@ -35,15 +39,28 @@ class TextColumn:
             search = regex.compile(pattern).search
         except (regex.error, RecursionError, OverflowError) as error:
             raise BpeError(f"bad regular expression: {error}") from None
-        found = np.zeros(len(self.texts), bool)
         deadline = time.monotonic() + _REGEX_SECONDS
-        try:
-            for index, text in enumerate(self.texts):
-                if search(text, timeout=max(deadline - time.monotonic(), 0)):
-                    found[index] = True
-        except TimeoutError:
-            raise BpeError("this regular expression takes too long: make it simpler") from None
-        return found
+        found: list[bool] = []
+        for start in range(0, len(self.texts), _REGEX_SLICE):
+            part = self.texts[start : start + _REGEX_SLICE]
+            try:
+                # Keywords, or releasing the GIL for each token, would each double the time.
+                matches = [search(text, None, None, False, False, _MOMENT) for text in part]
+            except TimeoutError:
+                matches = [_search_until(deadline, search, text) for text in part]
+            found += map(bool, matches)
+            if time.monotonic() > deadline:
+                raise BpeError(_TOO_SLOW)
+        return np.frombuffer(bytes(found), bool)
+
+
+def _search_until(
+    deadline: float, search: Callable[..., "regex.Match[str] | None"], text: str
+) -> "regex.Match[str] | None":
+    try:
+        return search(text, concurrent=True, timeout=max(deadline - time.monotonic(), 0))
+    except TimeoutError:
+        raise BpeError(_TOO_SLOW) from None
 
 
 def sorted_order(texts: Sequence[str]) -> NDArray[np.intp]:

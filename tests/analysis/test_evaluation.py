@@ -153,10 +153,12 @@ def test_closing_stops_every_thread(tmp_path):
 
 def test_bad_input(tmp_path):
     (tmp_path / "old.txt").write_bytes(b"tea caf\xe9 tea")
+    bpe.count(write(tmp_path, "a.txt", TEXT), tmp_path / "counts.parquet")
     for models, paths, message in [
         (tokenizer(), write(tmp_path, "empty.txt", ""), "no text"),
         (tokenizer(), tmp_path / "absent.txt", "absent.txt"),
         (tokenizer(), tmp_path / "old.txt", "encoding"),
+        (tokenizer(), tmp_path / "counts.parquet", "piece counts"),
         (tokenizer(), [], "no corpus"),
         (tokenizer(), np.int64(3), "path"),
         ([], tmp_path, "no tokenizer"),

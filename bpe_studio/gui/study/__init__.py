@@ -1,7 +1,4 @@
-"""The Compare, Evaluate and Health tabs, which answer: which tokenizer should I ship?
-
-They import the analyses inside their jobs, because the window opens before Numba is loaded.
-"""
+"""The Compare, Evaluate and Health tabs, which answer: which tokenizer should I ship?"""
 
 from PySide6.QtWidgets import QWidget
 

@@ -1,16 +1,16 @@
 """The Compare tab: the inspector's text under several models, and the tokens they share."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from bpe_studio.analysis.comparison import Overlap, overlap, own_boundaries
 from bpe_studio.analysis.display import token_text
+from bpe_studio.encoding.spans import Annotation
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
@@ -29,13 +29,9 @@ from bpe_studio.gui.widgets import (
     row,
 )
 from bpe_studio.gui.wording import counted
+from bpe_studio.tokenizer import Tokenizer
 
-if TYPE_CHECKING:
-    from bpe_studio.analysis.comparison import Overlap
-    from bpe_studio.encoding.spans import Annotation
-    from bpe_studio.tokenizer import Tokenizer
-
-    Models = dict[str, Tokenizer]
+Models = dict[str, Tokenizer]
 
 
 class _Cuts(NamedTuple):
@@ -55,22 +51,20 @@ class _TokenList(NamedTuple):
 
 
 def _cut(models: Models, text: str, specials: bool) -> _Cuts:
-    from bpe_studio.analysis.comparison import own_boundaries
-
     annotations = {name: one.annotate(text, specials=specials) for name, one in models.items()}
     boundaries = own_boundaries(annotations, len(text))
     differing = np.count_nonzero(np.bincount(np.concatenate(list(boundaries.values()))))
     return _Cuts(models, text, annotations, boundaries, int(differing))
 
 
-def _overlap(models: Models) -> Overlap:
-    from bpe_studio.analysis.comparison import overlap
-
-    return overlap(models)
-
-
 def _token_cells(tokenizer: Tokenizer, ids: list[int], row: int) -> list[Cell]:
     return [str(ids[row]), (token_text(tokenizer.model, ids[row]),)]
+
+
+class _FollowingText(TokenText):
+    def scroll_to(self, top: int) -> None:
+        if top != self.visible_range()[0]:
+            self._load(top)
 
 
 class _Pane(QWidget):
@@ -78,7 +72,7 @@ class _Pane(QWidget):
         super().__init__()
         self.title = ElidedLabel()
         self.count = label(role="muted")
-        self.text = TokenText()
+        self.text = _FollowingText()
         self.text.setReadOnly(True)
         self.text.setMinimumHeight(44)
         font = self.text.font()
@@ -152,7 +146,7 @@ class CompareTab(Tab):
         if models != self._compared:
             self._compared = models
             if models:
-                self._listing.run(partial(_overlap, models), partial(self._show_overlap, models))
+                self._listing.run(partial(overlap, models), partial(self._show_overlap, models))
             else:
                 self._listing.cancel()
         if models and state.text:
@@ -197,20 +191,15 @@ class CompareTab(Tab):
     def _scroll_together(self) -> None:
         leader = self.sender()
         if isinstance(leader, TokenText) and (leader.underMouse() or leader.hasFocus()):
-            for text in (pane.text for pane in self._panes if pane.text is not leader):
-                blocked = text.blockSignals(True)
-                if text.page.start == leader.page.start:
-                    text.verticalScrollBar().setValue(leader.verticalScrollBar().value())
-                else:
-                    text.reveal(leader.visible_range()[0])
-                text.blockSignals(blocked)
+            for pane in self._panes:
+                pane.text.scroll_to(leader.visible_range()[0])
 
-    def _show_overlap(self, models: Models, overlap: Overlap) -> None:
+    def _show_overlap(self, models: Models, found: Overlap) -> None:
         current = self._state.current
         owner = current.name if current and current.name in models else next(iter(models))
         self._listed = models
-        self._lists = [_TokenList("shared", owner, overlap.shared[owner])]
-        self._lists += [_TokenList(f"only in {n}", n, ids) for n, ids in overlap.only.items()]
+        self._lists = [_TokenList("shared", owner, found.shared[owner])]
+        self._lists += [_TokenList(f"only in {n}", n, ids) for n, ids in found.only.items()]
         chosen = self._which.currentIndex()
         self._which.clear()
         self._which.addItems([f"{len(ids):,} {title}" for title, _, ids in self._lists])

@@ -1,7 +1,5 @@
 """The corpora that Evaluate and Health read, and the controls that run over them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +8,14 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QProgressBar, QWidget
 
-from bpe_studio.corpus import Corpus, Skipped, open_corpus
+from bpe_studio.analysis.inputs import open_text
+from bpe_studio.corpus import Corpus, Skipped
 from bpe_studio.gui import dialogs
-from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.jobs import Job, stop_check
 from bpe_studio.gui.state import CorpusSource, State
 from bpe_studio.gui.study.parts import MenuButton, Tab, menu_text
 from bpe_studio.gui.study.reading_dialog import ask_how_to_read
+from bpe_studio.gui.train.source_details import skipped_summary
 from bpe_studio.gui.widgets import ElidedLabel, Notice, button, column, named, row
 from bpe_studio.gui.wording import counted
 from bpe_studio.progress import Progress
@@ -43,7 +43,7 @@ class HeldOut(QObject):
 
 
 def open_sources(sources: Sequence[CorpusSource]) -> list[Corpus]:
-    return [open_corpus(source.path, source.options) for source in sources]
+    return [open_text(source.path, source.options, stop_check()) for source in sources]
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
@@ -56,9 +56,8 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 
 
 def skipped_note(skipped: Skipped) -> str:
-    parts = [counted(len(skipped.files), "hidden or binary file")] if skipped.files else []
-    parts += [counted(skipped.records, "blank record")] if skipped.records else []
-    return f" Skipped {' and '.join(parts)}." if parts else ""
+    summary = skipped_summary(skipped)
+    return f" {summary}." if summary else ""
 
 
 class CorpusTab(Tab):

@@ -1,0 +1,121 @@
+import csv
+
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QGraphicsView, QLineEdit
+
+from tests.analysis.samples import HELD_OUT, TEXT, by_merges, tokenizer, write
+from tests.gui.driver import LEFT, cells
+
+
+@pytest.fixture
+def tab(study):
+    study.go_to("Evaluate")
+    return study
+
+
+def evaluate(tab):
+    tab.click("Evaluate")
+    tab.settle()
+    return tab.rows("Evaluation")
+
+
+def test_from_empty_to_a_csv(tab, tmp_path, qtbot):
+    assert tab.shows("Train or open a model") and not tab["Evaluate"].isEnabled()
+    tab.open(bytes=by_merges(), trained=tokenizer())
+    assert tab.shows("Add or drop text")
+    paths = write(tmp_path, "seen.txt", TEXT), write(tmp_path, "new.txt", HELD_OUT)
+    tab.add_files("Evaluation corpora", *paths)
+    assert tab.shows("Click Evaluate")
+
+    def compression(text):
+        return f"{len(text.encode()) / len(tokenizer().encode(text)):.2f}"
+
+    assert [row[:3] for row in evaluate(tab)] == [
+        ["bytes", "seen.txt", "1.00"],
+        ["bytes", "new.txt", "1.00"],
+        ["trained", "seen.txt", compression(TEXT)],
+        ["trained", "new.txt", compression(HELD_OUT)],
+    ]
+    plot = tab["Compression by size plot"]
+    tab.click_row("Evaluation", 1)
+    assert [line.name for line in plot.lines] == ["bytes", "trained"]
+    assert f"{plot.lines[1].y[-1]:.2f}" == compression(HELD_OUT)
+
+    header = tab["Evaluation"].horizontalHeader()
+    qtbot.mouseClick(header.viewport(), LEFT, pos=QPoint(header.sectionPosition(1) + 20, 10))
+    tab.export("Export the evaluation as CSV", tmp_path / "out.csv")
+    saved = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["source"] for row in saved] == [str(paths[index]) for index in (1, 1, 0, 0)]
+    assert int(saved[3]["tokens"]) == len(tokenizer().encode(TEXT))
+
+
+def test_a_click_on_the_plot_sets_the_size(tab, tmp_path, qtbot):
+    tab.open(trained=tokenizer())
+    tab.add_files("Evaluation corpora", write(tmp_path, "a.txt", TEXT))
+    evaluate(tab)
+    qtbot.wait(10)
+    qtbot.mouseClick(tab["Compression by size plot"].findChild(QGraphicsView).viewport(), LEFT)
+    size = len(tab.state.tokenizer)
+    assert 270 < size < 360
+    assert str(size) in evaluate(tab)[0]
+
+
+def test_dropped_files_of_one_name_are_told_apart_and_removable(tab, tmp_path):
+    data = QMimeData()
+    for language in "en", "ja":
+        (tmp_path / language).mkdir()
+        path = write(tmp_path / language, "test.txt", TEXT)
+        data.setUrls([*data.urls(), QUrl.fromLocalFile(path)])
+    details = QPointF(5, 5), Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier
+    for event in QDragEnterEvent(*details), QDropEvent(*details):
+        QApplication.sendEvent(tab.tabs.currentWidget(), event)
+    tab.open(trained=tokenizer())
+    english, japanese = (row[1] for row in evaluate(tab))
+    assert (english[:2], japanese[:2]) == ("en", "ja")
+    tab.choose("Evaluation corpora", english, "Remove")
+    assert len(evaluate(tab)) == 1
+
+
+def test_an_error_names_its_cause_and_can_be_mended(tab, tmp_path, qtbot):
+    (tmp_path / "old.txt").write_bytes(b"tea caf\xe9")
+    tab.open(bytes=by_merges())
+    tab.add_files("Evaluation corpora", tmp_path / "old.txt")
+    assert evaluate(tab) == []
+    assert tab.shows("old.txt") and tab.shows("encoding")
+
+    def answer():
+        encoding = QApplication.activeModalWidget().findChildren(QLineEdit)[-1]
+        encoding.selectAll()
+        qtbot.keyClicks(encoding, "cp1252")
+        qtbot.keyClick(encoding, Qt.Key.Key_Return)
+
+    QTimer.singleShot(0, answer)
+    tab.choose("Evaluation corpora", "old.txt", "Format, field and encoding…")
+    assert evaluate(tab)[0][-1] == "9"
+    assert not tab["Evaluation message"].isVisible()
+
+
+def test_stop(tab, tmp_path):
+    tab.open(**{f"copy {number}": tokenizer("longest-match") for number in range(20)})
+    tab.add_files("Evaluation corpora", write(tmp_path, "long.txt", TEXT * 5000))
+    tab.click("Evaluate")
+    tab.click("Stop evaluation")
+    tab.settle()
+    assert len(tab.rows("Evaluation")) < 20 and tab.shows("Stopped after")
+    assert tab["Evaluate"].isVisible() and not tab["Stop evaluation"].isVisible()
+
+
+def test_in_the_whole_window_on_the_training_corpus(app, tmp_path):
+    app.drop(write(tmp_path, "a.txt", TEXT))
+    trained = app.train()
+    app.show_tab("Evaluate")
+    menu = app["Evaluation corpora"].menu()
+    menu.popup(QPoint())
+    for key in (Qt.Key.Key_End, Qt.Key.Key_Return):
+        app.qtbot.keyClick(menu, key)
+    app.click("Evaluate")
+    app.settle()
+    [row] = cells(app["Evaluation"])
+    assert row[-2] == f"{len(trained.encode(TEXT)):,}"
