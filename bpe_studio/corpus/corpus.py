@@ -86,7 +86,7 @@ def open_corpus(
     if not files:
         reasons = ", ".join(dict.fromkeys(reason for _, reason in skipped.files))
         cause = f"all that it holds was skipped ({reasons})" if reasons else "it holds no files"
-        raise BpeError(f"There is no text in {path}: {cause}.")
+        raise BpeError(f"there is no text in {path}: {cause}")
     return Corpus(path, options, tuple(files), skipped, sum(file.size for file in files))
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 
 import webencodings
 
+from bpe_studio.corpus.options import ReadOptions
 from bpe_studio.errors import BpeError
 
 HEAD_BYTES = 8192
@@ -48,23 +49,30 @@ def decode(chunks: Iterable[bytes], codec: str, path: str) -> Iterator[str]:
             byte = offset + len(chunk) - len(error.object) + error.start
             raise BpeError(
                 f"{path} is not valid {codec} at line {line}, byte {byte:,}"
-                f" (0x{error.object[error.start]:02X}). Set encoding to the one that the file"
-                " was saved in, such as cp1252."
+                f" (0x{error.object[error.start]:02X}): set encoding to the one that the file"
+                " was saved in, such as cp1252"
             ) from None
         except UnicodeError as error:
-            raise BpeError(f"{path} is not valid {codec}: {error}. Change encoding.") from None
+            raise BpeError(f"{path} is not valid {codec} ({error}): change encoding") from None
         yield text.removeprefix("\ufeff") if offset == 0 and codec.startswith("utf-32") else text
         offset += len(chunk)
         line += text.count("\n")
+
+
+def decode_whole(data: bytes, options: ReadOptions, name: str) -> str:
+    """The text of bytes that are all in memory, such as standard input's."""
+    options.check()
+    return "".join(decode(filter(None, [data]), codec_of(data, options.codec), name))
 
 
 def is_binary(head: bytes, codec: str) -> bool:
     """Whether the start of a file holds a NUL, or both control characters and undecodable bytes."""
     try:
         text = codecs.getincrementaldecoder(codec)("replace").decode(head)
+        start = head[:CONTROL_HEAD_BYTES].decode(codec, "replace")
     except UnicodeError:
         return b"\0" in head
-    return "\0" in text or (bool(_CONTROL.search(text, 0, CONTROL_HEAD_BYTES)) and "\ufffd" in text)
+    return "\0" in text or (bool(_CONTROL.search(start)) and "\ufffd" in text)
 
 
 def unmarked_wide_codec(head: bytes) -> str | None:
@@ -72,9 +80,12 @@ def unmarked_wide_codec(head: bytes) -> str | None:
 
     Such a file is often valid UTF-8 too, so decoding alone would not object to it.
     """
+    spaces = head.count(b" ") + head.count(b"\n")
     for codec in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
         text = head.decode(codec, "replace")
-        ascii_characters = len(text.encode("ascii", "ignore"))
-        if ascii_characters >= max(4, len(text) // 16) and not _CONTROL.search(text):
+        has_ascii = len(text.encode("ascii", "ignore")) >= max(3, len(text) // 16)
+        # In narrow text with a few NULs, most spaces would fall inside wide characters.
+        keeps_spaces = 2 * (text.count(" ") + text.count("\n")) >= spaces
+        if has_ascii and keeps_spaces and not _CONTROL.search(text):
             return codec
     return None

@@ -32,6 +32,10 @@ class FieldChoice:
                 return [name for name in alike if name == sought] or alike
         return []
 
+    def is_settled_by(self, record: object) -> bool:
+        """Whether the record has the very name that is sought, so that no other can win."""
+        return isinstance(record, dict) and self._sought[0] in record
+
     def offer(self, names: Iterable[str]) -> None:
         self.names = tuple(dict.fromkeys(name for name in names if name))
 
@@ -51,12 +55,13 @@ class FieldChoice:
             cause = "has several fields that may hold its text"
         else:
             cause = "has no field that plainly holds its text"
-        raise BpeError(f"{self.path} {cause}. {self.advice()}")
+        raise BpeError(f"{self.path} {cause}{self.advice()}")
 
     def advice(self) -> str:
+        """The end of a message."""
         return (
-            f"Fields found: {listed(self.names)}. Set field to the one to read, "
-            "or format to text to read the file as it is."
+            f" (fields found: {listed(self.names)}): set field to the one to read, "
+            "or format to text to read the file as it is"
         )
 
 

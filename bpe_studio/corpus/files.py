@@ -2,7 +2,9 @@
 
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -28,12 +30,15 @@ _RECORD_EXTENSIONS = {
     "parquet": "parquet",
     "pq": "parquet",
 }
+_ENTRIES_PER_STEP = 500
+
+_stamp = attrgetter("st_mtime_ns", "st_ctime_ns", "st_ino")
 
 
 class File(NamedTuple):
     path: str  # making a Path would cost more than reading a small file
     size: int
-    identity: tuple[int, int, int]  # changes when the file is edited or replaced
+    stamp: tuple[int, int, int]  # changes when the file is edited or replaced
     format: str
     compression: str | None
     named: bool  # given by the user, so never skipped
@@ -45,19 +50,14 @@ def list_files(
     """The file at `path`, or those under it by name, and what was passed over."""
     try:
         status = path.stat()
-        if stat.S_ISREG(status.st_mode):
-            if file := _file(str(path), path.name, status, format, named=True):
-                return [file], Skipped()
-            raise BpeError(
-                f"{path} is a .{_extensions(path.name)[0]} file, not text. "
-                "Unpack it, or save its contents as text or CSV."
-            )
         if not stat.S_ISDIR(status.st_mode):
-            raise BpeError(f"{path} is a pipe or a device. Save its text to a file first.")
-        walk = _Walk(format, cancelled)
-        walk.run(str(path))
+            return [_named_file(path, status, format)], Skipped()
+        walk = _Walk(format)
+        for _ in walk.steps(str(path)):
+            if cancelled and cancelled():
+                raise BpeError(f"listing {path} was cancelled")
     except UnicodeEncodeError:
-        raise BpeError(f"Cannot read {path}: this system's locale cannot spell its name.") from None
+        raise BpeError(f"cannot read {path}: this system's locale cannot spell its name") from None
     except OSError as error:
         raise unreadable(error.filename or path, error) from None
     return walk.files, Skipped(tuple(walk.skipped))
@@ -65,54 +65,57 @@ def list_files(
 
 def unreadable(path: str | Path, error: OSError) -> BpeError:
     if isinstance(error, FileNotFoundError):
-        return BpeError(f"Cannot read {path}: it does not exist.")
-    return BpeError(f"Cannot read {path}: {error.strerror or error}.")
+        return BpeError(f"cannot read {path}: it does not exist")
+    return BpeError(f"cannot read {path}: {error.strerror or error}")
 
 
-def _extensions(name: str) -> tuple[str, str | None]:
-    """("jsonl", "gz") for `shard.JSONL.gz`."""
-    stem, dot, extension = name.lower().rpartition(".")
-    compression = _COMPRESSION_EXTENSIONS.get(extension) if dot else None
+def _named_file(path: Path, status: os.stat_result, format: str | None) -> File:
+    if not stat.S_ISREG(status.st_mode):
+        raise BpeError(f"{path} is a pipe or a device: save its text to a file first")
+    usual_format, compression = _kind(path.name.partition(".")[2])
+    format = format or usual_format
+    if format is None:
+        raise BpeError(
+            f"{path} is a binary file, not text: unpack it, or save its contents as text or CSV"
+        )
+    return File(str(path), status.st_size, _stamp(status), format, compression, True)
+
+
+@lru_cache(maxsize=256)
+def _kind(extensions: str) -> tuple[str | None, str | None]:
+    """Format and compression: ("jsonl", "gz") for `v2.JSONL.gz`. A binary file has no format."""
+    rest, _, last = extensions.lower().rpartition(".")
+    compression = _COMPRESSION_EXTENSIONS.get(last)
     if compression:
-        _, dot, extension = stem.rpartition(".")
-    return extension if dot else "", compression
-
-
-def _file(
-    path: str, name: str, status: os.stat_result, format: str | None, *, named: bool
-) -> File | None:
-    """None for a file that is binary by its name."""
-    extension, compression = _extensions(name)
-    if extension in _BINARY_EXTENSIONS and not (named and format):
-        return None
-    format = format or _RECORD_EXTENSIONS.get(extension, "text")
-    identity = (status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-    return File(path, status.st_size, identity, format, compression, named)
+        last = rest.rpartition(".")[2]
+    return None if last in _BINARY_EXTENSIONS else _RECORD_EXTENSIONS.get(last, "text"), compression
 
 
 class _Walk:
     """Follows links, and enters each folder once however many links lead to it."""
 
-    def __init__(self, format: str | None, cancelled: Callable[[], bool] | None) -> None:
+    def __init__(self, format: str | None) -> None:
         self.files: list[File] = []
         self.skipped: list[tuple[Path, str]] = []
         self._format = format
-        self._cancelled = cancelled
         self._entered: set[str] = set()
         self._open_folders: list[Iterator[os.DirEntry[str]]] = []
 
-    def run(self, root: str) -> None:
+    def steps(self, root: str) -> Iterator[None]:
+        """Walks on, a few milliseconds at a time."""
         # A link to a folder above the root is a loop too, and would bring in its neighbours.
         self._entered.update(map(str, Path(root).resolve().parents))
         self._enter(root)
-        while self._open_folders:
-            if self._cancelled and self._cancelled():
-                raise BpeError(f"Listing {root} was cancelled.")
-            entry = next(self._open_folders[-1], None)
-            if entry is None:
-                self._open_folders.pop()
-            elif reason := self._visit(entry):
-                self.skipped.append((Path(entry.path), reason))
+        while folders := self._open_folders:
+            yield
+            entries = folders[-1]
+            for count, entry in enumerate(entries):
+                if reason := self._visit(entry):
+                    self.skipped.append((Path(entry.path), reason))
+                if folders[-1] is not entries or count == _ENTRIES_PER_STEP:
+                    break
+            else:
+                folders.pop()
 
     def _enter(self, folder: str) -> str | None:
         real = os.path.realpath(folder)
@@ -125,7 +128,8 @@ class _Walk:
 
     def _visit(self, entry: os.DirEntry[str]) -> str | None:
         """Takes the entry in, or says why not."""
-        if entry.name.startswith("."):
+        stem, _, extensions = entry.name.partition(".")
+        if not stem:
             return "hidden"
         try:
             status = entry.stat()
@@ -133,13 +137,21 @@ class _Walk:
             if entry.is_symlink() and not isinstance(error, PermissionError):
                 return "a broken link"
             raise
-        if getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
+        if sys.platform == "win32" and status.st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN:
             return "hidden"
-        if stat.S_ISDIR(status.st_mode):
-            return self._enter(entry.path)
         if not stat.S_ISREG(status.st_mode):
-            return "not a regular file"
-        if file := _file(entry.path, entry.name, status, self._format, named=False):
-            self.files.append(file)
-            return None
-        return "binary"
+            return self._enter(entry.path) if stat.S_ISDIR(status.st_mode) else "not a regular file"
+        format, compression = _kind(extensions)
+        if format is None:
+            return "binary"
+        self.files.append(
+            File(
+                entry.path,
+                status.st_size,
+                _stamp(status),
+                self._format or format,
+                compression,
+                False,
+            )
+        )
+        return None

@@ -16,6 +16,7 @@ from bpe_studio.corpus.blocks import Block, Skipped, cut_into_blocks
 from bpe_studio.corpus.fields import FieldChoice, listed, quoted, text_fields
 from bpe_studio.corpus.json_values import Record, line_records, spread_records
 from bpe_studio.corpus.records import (
+    FEWEST_ARROW_BYTES,
     SMALL_CHUNK_BYTES,
     BadRecord,
     LineTooLong,
@@ -26,7 +27,8 @@ from bpe_studio.corpus.records import (
 )
 from bpe_studio.corpus.stream import Stream
 
-_SAMPLE_RECORDS = 200
+_FEWEST_RECORDS = 32
+_SAMPLE_RECORDS = 1000
 _SAMPLE_BYTES = 1 << 18
 # An array, or a first line that leaves its record open.
 _SPREAD = re.compile(r"\s*(\[|[^\r\n]*[{\[,:][ \t]*[\r\n])")
@@ -47,10 +49,10 @@ def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
         else:
             records = spread_records(stream.texts(SMALL_CHUNK_BYTES))
         # Every range of a file samples its start, so that all choose the same field.
-        sample, is_whole = _sample(records)
+        sample = _sample(records, choice)
         picker = _Picker(sample, choice)
         is_range = stream.start > 0 or stream.stop is not None
-        if by_lines and (is_range or not is_whole):
+        if by_lines and (is_range or stream.file.size >= FEWEST_ARROW_BYTES):
             counted_from = stream.start
             yield from _read_lines(stream, picker)
         else:
@@ -63,17 +65,17 @@ def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
         stream.explain_bad_text()
 
 
-def _sample(records: Iterator[Record]) -> tuple[list[Record], bool]:
-    """The first records, and whether they are all."""
+def _sample(records: Iterator[Record], choice: FieldChoice) -> list[Record]:
     sample = []
     filled = size = 0
     for record in records:
         sample.append(record)
         filled += record.value is not None
         size += record.size
-        if filled == _SAMPLE_RECORDS or (filled and size > _SAMPLE_BYTES):
-            return sample, False
-    return sample, True
+        is_settled = filled == _FEWEST_RECORDS and choice.is_settled_by(record.value)
+        if is_settled or filled == _SAMPLE_RECORDS or (filled and size > _SAMPLE_BYTES):
+            break
+    return sample
 
 
 class _Picker:
@@ -104,7 +106,7 @@ class _Picker:
         if isinstance(value, str):
             return value
         kind = _KINDS.get(type(value), "a number")
-        raise BadRecord(record.line, f"{holder} is {kind}, not text. {self._choice.advice()}")
+        raise BadRecord(record.line, f"{holder} is {kind}, not text{self._choice.advice()}")
 
     def _stand_in(self, record: Record) -> str | None:
         """The field to read in a record that lacks the usual one.
@@ -120,8 +122,8 @@ class _Picker:
             raise BadRecord(
                 record.line,
                 f"the record has no field {quoted(self.field or 'text')}, only "
-                f"{listed(record.value)}. Set field to skip the records that lack it, "
-                "or format to text to read the file as it is.",
+                f"{listed(record.value)}: set field to skip the records that lack it, "
+                "or format to text to read the file as it is",
             )
         return None
 

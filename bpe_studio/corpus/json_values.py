@@ -139,5 +139,5 @@ def _cause(error: Exception) -> str:
 
 def _damaged(line: int, cause: str) -> BadRecord:
     return BadRecord(
-        line, f"not valid JSON ({cause}). Mend it, or set format to text to read the file as it is."
+        line, f"not valid JSON ({cause}): mend it, or set format to text to read the file as it is"
     )

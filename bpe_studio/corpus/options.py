@@ -26,16 +26,16 @@ class ReadOptions:
 
     def check(self) -> None:
         if self.format is not None and self.format not in FORMATS:
-            raise BpeError(f"Unknown format {self.format!r}. Choose from: {', '.join(FORMATS)}.")
+            raise BpeError(f"unknown format {self.format!r}: choose from {', '.join(FORMATS)}")
         if not isinstance(self.field, str | None):
-            raise BpeError(f"field must be the name of a field, not {self.field!r}.")
+            raise BpeError(f"field must be the name of a field, not {self.field!r}")
         try:
             # Unlike a lookup, this also refuses codecs such as base64.
             "".encode(self.encoding)
         except (LookupError, TypeError, ValueError):
             raise BpeError(
-                f"Unknown text encoding {self.encoding!r}. "
-                "Set encoding to a name such as utf-8, cp1252 or shift_jis."
+                f"unknown text encoding {self.encoding!r}: "
+                "set encoding to a name such as utf-8, cp1252 or shift_jis"
             ) from None
 
     @property

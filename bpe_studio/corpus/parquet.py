@@ -13,7 +13,7 @@ from bpe_studio.corpus.stream import Stream
 from bpe_studio.errors import BpeError
 
 _SAMPLE_ROWS = 32
-_MOST_ROWS = 16_384
+_FEWEST_ROW_BYTES = 64
 
 
 def read_parquet(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
@@ -47,7 +47,7 @@ def _opened(source: IO[bytes], path: str) -> Iterator[Any]:
         )
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         cause = " ".join(str(error).split()).rstrip(".")
-        raise BpeError(f"{path} is cut short, damaged or not Parquet: {cause}.") from None
+        raise BpeError(f"{path} is cut short, damaged or not Parquet: {cause}") from None
 
 
 def _start(group: Any) -> int:
@@ -62,20 +62,23 @@ def _read(source: IO[bytes], stream: Stream, choice: FieldChoice) -> Iterator[Bl
         kind = schema.field(name).type
         if not any(word in _value_type(kind) for word in ("string", "binary", "null")):
             shown = " ".join(str(kind).split())
-            raise BpeError(f"{path}: field {quoted(name)} is {shown}, not text. {choice.advice()}")
-        rows_before = 0
-        rows_per_batch = None
+            raise BpeError(f"{path}: field {quoted(name)} is {shown}, not text{choice.advice()}")
+        rows_before = seen_bytes = 0
         for index in range(parquet.metadata.num_row_groups):
             group = parquet.metadata.row_group(index)
             start = _start(group)
             if group.num_rows and stream.start <= start < (stream.stop or start + 1):
-                rows_per_batch = rows_per_batch or _rows_per_batch(parquet, index, name)
+                seen_bytes = seen_bytes or _seen_row_bytes(parquet, index, name)
+                row_bytes = max(_FEWEST_ROW_BYTES, seen_bytes, _stated_row_bytes(group, name))
+                rows_per_batch = max(1, BLOCK_BYTES // row_bytes)
                 row = rows_before
-                for rows in parquet.iter_batches(rows_per_batch, [index], [name], False):
+                for rows in parquet.iter_batches(
+                    rows_per_batch, [index], [name], use_threads=False
+                ):
                     yield from _blocks(rows.column(name), path, row)
                     row += len(rows)
                 if row != rows_before + group.num_rows:
-                    raise BpeError(f"{path} is damaged: rows are missing after row {row}.")
+                    raise BpeError(f"{path} is damaged: rows are missing after row {row}")
             rows_before += group.num_rows
 
 
@@ -93,22 +96,22 @@ def _text_columns(parquet: Any) -> list[str]:
     strings = [name for name, kind in types.items() if "string" in kind]
     nested = [name for name, kind in types.items() if kind == "nested"]
     if len(strings) == 1 and nested:
-        for rows in parquet.iter_batches(_SAMPLE_ROWS, None, strings + nested, False):
+        for rows in parquet.iter_batches(_SAMPLE_ROWS, None, strings + nested, use_threads=False):
             return text_fields(rows.to_pydict())
     return strings
 
 
-def _rows_per_batch(parquet: Any, index: int, name: str) -> int:
-    group = parquet.metadata.row_group(index)
+def _stated_row_bytes(group: Any, name: str) -> int:
+    """The mean size of a text in the row group, but a text that is repeated counts only once."""
     columns = map(group.column, range(group.num_columns))
-    stated = sum(
-        column.total_uncompressed_size for column in columns if column.path_in_schema == name
-    )
-    # The stated size counts a repeated text once, so look at some rows as well.
-    sample = next(parquet.iter_batches(_SAMPLE_ROWS, [index], [name], False), None)
-    seen = _strings(sample.column(name)).get_total_buffer_size() // len(sample) if sample else 0
-    row_bytes = max(1, seen, stated // group.num_rows)
-    return max(1, min(_MOST_ROWS, int(BLOCK_BYTES // row_bytes)))
+    sizes = (column.total_uncompressed_size for column in columns if column.path_in_schema == name)
+    return int(sum(sizes) // group.num_rows)
+
+
+def _seen_row_bytes(parquet: Any, index: int, name: str) -> int:
+    for rows in parquet.iter_batches(_SAMPLE_ROWS, [index], [name], use_threads=False):
+        return int(_strings(rows.column(name)).get_total_buffer_size() // len(rows))
+    return 0
 
 
 def _strings(column: Any) -> Any:
@@ -143,6 +146,6 @@ def _check_value(value: bytes, place: str) -> None:
         value.decode()
     except UnicodeDecodeError as error:
         raise BpeError(
-            f"{place}: not valid utf-8 at byte {error.start:,}. "
-            "Parquet text must be UTF-8, whatever the encoding setting."
+            f"{place}: not valid utf-8 at byte {error.start:,}: "
+            "Parquet text must be UTF-8, whatever the encoding setting"
         ) from None

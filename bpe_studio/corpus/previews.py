@@ -36,16 +36,20 @@ def preview(corpus: Corpus, *, documents: int = 5, characters: int = 2000) -> Pr
     """Reads the start of the first files, and of the first file in each format."""
     look = _Look(corpus, documents, characters)
     for index, file in enumerate(corpus.files):
-        if file.format not in look.titles or (index < _MOST_FILES and look.wants_more):
+        is_unseen = file.format not in look.titles and len(look.skipped.files) < _MOST_FILES
+        if is_unseen or (look.wants_more and index < _MOST_FILES):
             look.read(file)
+    files = len(corpus.files) - len(look.skipped.files)
+    if not files:
+        look.problem = f"there is no text in {corpus.path}: all its files are binary"
     compressions = {file.compression for file in corpus.files}
     titles = set(look.titles.values())
-    label = "Mixed" if len(titles) > 1 else titles.pop()
+    label = "Mixed" if len(titles) > 1 else next(iter(titles), FORMAT_TITLES["text"])
     if len(compressions) == 1 and (compression := compressions.pop()):
         label += f", {COMPRESSION_TITLES[compression]}"
     return Preview(
         format=label,
-        files=len(corpus.files) - len(look.skipped.files),
+        files=files,
         encoding=look.encoding or corpus.options.codec,
         fields=tuple(look.fields),
         field=look.field,
@@ -75,7 +79,7 @@ class _Look:
         return len(self.documents) < self._most_documents
 
     def read(self, file: File) -> None:
-        self.titles.setdefault(file.format, FORMAT_TITLES[file.format])
+        title = FORMAT_TITLES[file.format]
         choice = FieldChoice(file.path, self._options.field)
         try:
             with open_stream(file, self._options) as stream:
@@ -84,11 +88,11 @@ class _Look:
                     return
                 self.encoding = self.encoding or stream.codec
                 if file.format in ("json", "jsonl"):
-                    layout = "jsonl" if is_json_lines(stream) else "json"
-                    self.titles[file.format] = FORMAT_TITLES[layout]
+                    title = FORMAT_TITLES["jsonl" if is_json_lines(stream) else "json"]
                 self._take(READERS[file.format](stream, choice), stream)
         except BpeError as error:
             self.problem = self.problem or str(error)
+        self.titles.setdefault(file.format, title)
         self.fields |= dict.fromkeys(choice.names)
         self.field = self.field or choice.chosen
 

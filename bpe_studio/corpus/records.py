@@ -12,6 +12,8 @@ from bpe_studio.errors import BpeError
 
 # Records that Python handles one by one are read in chunks of this size, to keep each call short.
 SMALL_CHUNK_BYTES = 1 << 16
+# Less than this does not pay for a call to Arrow.
+FEWEST_ARROW_BYTES = 1 << 14
 
 _RECORDS_PER_BLOCK = 4096
 
@@ -33,8 +35,8 @@ class LineTooLong(Exception):
 
 def too_large() -> str:
     return (
-        f"the record is larger than the limit of {limits.RECORD_BYTES // limits.MIB} MiB. "
-        "Split it, or set format to text."
+        f"the record is larger than the limit of {limits.RECORD_BYTES // limits.MIB} MiB: "
+        "split it, or set format to text"
     )
 
 

@@ -47,8 +47,8 @@ class Stream:
             return False
         if self.options.format != "text" and (wide := decoding.unmarked_wide_codec(self.head)):
             raise BpeError(
-                f"{self.file.path} seems to be {wide} without a byte-order mark. "
-                f"Set encoding to {wide}, or format to text if it is not."
+                f"{self.file.path} seems to be {wide} without a byte-order mark: "
+                f"set encoding to {wide}, or format to text if it is not"
             )
         return not self.file.named
 
@@ -88,8 +88,8 @@ class Stream:
         except BpeError:
             if decoding.is_binary(self.head, self.codec):
                 raise BpeError(
-                    f"{self.file.path} is binary, not {self.codec} text: it holds control bytes "
-                    "from its start. Check its extension, and the format and encoding settings."
+                    f"{self.file.path} is binary, not {self.codec} text: "
+                    "check its extension, and the format and encoding settings"
                 ) from None
             raise
 
@@ -110,11 +110,11 @@ class Stream:
 
     def _damaged(self, cause: str) -> BpeError:
         kind = COMPRESSION_TITLES[str(self.file.compression)]
-        return BpeError(f"{self.file.path} is cut short, damaged or not {kind}: {cause}.")
+        return BpeError(f"{self.file.path} is cut short, damaged or not {kind}: {cause}")
 
 
 def changed(file: File) -> BpeError:
-    return BpeError(f"{file.path} changed while it was being read. Try again.")
+    return BpeError(f"{file.path} changed while it was being read: try again")
 
 
 @contextmanager

@@ -1,18 +1,21 @@
-"""Where a table begins in a CSV or TSV file, and what separates its cells."""
+"""Where a table begins in a CSV or TSV file, and what separates its cells.
+
+A row that names the text's field is the header. Failing that, it is the first row that is as wide
+as most. Rows above it are titles and are dropped, so wherever that is in doubt the file is refused.
+"""
 
 import csv
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from bpe_studio.corpus.fields import FieldChoice, is_text, quoted
 from bpe_studio.corpus.records import BadRecord
 
-# For a table of one column. No decoded text holds a surrogate.
-NO_SEPARATOR = "\ud800"
-
+# For a table of one column. No line that was decoded from UTF-8 holds a surrogate.
+_NO_SEPARATOR = "\ud800"
 _SEPARATORS = ",;\t|"
-_MOST_TITLE_ROWS = 20
+_MOST_TITLE_ROWS = 50
 _LONGEST_NAME = 60
 _MOST_WORDS_IN_NAME = 4
 
@@ -22,103 +25,113 @@ class Row(NamedTuple):
     last_line: int
     cells: list[str]
 
-
-class Layout(NamedTuple):
-    separator: str
-    header: Row
-    rows: list[Row]  # a sample of those below the header
-
     @property
     def names(self) -> list[str]:
-        return [cell.strip() for cell in self.header.cells]
+        return [cell.strip() for cell in self.cells]
+
+    @property
+    def width(self) -> int:
+        """Without the empty cells at its end."""
+        width = len(self.cells)
+        while width and not self.cells[width - 1].strip():
+            width -= 1
+        return width
 
     @property
     def is_padded(self) -> bool:
         """Whether a space follows each separator, as in `id, text`."""
-        return len(self.header.cells) > 1 and all(cell[:1] == " " for cell in self.header.cells[1:])
+        return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
+
+    def could_head(self, columns: int) -> bool:
+        # pandas leaves the first column unnamed.
+        return self.width >= max(2, columns) and all(self.names[1 : self.width])
+
+
+class Layout(NamedTuple):
+    separator: str
+    titles: list[Row]
+    header: Row
+    rows: list[Row]  # a sample
+
+    @classmethod
+    def headed_by(cls, index: int, rows: list[Row], separator: str) -> "Layout":
+        return cls(separator, rows[:index], rows[index], rows[index + 1 :])
+
+    @property
+    def is_one_column(self) -> bool:
+        return self.separator == _NO_SEPARATOR
+
+    @property
+    def fitting_rows(self) -> list[Row]:
+        fewest, most = self.header.width, len(self.header.cells)
+        return [row for row in self.rows if fewest <= len(row.cells) and row.width <= most]
 
     @property
     def fit(self) -> float:
-        """The share of the rows that are as wide as the header."""
-        narrowest, widest = _filled_width(self.header.cells), len(self.header.cells)
-        fitting = sum(
-            narrowest <= len(row.cells) and _filled_width(row.cells) <= widest for row in self.rows
-        )
-        return fitting / len(self.rows) if self.rows else 0
+        return len(self.fitting_rows) / len(self.rows) if self.rows else 0
+
+    def encloses(self, other: "Layout") -> bool:
+        """Whether the other's header is only part of a record here, cut at the wrong places."""
+        line = other.header.line
+        if other.separator == self.separator or line <= self.header.line or self.fit <= 0.5:
+            return False
+        return any(row.line <= line <= row.last_line for row in self.fitting_rows)
 
 
 def find_layout(lines: Sequence[str], usual_separator: str, choice: FieldChoice) -> Layout | None:
     """The layout of a file that begins with `lines`, or None if they are all blank."""
-    separators = dict.fromkeys(usual_separator + _SEPARATORS + NO_SEPARATOR)
-    tables = {separator: _filled_rows(lines, separator) for separator in separators}
+    start = "".join(lines[: 2 * _MOST_TITLE_ROWS])
+    separators = [each for each in dict.fromkeys(usual_separator + _SEPARATORS) if each in start]
+    tables = {each: _filled_rows(lines, each) for each in [*separators, _NO_SEPARATOR]}
     if not all(tables.values()):
         return None
+    by_shape = _best([found for table in tables.items() if (found := _layout_by_shape(*table))])
     named = [
-        layout
-        for separator, rows in tables.items()
-        if (layout := _named_layout(separator, rows, choice))
+        found
+        for table in tables.items()
+        if (found := _named_layout(*table, choice))
+        and (by_shape.is_one_column or not by_shape.encloses(found))
     ]
-    if named:
-        return _check_above(_best(named), tables, choice)
-    layouts = [_layout_by_shape(separator, rows) for separator, rows in tables.items()]
-    layout = _best([layout for layout in layouts if layout])
+    layout = _best(named) if named else by_shape
     if choice.wanted is None:
-        _check_unnamed(layout, choice)
+        check = _check_titles if named else _check_header
+        check(layout, choice)
     return layout
 
 
 def _filled_rows(lines: Sequence[str], separator: str) -> list[Row]:
     rows = []
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=False)
+    reader = csv.reader(lines, delimiter=separator)
     line = 1
     for cells in reader:
-        if any(cell.strip() for cell in cells):
+        if "".join(cells).strip():
             rows.append(Row(line, reader.line_num, cells))
         line = reader.line_num + 1
     return rows
 
 
-def _filled_width(cells: Sequence[str]) -> int:
-    width = len(cells)
-    while width and not cells[width - 1].strip():
-        width -= 1
-    return width
-
-
 def _is_name(cell: str) -> bool:
-    cell = cell.strip()
     is_sentence = len(cell.split()) > _MOST_WORDS_IN_NAME or (" " in cell and cell[-1] in ".!?")
     return is_text(cell) and len(cell) <= _LONGEST_NAME and not is_sentence
-
-
-def _spans_table(row: Row, width: int) -> bool:
-    """Whether a row could head `width` columns. pandas leaves the first one unnamed."""
-    filled = _filled_width(row.cells)
-    is_full = all(cell.strip() for cell in row.cells[1:filled])
-    return filled > 1 and filled >= width and is_full
-
-
-def _usual_width(rows: Sequence[Row]) -> int:
-    widths = Counter(_filled_width(row.cells) for row in rows)
-    return max(widths, key=lambda width: (widths[width], width))
 
 
 def _named_layout(separator: str, rows: list[Row], choice: FieldChoice) -> Layout | None:
     """The table under the first row that names the text's field."""
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        matches = choice.matches([cell.strip() for cell in row.cells])
-        if not matches or (len(row.cells) == 1) != (separator == NO_SEPARATOR):
+        matches = choice.matches(row.names)
+        if not matches or (len(row.cells) == 1) != (separator == _NO_SEPARATOR):
             continue
-        layout = Layout(separator, row, rows[index + 1 :])
-        if _filled_width(row.cells) == 1 and index + 1 < len(rows) and len(row.cells) > 1:
-            below = rows[index + 1].cells
-            if _filled_width(below) > 1 and choice.matches(below):
-                continue  # a title that reads "Text"
-        if index and choice.wanted is None:
+        layout = Layout.headed_by(index, rows, separator)
+        below = layout.rows[0] if layout.rows else row
+        if row.width == 1 < below.width and choice.matches(below.cells):
+            continue  # a title that reads "Text"
+        if any(title.could_head(row.width) for title in layout.titles):
             # In a column of kinds, "text" is a value.
-            column = layout.names.index(matches[0])
-            recurs = any(below.cells[column : column + 1] == matches for below in layout.rows)
-            if recurs or not all(_is_name(cell) for cell in row.cells if cell.strip()):
+            column = row.names.index(matches[0])
+            recurs = any(each.cells[column : column + 1] == matches for each in layout.rows)
+            if recurs or not all(
+                _is_name(name) for name in row.names if name not in ("", *matches)
+            ):
                 return None
         return layout
     return None
@@ -126,63 +139,61 @@ def _named_layout(separator: str, rows: list[Row], choice: FieldChoice) -> Layou
 
 def _layout_by_shape(separator: str, rows: list[Row]) -> Layout | None:
     """The table under the first row that is as wide as most."""
-    if separator == NO_SEPARATOR:
-        return Layout(separator, rows[0], rows[1:])
-    width = _usual_width(rows)
+    if separator == _NO_SEPARATOR:
+        return Layout.headed_by(0, rows, separator)
+    widths = Counter(row.width for row in rows)
+    usual_width = max(widths, key=lambda width: (widths[width], width))
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if _spans_table(row, width):
-            layout = Layout(separator, row, rows[index + 1 :])
-            # Under a first line, one column of prose with commas may pass for a table.
-            is_prose = index and layout.is_padded
-            return None if is_prose else layout
+        if row.could_head(usual_width):
+            return Layout.headed_by(index, rows, separator)
     return None
 
 
 def _best(layouts: Sequence[Layout]) -> Layout:
     """Several columns if the rows bear that out, else one. Ties go to the usual separator."""
-    single = [layout for layout in layouts if layout.separator == NO_SEPARATOR]
-    tables = [layout for layout in layouts if layout.separator != NO_SEPARATOR]
-    if not tables:
-        return single[0]
-    table = max(tables, key=lambda layout: (layout.fit, len(layout.header.cells)))
-    if single and table.header.line > single[0].header.line:
-        is_borne_out = table.fit > 0.5 and not table.is_padded
-        return table if is_borne_out else single[0]
-    return table
+    *tables, last = layouts
+    single = last if last.is_one_column else None
+    table = max(
+        tables if single else layouts,
+        key=lambda layout: (layout.fit, len(layout.header.cells)),
+        default=last,
+    )
+    # Under its header, one column of prose with commas may pass for a table.
+    is_doubtful = table.fit <= 0.5 or table.header.is_padded
+    return single if single and is_doubtful and table.header.line > single.header.line else table
 
 
-def _check_above(layout: Layout, tables: dict[str, list[Row]], choice: FieldChoice) -> Layout:
+def _check_titles(layout: Layout, choice: FieldChoice) -> None:
     """Refuses to drop, as a title, a row that could as well be the header."""
+    titles, header = layout.titles, layout.header
+    if not titles or titles[-1].last_line + 1 < header.line:
+        return
+    first = titles[0].names[0]
+    if layout.is_one_column and first.isidentifier() and (first.islower() or len(titles) > 1):
+        _refuse_two_headers(titles[0], header, choice)
+    for row in titles:
+        is_names = all(map(_is_name, filter(None, row.names))) and not row.is_padded
+        if is_names and row.could_head(header.width):
+            _refuse_two_headers(row, header, choice)
+
+
+def _check_header(layout: Layout, choice: FieldChoice) -> None:
+    """Refuses a header that may be a record or a title."""
     header = layout.header
-    above = [row for row in tables[layout.separator] if row.line < header.line]
-    if choice.wanted is not None or not above or above[-1].last_line + 1 < header.line:
-        return layout
-    for row in above:
-        is_names = all(_is_name(cell) and cell[0] != " " for cell in row.cells if cell.strip())
-        if is_names and _spans_table(row, _filled_width(header.cells)):
-            choice.offer([cell.strip() for cell in row.cells + header.cells])
+    for name in filter(None, header.names):
+        if not _is_name(name):
+            choice.offer(header.names)
             raise BadRecord(
-                row.line, f"either this line or line {header.line} is the header. {choice.advice()}"
+                header.line,
+                f"{quoted(name)} does not look like a column's name, so a header row may need to "
+                f"be added{choice.advice()}",
             )
-    return layout
+    is_title_like = layout.is_one_column and " " in header.names[0]
+    if is_title_like and layout.rows and layout.rows[0].names[0].isidentifier():
+        _refuse_two_headers(header, layout.rows[0], choice)
 
 
-def _check_unnamed(layout: Layout, choice: FieldChoice) -> None:
-    """Refuses a header that may be a record or a title, since text would be lost or gained."""
-    names = [name for name in layout.names if name]
-    choice.offer(names)
-    doubtful = [name for name in names if not _is_name(name)]
-    if doubtful:
-        raise BadRecord(
-            layout.header.line,
-            f"the table seems to have no header, as {quoted(doubtful[0])} is no column name. "
-            f"Add a header row. {choice.advice()}",
-        )
-    if layout.separator == NO_SEPARATOR and layout.rows:
-        below = layout.rows[0]
-        if " " in names[0] and below.cells[0].strip().isidentifier():
-            choice.offer([*names, below.cells[0].strip()])
-            raise BadRecord(
-                layout.header.line,
-                f"either this line or line {below.line} is the header. {choice.advice()}",
-            )
+def _refuse_two_headers(upper: Row, lower: Row, choice: FieldChoice) -> NoReturn:
+    choice.offer(upper.names + lower.names)
+    cause = f"either this line or line {lower.line} is the header"
+    raise BadRecord(upper.line, f"{cause}{choice.advice()}")

@@ -57,6 +57,5 @@ def _plain_contents(file: File) -> bytes | None:
         raise unreadable(file.path, error) from None
     if len(data) != file.size or data.startswith(MARKS) or data.find(0, 0, HEAD_BYTES) >= 0:
         return None
-    # Four bytes is the most that one character takes.
-    head = data[: 4 * CONTROL_HEAD_BYTES]
+    head = data[:CONTROL_HEAD_BYTES]
     return data if len(head.translate(None, CONTROLS)) == len(head) else None

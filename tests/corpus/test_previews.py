@@ -1,0 +1,65 @@
+import gzip
+
+from bpe_studio.corpus import Preview, ReadOptions, Skipped, open_corpus, preview
+from tests.corpus.reading import write
+
+
+def look(path, **options):
+    return preview(open_corpus(path, ReadOptions(**options)), documents=2, characters=4)
+
+
+def test_records(tmp_path):
+    lines = '{"id": 1, "text": "猫猫猫猫猫"}\n\n{"text": "b"}\n{"text": "c"}\n'
+    assert look(write(tmp_path / "a.json.gz", gzip.compress(lines.encode("utf-16")))) == Preview(
+        format="JSON Lines, gzip",
+        files=1,
+        encoding="utf-16-le",
+        fields=("id", "text"),
+        field="text",
+        documents=("猫猫猫猫", "b"),
+        skipped=Skipped(records=1),
+        problem=None,
+    )
+
+
+def test_only_the_start_is_read(tmp_path):
+    seen = look(write(tmp_path / "a.txt", "猫".encode() * 2_000_000 + b"\xff"))
+    assert (seen.format, seen.documents, seen.problem) == ("Text", ("猫猫猫猫",), None)
+
+
+def test_a_large_record_is_shown_once(tmp_path):
+    path = write(tmp_path / "a.json", f'["{"a" * 3_000_000}", "b"]')
+    assert look(path).documents == ("aaaa", "b")
+
+
+def test_fields_are_offered_when_none_is_the_default(tmp_path):
+    path = write(tmp_path / "a.csv", "title,body\none,two\n")
+    seen = look(path)
+    assert (seen.fields, seen.field, seen.documents) == (("title", "body"), None, ())
+    assert "set field" in seen.problem
+    assert look(path, field="body").documents == ("two",)
+
+
+def test_a_wrong_encoding_is_a_problem_until_it_is_set(tmp_path):
+    path = write(tmp_path / "a.txt", b"caf\xe9")
+    assert "encoding" in look(path).problem
+    seen = look(path, encoding="cp1252")
+    assert (seen.documents, seen.encoding, seen.problem) == (("café",), "cp1252", None)
+
+
+def test_a_mixed_folder(tmp_path):
+    hidden, binary = write(tmp_path / ".x", "x"), write(tmp_path / "0.bin", b"\0")
+    for name in "abc":
+        write(tmp_path / f"{name}.txt", name)
+    write(tmp_path / "z.tsv", "id\tcontent\n1\tz\n")
+    seen = look(tmp_path)
+    assert (seen.format, seen.files, seen.documents) == ("Mixed", 4, ("a", "b"))
+    assert (seen.fields, seen.field) == (("id", "content"), "content")
+    assert seen.skipped.files == ((hidden, "hidden"), (binary, "binary"))
+
+
+def test_binary_files_do_not_make_a_folder_mixed(tmp_path):
+    write(tmp_path / "a.png", b"\0")
+    assert look(tmp_path).problem.startswith("there is no text")
+    write(tmp_path / "b.csv", "text\nb\n")
+    assert look(tmp_path).format == "CSV"

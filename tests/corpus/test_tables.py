@@ -1,0 +1,179 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bpe_studio import limits
+from bpe_studio.errors import BpeError
+from tests.corpus.reading import DOCUMENTS, read, read_all, refusal, write
+
+# Enough rows to pass the sample and to make a chunk for Arrow.
+both_parsers = pytest.mark.parametrize("repeats", [1, 150])
+
+
+def table(rows, **dialect):
+    output = io.StringIO()
+    csv.writer(output, **dialect).writerows(rows)
+    return output.getvalue()
+
+
+def numbered(texts, name="text"):
+    return [["id", name], *enumerate(texts)]
+
+
+SAVED = {
+    "plain": lambda rows, _: table(rows),
+    "mark": lambda rows, _: "\ufeff" + table(rows),
+    "utf-16 with tabs": lambda rows, _: table(rows, delimiter="\t").encode("utf-16"),
+    "semicolons": lambda rows, _: table(rows, delimiter=";"),
+    "bars": lambda rows, _: table(rows, delimiter="|"),
+    "all quoted": lambda rows, _: table(rows, quoting=csv.QUOTE_ALL, lineterminator="\n"),
+    "cr": lambda rows, _: table(rows, quoting=csv.QUOTE_ALL, lineterminator="\r"),
+    "doubled cr": lambda rows, _: table(rows, lineterminator="\r\r\n"),
+    "no last line end": lambda rows, _: table(rows).removesuffix("\r\n"),
+    "title": lambda rows, _: "Customer reviews\n" + table(rows),
+    "title with a comma": lambda rows, _: "Reviews, March\n\n" + table(rows, delimiter=";"),
+    "padded title": lambda rows, _: table([["Reviews", ""], ["", ""], *rows]),
+    "separator hint": lambda rows, _: "sep=;\r\n" + table(rows, delimiter=";"),
+    "blank rows": lambda rows, _: "\n" + table(x for row in rows for x in (row, [], ["", ""])),
+    "trailing separator": lambda rows, _: table([rows[0], *([*row, ""] for row in rows[1:])]),
+    "empty columns": lambda rows, _: table([*row, "", ""] for row in rows),
+    "index column": lambda rows, name: table([["", name], *rows[1:]]),
+    "spaced header": lambda rows, name: table([[" id ", f"{name} "], *rows[1:]]),
+    "joined files": lambda rows, _: table([*rows[:3], rows[0], *rows[3:]]),
+    "text first": lambda rows, _: table(row[::-1] for row in rows),
+    "one column": lambda rows, _: table(row[1:] for row in rows),
+    "one column, semicolons": lambda rows, _: table((row[1:] for row in rows), delimiter=";"),
+}
+
+
+@both_parsers
+@pytest.mark.parametrize("name", ["Text", "review"])
+@pytest.mark.parametrize("way", SAVED)
+def test_tables_as_people_save_them(tmp_path, way, name, repeats):
+    content = SAVED[way](numbered(DOCUMENTS * repeats, name), name)
+    for file in ("a.CSV", "a.tsv"):
+        assert read(write(tmp_path / file, content)) == DOCUMENTS * repeats
+
+
+@pytest.mark.parametrize(
+    ("content", "documents"),
+    [
+        ("text\nHello, world\nBye, moon\n", ["Hello, world", "Bye, moon"]),
+        ("sentence\nHello, world\nBye, moon\n", ["Hello, world", "Bye, moon"]),
+        ("text\nfirst, text, and more\ntext\n", ["first, text, and more", "text"]),
+        ("My reviews\n\ntext\none\n   \ntwo\n", ["one", "two"]),
+        ("Text\nid,text\n1,one\n", ["one"]),
+        ("Text,\nid,text\n1,one\n", ["one"]),
+        ("Reviews, March\nid,text\n1,one\n", ["one"]),
+        ("Exported,2024-03-01\nid,text\n1,one\n", ["one"]),
+        ('id, text\n1, "a, b"\n2, c\n', ["a, b", "c"]),
+        ("id;text\n1;a, b, c\n2;d, e, f\n", ["a, b, c", "d, e, f"]),
+        ("id,kind\n1,text\n2,image\n", ["text", "image"]),
+        ('id,body\n1,"a\ntext\nb"\n2,"c;text;d"\n', ["a\ntext\nb", "c;text;d"]),
+        ("when,ok,score,body\n2024-01-02 03:04,TRUE,-1.5e3,one\n", ["one"]),
+        ("id,text\n1,007\n2,NA\n3,null\n4, \n", ["007", "NA", "null", " "]),
+        ('id,text\n1,a 5" disk\n', ['a 5" disk']),
+        ("id,text\n", []),
+        ("\n,,\n", []),
+        ("", []),
+    ],
+)
+def test_small_tables(tmp_path, content, documents):
+    assert read(write(tmp_path / "a.csv", content)) == documents
+
+
+@pytest.mark.parametrize("before", [0, 5000])
+def test_tsv_may_hold_quotes_as_they_are(tmp_path, before):
+    texts = ["filler"] * before + ['"Hello"', '"Open to the end', 'and "closed"', '"Hi," she said']
+    content = "".join(f"{number}\t{text}\n" for number, text in numbered(texts))
+    assert read(write(tmp_path / "a.tsv", content)) == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("title,body\na,b\n", "'title', 'body'"),
+        ("id,score\n1,2\n", "'id', 'score'"),
+        ("text,text\na,b\n", "more than one field named 'text'"),
+        ("1,first row\n2,second row\n", "header row"),
+        ("It has no header at all.\nSecond row\n", "header row"),
+        ("kind,body\ntext,hello\nimage,cat\n", "line 1: either this line or line 2"),
+        ("word\ncat\ncontent\ndog\n", "line 1: either this line or line 3"),
+        ("My export\nsentence\nHello there\n", "line 1: either this line or line 2"),
+    ],
+)
+def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, content, cause):
+    message = refusal(write(tmp_path / "a.csv", content))
+    assert cause in message and "field" in message and "format" in message
+
+
+def test_field_settles_it(tmp_path):
+    path = write(tmp_path / "a.csv", "kind,body\ntext,hello\nimage,cat\n")
+    assert read(path, field="Body") == ["hello", "cat"]
+    assert "no field 'txet' (fields found: 'kind', 'body')" in refusal(path, field="txet")
+    write(path, "My export\nsentence\nHello there\n")
+    assert read(path, field="sentence") == ["Hello there"]
+
+
+@both_parsers
+def test_blank_rows_and_empty_cells_are_counted(tmp_path, repeats):
+    path = write(tmp_path / "a.csv", "id,text\n" + f'1,{"a" * 50}\n\n,\n2,\n3,""\n' * repeats)
+    documents, skipped = read_all(path)
+    assert (len(documents), skipped.records) == (repeats, 4 * repeats)
+
+
+@pytest.mark.parametrize("repeats", [1, 9000])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (b"7,one, two", "2 columns, and this row 3"),
+        (b"7", "2 columns, and this row 1"),
+        (b'7,"never closed', "never closed"),
+        (b'7,"Hi" she said', "ends inside its cell"),
+        (b"caf\xe9,a", "not valid utf-8"),
+    ],
+)
+def test_a_damaged_row_is_named_by_file_and_line(tmp_path, repeats, row, cause):
+    good = table(numbered(DOCUMENTS * repeats)).replace("third\r", "third").encode()
+    path = write(tmp_path / "a.csv", good + row + b"\n8,last\n")
+    message = refusal(path)
+    assert str(path) in message and cause in message
+    assert f"line {len(good.splitlines()) + 1}" in message
+
+
+@pytest.mark.parametrize("unit", ["wörd ", "wörd\n"])
+def test_a_row_may_be_large_up_to_the_limit(tmp_path, monkeypatch, unit):
+    texts = ["small", unit * 2_000_000, "small"]
+    path = write(tmp_path / "a.csv", table(numbered(texts)))
+    assert read(path) == texts
+    monkeypatch.setattr(limits, "RECORD_BYTES", 9 * limits.MIB)
+    message = refusal(path)
+    assert "line 3: " in message and "limit of 9 MiB" in message
+
+
+CELLS = st.text('a ,;\t"\r\n\0é\ufeff', max_size=6).filter(lambda text: text.strip(" \t"))
+
+
+@settings(max_examples=50)
+@given(st.lists(CELLS, min_size=1), st.sampled_from(",;\t"), st.sampled_from([1, 300]))
+def test_any_texts_come_back(tmp_path_factory, texts, separator, repeats):
+    rows = [["text", "note"], *([text, "a note"] for text in texts * repeats)]
+    path = write(tmp_path_factory.getbasetemp() / "any.csv", table(rows, delimiter=separator))
+    assert read(path) == texts * repeats
+
+
+@settings(max_examples=150)
+@given(st.text('a ,,""\r\n\n', max_size=10))
+def test_both_parsers_agree_on_any_rows(tmp_path_factory, rows):
+    def outcome(filler):
+        content = f"id,text\n0,{filler}\n{rows}\n9,last\n"
+        try:
+            documents, skipped = read_all(write(tmp_path_factory.getbasetemp() / "b.csv", content))
+        except BpeError as error:
+            return str(error)
+        return documents[1:], skipped.records
+
+    assert outcome("short") == outcome("long " * 4000)
