@@ -87,7 +87,7 @@ class EvaluateTab(CorpusTab):
         )
         self._export = icon_button("save", "Export the evaluation as CSV", self._ask_export)
         self._exporting = Job(self, failed=self._notice.show_error)
-        body = side_by_side("evaluation", (self._table, 63), (self._plot, 37))
+        body = side_by_side("evaluation", (self._table, 68), (self._plot, 32))
         self._lay_out([self._models, self._sources], self._export, body)
 
         header = self._table.horizontalHeader()
@@ -171,6 +171,8 @@ class EvaluateTab(CorpusTab):
         if len({one.model for one in self._results}) < 2:
             return results
         source = self._listed[max(self._table.currentIndex().row(), 0)].source
+        # The smaller model is drawn last, since one that extends it starts with the same curve.
+        results.sort(key=lambda one: -one.vocab_size)
         return [one for one in results if one.source == source]
 
     def _plots_current(self) -> bool:

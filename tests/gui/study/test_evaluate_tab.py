@@ -40,8 +40,8 @@ def test_from_empty_to_a_csv(tab, tmp_path, qtbot):
     ]
     plot = tab["Compression by size plot"]
     tab.click_row("Evaluation", 1)
-    assert [line.name for line in plot.lines] == ["bytes", "trained"]
-    assert f"{plot.lines[1].y[-1]:.2f}" == compression(HELD_OUT)
+    assert [line.name for line in plot.lines] == ["trained", "bytes"]
+    assert f"{plot.lines[0].y[-1]:.2f}" == compression(HELD_OUT)
 
     header = tab["Evaluation"].horizontalHeader()
     qtbot.mouseClick(header.viewport(), LEFT, pos=QPoint(header.sectionPosition(1) + 20, 10))
@@ -113,7 +113,7 @@ def test_in_the_whole_window_on_the_training_corpus(app, tmp_path):
     app.show_tab("Evaluate")
     menu = app["Evaluation corpora"].menu()
     menu.popup(QPoint())
-    for key in (Qt.Key.Key_End, Qt.Key.Key_Return):
+    for key in (*[Qt.Key.Key_Down] * 3, Qt.Key.Key_Return):
         app.qtbot.keyClick(menu, key)
     app.click("Evaluate")
     app.settle()
