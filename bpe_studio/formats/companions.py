@@ -28,6 +28,9 @@ _ROLES = {
     "sep_token": re.compile(r"\W*sep\W*", re.IGNORECASE),
     "mask_token": re.compile(r"\W*mask\W*", re.IGNORECASE),
 }
+_END_OF_TURN = re.compile(r"\W*(im_end|eot(_id)?|end(_of_turn)?)\W*", re.IGNORECASE)
+# GPT-2's class fills two roles by itself, which the class that we write does not.
+_DEFAULT_CLASS = re.compile(r"(GPT2Tokenizer(Fast)?)?")
 _SPECIAL_LISTS = ("additional_special_tokens", "extra_special_tokens")
 
 
@@ -99,6 +102,8 @@ class Companions:
 
     def extras(self) -> dict[str, Any]:
         kept = {key: value for key, value in self.config.items() if not _NOT_KEPT.fullmatch(key)}
+        if kept and _DEFAULT_CLASS.fullmatch(str(self.config.get("tokenizer_class") or "")):
+            kept = dict.fromkeys(("bos_token", "unk_token"), "<|endoftext|>") | kept
         return {_EXTRA: kept} if kept else {}
 
 
@@ -109,9 +114,12 @@ def tokenizer_config(model: Model, tokenizer_class: str) -> dict[str, Any]:
         "clean_up_tokenization_spaces": False,
     }
     specials = [token.text for token in model.added_tokens if token.special]
-    for role, spelling in _ROLES.items():
+    for role, spelling in (*_ROLES.items(), ("eos_token", _END_OF_TURN)):
         if name := next(filter(spelling.fullmatch, specials), None):
-            config[role] = name
+            config.setdefault(role, name)
+    match model.conventions.extras.get("post_processor"):
+        case {"cls": [first, _], "sep": [last, _]} if first in specials and last in specials:
+            config |= {"cls_token": first, "sep_token": last}
     kept = model.conventions.extras.get(_EXTRA)
     if isinstance(kept, dict):
         # A special token that the model lacks would be added by transformers, with a new ID.

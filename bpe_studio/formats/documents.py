@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,8 +21,11 @@ Json = bytes | msgspec.Raw
 
 FILE_LIMIT = f"the limit of {limits.MODEL_FILE_BYTES >> 30} GiB for one model file"
 
-_SLICE_LENGTH = 20_000
+_SLICE_LENGTH = 10_000
+_RUN_BYTES = 1 << 17
+_FEW_KEYS = 16
 _DEEPEST_NESTING = 64
+_ESCAPE = re.compile(rb'\\[\\"]')
 _HEAD_BYTES = 4096
 
 
@@ -45,6 +49,16 @@ def quoted(entry: object) -> str:
 def slices(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
     """The items in runs short enough that a bulk call on one lets other threads carry on."""
     return (items[start : start + _SLICE_LENGTH] for start in range(0, len(items), _SLICE_LENGTH))
+
+
+def runs_of_entries(text: bytes, separator: re.Pattern[bytes]) -> Iterator[bytes]:
+    """A large JSON list or object as several small ones, for the same reason."""
+    opening, closing = (b"{", b"}") if text.lstrip()[:1] == b"{" else (b"[", b"]")
+    start = 0
+    while cut := separator.search(text, start + _RUN_BYTES):
+        yield (opening if start else b"") + text[start : cut.start()] + closing
+        start = cut.end()
+    yield (opening if start else b"") + text[start:]
 
 
 def read_text(path: Path) -> str:
@@ -107,12 +121,36 @@ def check_unique_keys(document: Json, strings_decoded: int) -> None:
 
 
 def dump(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+    """JSON with an indent of 2 and a final newline."""
+    return b"".join([*_formatted(value, b"\n"), b"\n"])
+
+
+def _formatted(value: object, newline: bytes) -> Iterator[bytes]:
+    """In parts, of which none takes long. `newline` ends with the value's own indent."""
+    if not (isinstance(value, dict | list) and value):
+        yield _indented(value, newline)
+        return
+    is_object = isinstance(value, dict)
+    yield b"{" if is_object else b"["
+    if isinstance(value, dict) and len(value) <= _FEW_KEYS:
+        for number, (key, inner) in enumerate(value.items()):
+            yield b"%b%b  %b: " % (b"," if number else b"", newline, msgspec.json.encode(str(key)))
+            yield from _formatted(inner, newline + b"  ")
+    else:
+        entries = iter(value.items() if isinstance(value, dict) else value)
+        for start in range(0, len(value), _SLICE_LENGTH):
+            run = islice(entries, _SLICE_LENGTH)
+            text = _indented(dict(run) if is_object else list(run), newline)
+            yield (b"," if start else b"") + text[1 : -1 - len(newline)]
+    yield newline + (b"}" if is_object else b"]")
+
+
+def _indented(value: object, newline: bytes) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2).replace(b"\n", newline)
 
 
 def _string_count(document: bytes) -> int:
-    unescaped = document.replace(b"\\\\", b"")
-    return (unescaped.count(b'"') - unescaped.count(b'\\"')) // 2
+    return (document.count(b'"') - _ESCAPE.findall(document).count(b'\\"')) // 2
 
 
 def _refuse_repeated_key(pairs: list[tuple[str, Any]]) -> None:

@@ -1,5 +1,6 @@
 """The model folder: BPE Studio's own format, for every recipe."""
 
+import heapq
 import re
 import zlib
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ import msgspec
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import gct
 from bpe_studio.formats.documents import blaming, decode, dump, quoted, read_json, slices
+from bpe_studio.formats.merges import merge_rows, named_pairs, parse_pairs
 from bpe_studio.formats.names import CORE, MODEL, SPECIALS, TOKENIZER, TRAINING, VOCAB
 from bpe_studio.formats.settings import FORMAT_VERSION, Settings, dump_history, parse_history
 from bpe_studio.formats.storage import Folder
@@ -17,14 +19,12 @@ from bpe_studio.formats.vocabulary import (
     Names,
     Tokens,
     byte_level_tokens,
+    check_text_size,
     ids_by_bytes,
-    merge_rows,
     missing_bytes,
     named_ids,
-    named_pairs,
     names_by_id,
     parse_ids,
-    parse_pairs,
     with_added,
 )
 from bpe_studio.model import Model
@@ -51,8 +51,8 @@ def _core_files(model: Model) -> dict[str, bytes]:
     ids = named_ids(model.names)
     specials = dict(sorted(model.special_tokens.items(), key=lambda item: item[1]))
     if model.recipe == END_OF_WORD:
-        runs = [name for run in slices(list(ids)) for name in sorted(run)]
-        ids, specials = {name: ids[name] for name in sorted(runs)}, dict(sorted(specials.items()))
+        ids = {name: ids[name] for name in heapq.merge(*[sorted(run) for run in slices(list(ids))])}
+        specials = dict(sorted(specials.items()))
     content = (ids, named_pairs(model.merges, model.names), specials)
     return dict(zip(CORE, map(dump, content), strict=True))
 
@@ -67,7 +67,7 @@ def read(folder: Folder) -> Model:
     if folder.has(MODEL):
         settings = read_settings(folder)
     else:
-        settings = Settings(FORMAT_VERSION, END_OF_WORD.name, files=CORE)
+        settings = Settings(FORMAT_VERSION, END_OF_WORD.name, split=None, files=CORE)
     with blaming(folder.path / MODEL):
         recipe = named_recipe(settings.recipe)
         split, conventions = settings.model_split(), settings.conventions()
@@ -102,14 +102,15 @@ def _read_core(
     with blaming(vocab_path):
         if recipe == BYTE_LEVEL:
             added = {*specials.values(), *(token.id for token in conventions.added_tokens)}
-            tokens = byte_level_tokens(names, added.difference(settings.also_ordinary))
+            tokens, strays = byte_level_tokens(names, added.difference(settings.also_ordinary))
+            by_bytes = ids_by_bytes(tokens, names) if strays else None
         else:
             tokens = _marked_tokens(recipe, names, specials)
-        by_bytes = ids_by_bytes(tokens, names)
+            by_bytes = ids_by_bytes(tokens, names)
         all_tokens = _with_real_space(tokens, ids, specials) if recipe == END_OF_WORD else tokens
         _check_starting_tokens(recipe, all_tokens, settings)
     with blaming(merges_path):
-        merges = merge_rows(parse_pairs(read_json(merges_path)), ids, tokens, by_bytes)
+        merges = merge_rows(parse_pairs(read_json(merges_path)), ids, names, tokens, by_bytes)
     return Model(recipe, None, all_tokens, merges, specials, conventions, stored_names=names)
 
 
@@ -164,6 +165,7 @@ def _marked_tokens(recipe: Recipe, names: Names, specials: Mapping[str, int]) ->
     tokens = [None if name is None or name in specials else token_of(name) for name in names]
     if recipe.marker_is_special:
         tokens[specials[marker]] = MARKER
+    check_text_size(tokens)
     return tuple(tokens)
 
 

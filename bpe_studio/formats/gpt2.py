@@ -1,23 +1,21 @@
 """GPT-2's pair of files: `vocab.json` and `merges.txt`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from operator import add
 from pathlib import Path
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.companions import AddedEntry, Companions, tokenizer_config
-from bpe_studio.formats.documents import blaming, dump, quoted, read_json, read_text
+from bpe_studio.formats.documents import blaming, dump, quoted, read_json, read_text, slices
+from bpe_studio.formats.merges import Pairs, add_spelled_pairs, first_of_each_pair, named_pairs
 from bpe_studio.formats.names import CONFIG, MERGES_TEXT, VOCAB
 from bpe_studio.formats.published import check_is_plain_byte_level, published_model
 from bpe_studio.formats.vocabulary import (
-    Pair,
     check_names_are_mapped,
-    first_of_each_pair,
     named_ids,
-    named_pairs,
     names_by_id,
     parse_ids,
-    spelled_pairs,
 )
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import Conventions, Normalizer
@@ -40,7 +38,9 @@ def read(vocab: Path, merges: Path, companions: Companions, split: Split | None)
         split, normalizers = _implied_by_class(companions, split)
     with blaming(merges):
         lines = read_text(merges).replace("\r\n", "\n").split("\n")
-        pairs = spelled_pairs(line for line in lines if line and not line.startswith(_HEADER))
+        pairs = Pairs([], [])
+        for run in slices([line for line in lines if line and not line.startswith(_HEADER)]):
+            add_spelled_pairs(pairs, run)
         _check_has_no_suffix(ids, pairs)
         conventions = Conventions(
             normalizers=normalizers,
@@ -63,7 +63,7 @@ def check(model: Model) -> None:
 def files(model: Model) -> dict[str, bytes]:
     check(model)
     pairs = named_pairs(first_of_each_pair(model.merges), model.names)
-    lines = [f"{_HEADER}: 0.2\n", *(f"{left} {right}\n" for left, right in pairs)]
+    lines = [f"{_HEADER}: 0.2\n", *(f"{pair.left} {pair.right}\n" for pair in pairs)]
     # Left unsaid, these three would make transformers add a token of its own.
     unset = dict.fromkeys(("bos_token", "eos_token", "unk_token"))
     config = unset | tokenizer_config(model, "GPT2Tokenizer")
@@ -88,19 +88,17 @@ def _implied_by_class(
     return split or SPLITS["gpt2"], ()
 
 
-def _check_has_no_suffix(ids: Mapping[str, int], pairs: Sequence[Pair]) -> None:
+def _check_has_no_suffix(ids: Mapping[str, int], pairs: Pairs) -> None:
     """CLIP and the first GPT use the same two files, with starting tokens such as `e</w>`."""
-    if "e</w>" in ids and not any(left + right == "e</w>" for left, right in pairs):
+    if "e</w>" in ids and "e</w>" not in map(add, *pairs):
         raise BpeError("the end_of_word_suffix '</w>' is not supported, only plain byte-level BPE")
 
 
-def _added(
-    ids: Mapping[str, int], pairs: Sequence[Pair], companions: Companions
-) -> list[AddedEntry]:
+def _added(ids: Mapping[str, int], pairs: Pairs, companions: Companions) -> list[AddedEntry]:
     """Unless the settings list them all, specials are the names in brackets that no merge makes."""
     specials = companions.specials()
     if "added_tokens_decoder" not in companions.config:
-        made = {left + right for left, right in pairs if left[:1] in "<["}
+        made = {left + right for left, right in zip(*pairs, strict=True) if left[:1] in "<["}
         specials += [name for name in filter(_BRACKETED.fullmatch, ids) if name not in made]
     listed = {entry.content for entry in companions.added}
     unlisted = [AddedEntry(name, special=True) for name in specials if name not in listed]

@@ -8,6 +8,7 @@ import msgspec
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.companions import AddedEntry, Companions
 from bpe_studio.formats.documents import blaming, convert, decode, parse, quoted
+from bpe_studio.formats.merges import parse_pairs
 from bpe_studio.formats.patterns import (
     Engine,
     escaped,
@@ -16,7 +17,7 @@ from bpe_studio.formats.patterns import (
     unmatched_run,
 )
 from bpe_studio.formats.published import published_model, restoring_decoder
-from bpe_studio.formats.vocabulary import TEXT_BYTES, missing_bytes, parse_ids, parse_pairs
+from bpe_studio.formats.vocabulary import TEXT_BYTES, missing_bytes, parse_ids
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import Conventions, Normalizer
 from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split, pattern_split
@@ -74,6 +75,9 @@ def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
         ids = parse_ids(bpe.vocab)
     with blaming("merges"):
         pairs = parse_pairs(bpe.merges)
+    if pairs.lefts[:1] == ["#version:"]:
+        # The first line of a merges.txt, which Hugging Face skips here too.
+        del pairs.lefts[0], pairs.rights[0]
     extras = {key: parts[key] for key in _KEPT if parts[key] is not None} | companions.extras()
     conventions = Conventions(
         normalizers=normalizers,
@@ -156,7 +160,9 @@ def _pre_tokenizer(component: object) -> tuple[tuple[Split, ...], bool, Split | 
             case _:
                 raise _unsupported(step, ", only ByteLevel, Digits and Split")
     if byte_level is None:
-        raise BpeError("it has no ByteLevel step; SentencePiece-style BPE is not supported")
+        raise BpeError(
+            "it has no ByteLevel step; BPE on characters or byte_fallback is not supported"
+        )
     if byte_level.use_regex:
         splits.append(SPLITS["gpt2"])
     elif byte_level.add_prefix_space or not splits:

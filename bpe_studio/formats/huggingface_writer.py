@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.companions import AddedEntry, tokenizer_config
 from bpe_studio.formats.documents import dump, quoted
+from bpe_studio.formats.merges import first_of_each_pair, named_pairs
 from bpe_studio.formats.names import CONFIG, TOKENIZER
 from bpe_studio.formats.patterns import Engine, exported_pattern
 from bpe_studio.formats.published import numbered, restoring_decoder
 from bpe_studio.formats.vocabulary import (
     check_names_are_mapped,
-    first_of_each_pair,
     named_ids,
-    named_pairs,
     unmapped,
 )
 from bpe_studio.model import Model

@@ -25,7 +25,7 @@ from bpe_studio.formats.storage import Folder
 _SETTINGS_HEAD = re.compile(r'\s*\{(?=.*"format_version"\s*:)(?=.*"recipe"\s*:)', re.DOTALL)
 _TRAINING_HEAD = re.compile(r'\s*\{.*"distinct_pieces"\s*:', re.DOTALL)
 _TOKENIZER_HEAD = re.compile(
-    r'\s*\{.*("added_tokens"\s*:\s*\[|"pre_tokenizer"\s*:|"vocab"\s*:\s*[\[{]|"type"\s*:\s*"GCT")',
+    r'\s*\{.*("added_tokens"\s*:\s*\[|"pre_tokenizer"\s*:|"(vocab|merges)"\s*:\s*[\[{]|"type"\s*:\s*"GCT")',
     re.DOTALL,
 )
 _RANKS_HEAD = re.compile(r"\s*[A-Za-z0-9+/]+=*[ \t]+\d+\s")

@@ -52,7 +52,7 @@ def load_model(path: StrPath, *, split: str | None = None, pattern: str | None =
         raise BpeError(f"{source}: {error.strerror or error}") from None
     except MemoryError:
         raise BpeError(f"{source}: there is not enough free memory to open it") from None
-    if chosen and model.split != chosen:
+    if chosen and model.split not in (chosen, tiktoken.as_it_reads(chosen)):
         raise BpeError(f"{source}: it says how to split text, so leave out split and pattern")
     return model
 
@@ -130,7 +130,7 @@ def _open(path: Path, split: Split | None) -> Model:
         described = layout == Layout.TOKENIZER_JSON and split is None
         if not described and (layout != Layout.SAVED or path.name == MERGES_TEXT):
             return _open_pair(folder, *pair, split)
-    if path.name in _STANDS_FOR_ITS_FOLDER:
+    if path.name in (*CORE, MERGES_TEXT, RANKS_SETTINGS) or (layout and path.name != TOKENIZER):
         return _open_folder(folder, split)
     if _is_ranks(path):
         return tiktoken.read(file, folder.find(RANKS_SETTINGS), split)

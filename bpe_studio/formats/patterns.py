@@ -57,6 +57,8 @@ _ESCAPE = regex.compile(
     r"\\(?:[pP]\{(?<property>\w+)\}|x\{(?<code>[0-9a-fA-F]{1,6})\}|U(?<code>[0-9a-fA-F]{8})"
     r"|x[0-7][0-9a-fA-F]|u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|[sSdDwWrntfv]|[ -/:;=?@\[-`{-~])"
 )
+_INNER_CLASS = regex.compile(r"\[[^:^\[\]\\&|~-]+\](?![&|~])")
+_VARIABLE = regex.compile(r"[*+|,]|(?<!\()\?")
 _ONE_CHARACTER = regex.compile(r"(?:\[(?:\\.|[^\]])+\]|\\[pP]\{\w+\}|\\?[^|()*+?{])+\)")
 # Letters whose case folds alike everywhere: not i (Turkish), nor pairs with a ligature (ß, ﬆ, ﬂ).
 _PLAIN_CASELESS = regex.compile(r"(?:(?!s\]?\[?[st]|f\]?\[?[fl])[a-hj-z'|]|\[[a-hj-z]+\])+\)")
@@ -103,7 +105,7 @@ class _Translation:
         return self._pattern[self._at - 1]
 
     def _alternatives(self) -> list[_Part]:
-        alternatives = []
+        start, alternatives = self._at, []
         while True:
             parts = []
             while self._at < len(self._pattern) and not self._ahead("|", ")"):
@@ -116,8 +118,18 @@ class _Translation:
                 )
             )
             if not self._ahead("|"):
-                return alternatives
+                break
             self._at += 1
+        # tiktoken's engine factors out a start that all alternatives share. If that start can
+        # match in several ways, a later alternative may then win.
+        variable = _VARIABLE.search(alternatives[0].text)
+        shared = variable and all(
+            part.text.startswith(variable.string[: variable.end()]) for part in alternatives
+        )
+        if shared and alternatives[1:] and Engine.TIKTOKEN in (self._source, self._target):
+            self._at = start
+            self._refuse()
+        return alternatives
 
     def _atom(self) -> _Part:
         for (engine, anchor), spelled_out in _ANCHORS.items():
@@ -157,6 +169,9 @@ class _Translation:
             self._refuse()
         after_set = after_range = False
         while not self._ahead("]"):
+            if self._source is not Engine.OURS and not after_range and self._nests_a_class():
+                text, after_set = text + self._class()[1:-1], True
+                continue
             if self._at == len(self._pattern) or self._ahead("[", "&&", "--", "~~", "||", r"\W"):
                 self._refuse()
             is_set = self._ahead(*(f"\\{letter}" for letter in "pPsSdDw"))
@@ -167,6 +182,10 @@ class _Translation:
             # The end of a range can no more start another than a set can.
             after_set, after_range = is_set or after_range, is_range
         return text + self._take_character()
+
+    def _nests_a_class(self) -> bool:
+        """The other engines read `[a[bc]]` as `[abc]`."""
+        return bool(_INNER_CLASS.match(self._pattern, self._at))
 
     def _escape(self, *, in_class: bool) -> str:
         start = self._at

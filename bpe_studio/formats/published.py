@@ -1,6 +1,6 @@
 """A model from byte-mapped names, merges and added tokens, as Hugging Face assembles it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,21 +8,17 @@ import numpy as np
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.companions import AddedEntry
-from bpe_studio.formats.documents import quoted, slices
+from bpe_studio.formats.documents import quoted
+from bpe_studio.formats.merges import Pairs, first_of_each_pair, merge_rows
 from bpe_studio.formats.patterns import escaped
 from bpe_studio.formats.vocabulary import (
-    Names,
-    Pair,
-    Tokens,
     byte_level_tokens,
-    first_of_each_pair,
     ids_by_bytes,
-    merge_rows,
     names_by_id,
     unmapped,
     with_added,
 )
-from bpe_studio.model import RESULT, Model
+from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.splits import Split
@@ -30,7 +26,7 @@ from bpe_studio.splitting.splits import Split
 
 def published_model(
     ids: dict[str, int],
-    pairs: Sequence[Pair],
+    pairs: Pairs,
     entries: Iterable[AddedEntry],
     split: Split | None,
     conventions: Conventions,
@@ -39,12 +35,14 @@ def published_model(
     names = names_by_id(with_added(ids, ((token.text, token.id) for token in added)))
     # Whether an added token takes part in merging shows only once the merges are read.
     candidates = {token.id for token in added if token.text in ids and unmapped(token.text)}
-    tokens = byte_level_tokens(names, {token.id for token in added} - candidates)
-    strays = _names_outside_the_byte_map(names, tokens, ignore_merges=conventions.ignore_merges)
-    merges = merge_rows(pairs, ids, tokens, ids_by_bytes(tokens, names))
-    if not np.all(merges[1:, RESULT] > merges[:-1, RESULT]):
-        # Of a merge that is listed twice, Hugging Face keeps the later.
-        merges = np.ascontiguousarray(first_of_each_pair(merges[::-1])[::-1])
+    tokens, strays = byte_level_tokens(names, {token.id for token in added} - candidates)
+    for token_id in strays:
+        # Such a token only decodes, unless our encoder, which goes by bytes, would find it.
+        if conventions.ignore_merges or len(tokens[token_id] or b"") == 1:
+            raise _not_byte_level(names[token_id])
+    merges = merge_rows(pairs, ids, names, tokens, ids_by_bytes(tokens, names) if strays else None)
+    # Of a merge that is listed twice, Hugging Face keeps the later.
+    merges = np.ascontiguousarray(first_of_each_pair(merges[::-1])[::-1])
     merged = np.zeros(len(names), bool)
     merged[merges] = True
     for token_id in strays:
@@ -105,24 +103,6 @@ def _added_tokens(entries: Iterable[AddedEntry], ids: Mapping[str, int]) -> list
     by_text = {entry.content: entry for entry in entries if entry.content}
     tokens = [by_text[text].token(token_id) for text, token_id in numbered(by_text, ids).items()]
     return sorted(tokens, key=lambda token: token.id)
-
-
-def _names_outside_the_byte_map(names: Names, tokens: Tokens, *, ignore_merges: bool) -> list[int]:
-    """Such tokens only decode. Refuse those that our encoder, which goes by bytes, would find."""
-    if all(
-        unmapped("".join(filter(None, run))) is not None
-        for run in slices([name for name, token in zip(names, tokens, strict=True) if token])
-    ):
-        return []
-    strays = [
-        token_id
-        for token_id, (name, token) in enumerate(zip(names, tokens, strict=True))
-        if name and token and unmapped(name) is None
-    ]
-    for token_id in strays:
-        if ignore_merges or len(tokens[token_id] or b"") == 1:
-            raise _not_byte_level(names[token_id])
-    return strays
 
 
 def _not_byte_level(name: str | None) -> BpeError:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.encoding.workspace import new_chain
-from bpe_studio.formats.vocabulary import Tokens
+from bpe_studio.formats.vocabulary import Tokens, longer_ids
 from bpe_studio.kernels.arrays import PADDING, power_of_two
 from bpe_studio.kernels.halves import find_halves
 from bpe_studio.kernels.ranks import Ranks, index_merges
@@ -20,11 +20,6 @@ from bpe_studio.limits import HIGHEST_ID
 
 # Two IDs that no token has.
 _NO_PART, _MISSING_BYTE = HIGHEST_ID + 1, HIGHEST_ID + 2
-
-
-def longer_ids(tokens: Tokens) -> NDArray[np.int32]:
-    ids = [token_id for token_id, token in enumerate(tokens) if token and len(token) > 1]
-    return np.array(ids, np.int32)
 
 
 def merges_from_ranks(tokens: Tokens) -> NDArray[np.int32]:

@@ -38,7 +38,7 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     format_version: int
     recipe: str
-    split: str | _Pattern | None = None
+    split: str | _Pattern | None
     files: tuple[str, ...] = SAVED
     """What the save wrote, and so what a later one may replace."""
     tokenizer_crc32: int | None = None

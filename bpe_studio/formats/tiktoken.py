@@ -7,9 +7,11 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, dump, parse, quoted, read_json, read_text
+from bpe_studio.formats.merges import first_of_each_pair, pair_keys
 from bpe_studio.formats.names import RANKS, RANKS_SETTINGS
 from bpe_studio.formats.patterns import (
     Engine,
@@ -19,16 +21,14 @@ from bpe_studio.formats.patterns import (
     unmatched_run,
 )
 from bpe_studio.formats.published import check_is_plain_byte_level
-from bpe_studio.formats.ranks import longer_ids, merges_from_ranks
 from bpe_studio.formats.vocabulary import (
     TEXT_BYTES,
     Tokens,
     check_size,
     check_text_size,
-    first_of_each_pair,
+    longer_ids,
     missing_bytes,
     names_by_id,
-    pair_keys,
 )
 from bpe_studio.model import RESULT, Model
 from bpe_studio.recipes import BYTE_LEVEL
@@ -47,6 +47,14 @@ def has_pattern(settings: Path | None) -> bool:
     return _read_settings(settings).pat_str is not None
 
 
+def as_it_reads(split: Split) -> Split:
+    """A pattern given with a file of ranks is most likely in tiktoken's own spelling."""
+    try:
+        return imported_split(split.pattern, Engine.TIKTOKEN)
+    except BpeError:
+        return split
+
+
 def read(ranks: Path, settings: Path | None, split: Split | None) -> Model:
     stored = _read_settings(settings)
     with blaming(ranks):
@@ -55,9 +63,9 @@ def read(ranks: Path, settings: Path | None, split: Split | None) -> Model:
         tokens = _parse_ranks(read_text(ranks))
         _check_has_all_bytes(tokens)
     with blaming(ranks.with_name(RANKS_SETTINGS)):
-        split = split or _stored_split(stored.pat_str or "")
+        split = as_it_reads(split) if split else _stored_split(stored.pat_str or "")
         tokens = _with_room_for(stored.special_tokens, tokens)
-    merges = merges_from_ranks(tokens)
+    merges = _implied_merges(tokens)
     # tiktoken looks a whole piece up first, which matters only if merging misses some token.
     conventions = Conventions(ignore_merges=len(merges) < len(longer_ids(tokens)))
     return Model(BYTE_LEVEL, split, tokens, merges, stored.special_tokens, conventions)
@@ -84,6 +92,12 @@ def files(model: Model) -> dict[str, bytes]:
         pattern = _with_gaps(pattern)
     specials = dict(sorted(model.special_tokens.items(), key=lambda item: item[1]))
     return {RANKS: b"".join(lines), RANKS_SETTINGS: dump(_Settings(pattern, specials))}
+
+
+def _implied_merges(tokens: Tokens) -> NDArray[np.int32]:
+    from bpe_studio.formats.ranks import merges_from_ranks  # Imports Numba, which is slow.
+
+    return merges_from_ranks(tokens)
 
 
 def _split_of(model: Model) -> Split:
@@ -173,10 +187,12 @@ def _check_ranks_agree(model: Model) -> None:
 
     If the model has all of those, in that order, then none of its others can ever apply.
     """
-    implied, own = merges_from_ranks(model.tokens), first_of_each_pair(model.merges)
-    if not np.array_equal(own[np.isin(pair_keys(own), pair_keys(implied))], implied):
-        raise BpeError("it merges in the order of IDs, and this model's merges go otherwise")
-    unreachable = np.setdiff1d(longer_ids(model.tokens), implied[:, RESULT])
-    if len(unreachable) and not model.conventions.ignore_merges:
-        name = quoted(model.names[unreachable[0]])
+    implied, own = _implied_merges(model.tokens), first_of_each_pair(model.merges)
+    unmerged = np.setdiff1d(longer_ids(model.tokens), own[:, RESULT])
+    if not len(unmerged) or model.conventions.ignore_merges:
+        if not np.array_equal(own[np.isin(pair_keys(own), pair_keys(implied))], implied):
+            raise BpeError("it merges in the order of IDs, and this model's merges go otherwise")
+        unmerged = np.setdiff1d(longer_ids(model.tokens), implied[:, RESULT])
+    if len(unmerged) and not model.conventions.ignore_merges:
+        name = quoted(model.names[unmerged[0]])
         raise BpeError(f"it would produce {name}, which this model's merges never do")

@@ -1,9 +1,10 @@
-"""Checking a file's tokens and merges, and turning them into the arrays that kernels trust."""
+"""A file's token names and IDs: checking them, and finding each token's bytes."""
 
 import codecs
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import chain
-from typing import Any
+from itertools import repeat
+from operator import itemgetter
 
 import msgspec
 import numpy as np
@@ -11,55 +12,43 @@ from numpy.typing import NDArray
 
 from bpe_studio import limits
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import Json, check_unique_keys, decode, quoted, slices
-from bpe_studio.model import LEFT, NO_MERGES, RESULT, RIGHT, Model
+from bpe_studio.formats.documents import (
+    Json,
+    check_unique_keys,
+    decode,
+    quoted,
+    runs_of_entries,
+    slices,
+)
+from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_NAMES
 
 Names = tuple[str | None, ...]
 Tokens = tuple[bytes | None, ...]
-Pair = tuple[str, str]
 
 BYTE_MAP = codecs.charmap_build(BYTE_NAMES)
 TEXT_BYTES = frozenset(range(0xF5)) - {0xC0, 0xC1}
 """The bytes that occur in valid UTF-8."""
 
+# A quote that closed a name would be followed by a colon, so this comma is in no name.
+_BETWEEN_ENTRIES = re.compile(rb',(?=\s*"[^\s:])')
+
 
 def parse_ids(document: Json) -> dict[str, int]:
     """A JSON object from token name to ID."""
+    text = bytes(document)
+    ids: dict[str, int] = {}
     try:
-        ids = decode(document, dict[str, int])
+        for run in runs_of_entries(text, _BETWEEN_ENTRIES):
+            ids |= decode(run, dict[str, int])
     except BpeError:
-        for name, value in decode(document, dict[str, msgspec.Raw]).items():
+        for name, value in decode(text, dict[str, msgspec.Raw]).items():
             if not bytes(value).isdigit() or len(value) > len(str(limits.HIGHEST_ID)):
                 shown = quoted(bytes(value).decode())
                 raise BpeError(f"the ID of {quoted(name)} is {shown}, not a whole number") from None
         raise
-    check_unique_keys(document, len(ids))
+    check_unique_keys(text, len(ids))
     return ids
-
-
-def parse_pairs(document: Json) -> list[Pair]:
-    """A JSON list of merges, each spelled `["h", "i"]` or `"h i"`."""
-    pairs: list[Pair] = []
-    for entries in slices(decode(document, list[msgspec.Raw])):
-        run = b"[" + b",".join(entries) + b"]"
-        try:
-            pairs += decode(run, list[Pair])
-        except BpeError:
-            pairs += spelled_pairs(decode(run, list[Any]), len(pairs))
-    return pairs
-
-
-def spelled_pairs(entries: Iterable[object], skipped: int = 0) -> list[Pair]:
-    pairs = []
-    for number, entry in enumerate(entries, skipped + 1):
-        match entry.split(" ") if isinstance(entry, str) else entry:
-            case [str() as left, str() as right]:
-                pairs.append((left, right))
-            case _:
-                shown = quoted(entry) if isinstance(entry, str) else "the entry"
-                raise BpeError(f"merge {number}: {shown} is not two token names")
-    return pairs
 
 
 def check_size(count: int, things: str = "tokens") -> None:
@@ -108,17 +97,33 @@ def unmapped(name: str) -> bytes | None:
         return None
 
 
-def byte_level_tokens(names: Names, literal_ids: Collection[int]) -> Tokens:
-    """Each ID's bytes. A name outside the byte map is its own text, as Hugging Face decodes it."""
-    ordinary = list(names)
+def byte_level_tokens(names: Names, literal_ids: Collection[int]) -> tuple[Tokens, list[int]]:
+    """Each ID's bytes, and the IDs of the strays: names that are not just mapped bytes.
+
+    A stray has gained a space, or else is its own text, as Hugging Face decodes it.
+    """
+    ordinary = [name or "" for name in names]
     for token_id in literal_ids:
-        ordinary[token_id] = None
-    return tuple(
-        [
-            None if name is None else unmapped(name) or unmapped(name.rstrip(" ")) or name.encode()
-            for name in ordinary
-        ]
-    )
+        ordinary[token_id] = ""
+    tokens: list[bytes] = []
+    strays: list[int] = []
+    for run in slices(ordinary):
+        encoded = map(codecs.charmap_encode, run, repeat("strict"), repeat(BYTE_MAP))
+        try:
+            tokens += list(map(itemgetter(0), encoded))
+        except UnicodeEncodeError:
+            strays += [id_ for id_, name in enumerate(run, len(tokens)) if unmapped(name) is None]
+            tokens += [unmapped(name.rstrip(" ")) or name.encode() for name in run]
+    check_text_size(tokens)
+    return tuple([token or None for token in tokens]), strays
+
+
+def ids_by_bytes(tokens: Tokens, names: Names) -> dict[bytes, int]:
+    ids: dict[bytes, int] = {}
+    for token_id, token in enumerate(tokens):
+        if token and (first := ids.setdefault(token, token_id)) != token_id:
+            raise BpeError(f"{quoted(names[first])} and {quoted(names[token_id])} are one token")
+    return ids
 
 
 def check_text_size(tokens: Iterable[bytes | None]) -> None:
@@ -128,77 +133,18 @@ def check_text_size(tokens: Iterable[bytes | None]) -> None:
         )
 
 
-def ids_by_bytes(tokens: Tokens, names: Names) -> dict[bytes, int]:
-    check_text_size(tokens)
-    ids: dict[bytes, int] = {}
-    for token_id, token in enumerate(tokens):
-        if token is not None and (first := ids.setdefault(token, token_id)) != token_id:
-            raise BpeError(f"{quoted(names[first])} and {quoted(names[token_id])} are one token")
-    return ids
-
-
-def merge_rows(
-    pairs: Sequence[Pair], ids: Mapping[str, int], tokens: Tokens, by_bytes: Mapping[bytes, int]
-) -> NDArray[np.int32]:
-    """A row of IDs for each merge, whose result is the token with the bytes of both parts."""
-    check_size(len(pairs), "merges")
-    runs = [NO_MERGES]
-    for run in slices(pairs):
-        try:
-            parts = list(map(ids.__getitem__, chain.from_iterable(run)))
-            halves: list[Any] = list(map(tokens.__getitem__, parts))
-            results = list(map(by_bytes.__getitem__, map(bytes.__add__, halves[::2], halves[1::2])))
-        except (KeyError, TypeError):
-            raise _first_bad_merge(pairs, ids, tokens, by_bytes) from None
-        runs.append(np.array([parts[::2], parts[1::2], results], np.int32).T)
-    return np.ascontiguousarray(np.concatenate(runs))
-
-
-def _first_bad_merge(
-    pairs: Sequence[Pair], ids: Mapping[str, int], tokens: Tokens, by_bytes: Mapping[bytes, int]
-) -> BpeError:
-    def fault(pair: Pair) -> str | None:
-        result = b""
-        for part in pair:
-            if part not in ids:
-                return f"{quoted(part)} is not in the vocabulary"
-            if (token := tokens[ids[part]]) is None:
-                return f"{quoted(part)} cannot be merged"
-            result += token
-        if result not in by_bytes:
-            return f"its result {quoted(''.join(pair))} is not in the vocabulary"
-        return None
-
-    return next(
-        BpeError(f"merge {number}, {quoted(list(pair))}: {why}")
-        for number, pair in enumerate(pairs, 1)
-        if (why := fault(pair))
-    )
-
-
-def pair_keys(merges: NDArray[np.int32]) -> NDArray[np.int64]:
-    return merges[:, LEFT].astype(np.int64) << 32 | merges[:, RIGHT]
-
-
-def first_of_each_pair(merges: NDArray[np.int32]) -> NDArray[np.int32]:
-    if np.all(merges[1:, RESULT] > merges[:-1, RESULT]):
-        return merges
-    return merges[np.sort(np.unique(pair_keys(merges), return_index=True)[1])]
-
-
 def missing_bytes(tokens: Tokens) -> list[int]:
     present = {token[0] for token in tokens if token and len(token) == 1}
     return [byte for byte in range(256) if byte not in present]
 
 
+def longer_ids(tokens: Tokens) -> NDArray[np.int32]:
+    ids = [token_id for token_id, token in enumerate(tokens) if token and len(token) > 1]
+    return np.array(ids, np.int32)
+
+
 def named_ids(names: Sequence[str | None]) -> dict[str, int]:
     return {name: token_id for token_id, name in enumerate(names) if name is not None}
-
-
-def named_pairs(merges: NDArray[np.int32], names: Sequence[str | None]) -> list[Pair]:
-    lookup: Sequence[Any] = names
-    lefts, rights = merges[:, LEFT].tolist(), merges[:, RIGHT].tolist()
-    return [(lookup[left], lookup[right]) for left, right in zip(lefts, rights, strict=True)]
 
 
 def check_names_are_mapped(model: Model) -> None:

@@ -1,0 +1,150 @@
+"""A file's merges: checking them, and turning them into the rows of IDs that kernels trust."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import repeat
+from operator import add, attrgetter
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.documents import Json, decode, quoted, runs_of_entries, slices
+from bpe_studio.formats.vocabulary import Names, Tokens, check_size
+from bpe_studio.model import LEFT, NO_MERGES, RESULT, RIGHT
+
+_STARTS_WITH_A_LIST = re.compile(rb"\s*\[\s*\[")
+# A quote that closed a name would be followed by a comma or bracket, so these commas are in none.
+_BETWEEN_LISTS = re.compile(rb',(?=\s*\[\s*"[^\s,\]])')
+_BETWEEN_STRINGS = re.compile(rb',(?=\s*"[^\s,\]])')
+
+
+class Pairs(NamedTuple):
+    """The names of each merge's two parts."""
+
+    lefts: list[str]
+    rights: list[str]
+
+
+class NamedPair(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    """A merge in JSON. Unlike as many tuples, these give the garbage collector no work."""
+
+    left: str
+    right: str
+
+
+def parse_pairs(document: Json) -> Pairs:
+    """A JSON list of merges, each spelled `["h", "i"]` or `"h i"`."""
+    text, pairs = bytes(document), Pairs([], [])
+    try:
+        if _STARTS_WITH_A_LIST.match(text):
+            for run in runs_of_entries(text, _BETWEEN_LISTS):
+                listed = decode(run, list[NamedPair])
+                pairs.lefts.extend(map(attrgetter("left"), listed))
+                pairs.rights.extend(map(attrgetter("right"), listed))
+        else:
+            for run in runs_of_entries(text, _BETWEEN_STRINGS):
+                add_spelled_pairs(pairs, decode(run, list[str]))
+    except BpeError:
+        # The spellings are mixed, or there is a fault to find.
+        pairs = Pairs([], [])
+        _add_each(pairs, decode(text, list[object]))
+    return pairs
+
+
+def add_spelled_pairs(pairs: Pairs, entries: Sequence[str]) -> None:
+    if set(map(str.count, entries, repeat(" "))) == {1}:
+        parts = " ".join(entries).split(" ")
+        pairs.lefts.extend(parts[::2])
+        pairs.rights.extend(parts[1::2])
+    else:
+        _add_each(pairs, entries)
+
+
+def _add_each(pairs: Pairs, entries: Sequence[object]) -> None:
+    for entry in entries:
+        match entry.split(" ") if isinstance(entry, str) else entry:
+            case [str() as left, str() as right]:
+                pairs.lefts.append(left)
+                pairs.rights.append(right)
+            case _:
+                shown = quoted(entry) if isinstance(entry, str) else "the entry"
+                raise BpeError(f"merge {len(pairs.lefts) + 1}: {shown} is not two token names")
+
+
+def merge_rows(
+    pairs: Pairs,
+    ids: Mapping[str, int],
+    names: Names,
+    tokens: Tokens,
+    by_bytes: Mapping[bytes, int] | None,
+) -> NDArray[np.int32]:
+    """A row of IDs for each merge, whose result is the token with the bytes of both parts.
+
+    Without `by_bytes`, every name must be mapped bytes, so that joining names joins bytes.
+    """
+    check_size(len(pairs.lefts), "merges")
+    runs = [NO_MERGES]
+    try:
+        for run in zip(slices(pairs.lefts), slices(pairs.rights), strict=True):
+            parts = [list(map(ids.__getitem__, side)) for side in run]
+            if by_bytes is None:
+                results = _ids_of(tuple(map(add, *run)), ids, names)
+            else:
+                joined = map(add, *(map(tokens.__getitem__, side) for side in parts))
+                results = list(map(by_bytes.__getitem__, joined))
+            runs.append(np.array([*parts, results], np.int32).T)
+    except (KeyError, TypeError):
+        raise _first_bad_merge(pairs, ids, tokens) from None
+    merges = np.ascontiguousarray(np.concatenate(runs))
+    if not np.frombuffer(bytes(map(bool, tokens)), bool)[merges].all():
+        raise _first_bad_merge(pairs, ids, tokens)
+    return merges
+
+
+def _ids_of(results: tuple[str, ...], ids: Mapping[str, int], names: Names) -> Any:
+    """Most files number tokens in the order of their merges, which spares the lookups."""
+    first = ids[results[0]]
+    if names[first : first + len(results)] == results:
+        return np.arange(first, first + len(results))
+    return list(map(ids.__getitem__, results))
+
+
+def _first_bad_merge(pairs: Pairs, ids: Mapping[str, int], tokens: Tokens) -> BpeError:
+    known = set(tokens)
+
+    def fault(pair: Sequence[str]) -> str | None:
+        result = b""
+        for part in pair:
+            if part not in ids:
+                return f"{quoted(part)} is not in the vocabulary"
+            if (token := tokens[ids[part]]) is None:
+                return f"{quoted(part)} cannot be merged"
+            result += token
+        if result not in known:
+            return f"its result {quoted(''.join(pair))} is not in the vocabulary"
+        return None
+
+    return next(
+        BpeError(f"merge {number}, {quoted(list(pair))}: {why}")
+        for number, pair in enumerate(zip(*pairs, strict=True), 1)
+        if (why := fault(pair))
+    )
+
+
+def pair_keys(merges: NDArray[np.int32]) -> NDArray[np.int64]:
+    return merges[:, LEFT].astype(np.int64) << 32 | merges[:, RIGHT]
+
+
+def first_of_each_pair(merges: NDArray[np.int32]) -> NDArray[np.int32]:
+    if np.bincount(merges[:, RESULT]).max(initial=0) <= 1:
+        return merges
+    return merges[np.sort(np.unique(pair_keys(merges), return_index=True)[1])]
+
+
+def named_pairs(merges: NDArray[np.int32], names: Sequence[str | None]) -> list[NamedPair]:
+    lefts, rights = merges[:, LEFT].tolist(), merges[:, RIGHT].tolist()
+    pairs = zip(lefts, rights, strict=True)
+    return [NamedPair(names[left] or "", names[right] or "") for left, right in pairs]

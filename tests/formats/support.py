@@ -1,0 +1,162 @@
+"""Models, texts and peers that the tests of formats share. The texts are model-written."""
+
+import base64
+import json
+import os
+import random
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bpe_studio as bpe
+from bpe_studio.recipes import BYTE_NAMES
+
+BPE_RECIPES = ["byte-level", "end-of-word", "characters", "classroom"]
+RECIPES = [*BPE_RECIPES, "longest-match"]
+
+CORPUS = """The ferry leaves at 6:45, and it's never late; they'll tell you 12345 times.
+Паром уходит рано утром, и паром не ждёт. 渡し船は朝早く出ます。渡し船は待ちません。
+नाव सुबह जल्दी चलती है। تغادر العَبّارة مبكرًا. Die Fähre fährt früh! 🦊⛴️ café café
+def depart(ferry):\r
+    if ferry.is_ready():
+        return {"time": 645, "path": "a/b\\\\c"}   # WE'RE OFF
+
+"""
+_ODDMENTS = [
+    *("  ", "   ", "\n\n", " \n ", "\t", "\r\n", "\x1c", "\x85", "\xa0", "\u2003", "\u200d", "\0"),
+    *("'S", "'ſ", "K", "İ", "ß", "e\u0301", "ﬁ", "²", "½", "٣", "007", "_", "</w>", "Ġ", "\x04"),
+]
+
+
+@cache
+def trained(recipe="byte-level", **options):
+    return bpe.train_from_texts([CORPUS * 2], recipe=recipe, **{"merges": 150} | options)
+
+
+def mixed_texts(count, extra=(), *, seed=0, longest=30):
+    """Words of the corpus, awkward characters and `extra`, in random order."""
+    chance = random.Random(seed)
+    pools = [CORPUS.split(), [" "], _ODDMENTS, list(extra) or [" "]]
+    return ["", " ", CORPUS] + [
+        "".join(chance.choice(chance.choice(pools)) for _ in range(chance.randrange(longest)))
+        for _ in range(count)
+    ]
+
+
+def assert_same_model(first, second):
+    a, b = first.model, second.model
+    assert (a.recipe, a.split, a.conventions) == (b.recipe, b.split, b.conventions)
+    assert (a.tokens, a.names, a.shadowed) == (b.tokens, b.names, b.shadowed)
+    assert np.array_equal(a.merges, b.merges)
+    assert first.special_tokens == second.special_tokens
+
+
+def contents(folder):
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def read_json(path):
+    return json.loads(path.read_bytes())
+
+
+def write_json(path, value):
+    path.write_text(json.dumps(value), encoding="ascii")
+    return path
+
+
+def edit_json(path, change):
+    value = read_json(path)
+    change(value)
+    write_json(path, value)
+
+
+def byte_level(**options):
+    step = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+    return step | {"use_regex": True} | options
+
+
+def added(content, token_id, **flags):
+    unset = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), False)
+    return {"id": token_id, "content": content} | unset | flags
+
+
+def tokenizer_json(path, tokens=(), merges=(), *, model=None, **parts):
+    """A `tokenizer.json` with the 256 bytes, then `tokens`."""
+    vocab = {name: token_id for token_id, name in enumerate([*BYTE_NAMES, *tokens])}
+    bpe_model = {"type": "BPE", "vocab": vocab, "merges": list(merges)} | (model or {})
+    document = {"version": "1.0", "added_tokens": [], "pre_tokenizer": byte_level()}
+    return write_json(path, document | {"decoder": byte_level(), "model": bpe_model} | parts)
+
+
+def ranks_file(path, tokens):
+    """A `.tiktoken` file with the 256 bytes, then `tokens`. Returns the ranks."""
+    ranks = {token: rank for rank, token in enumerate([*(bytes([b]) for b in range(256)), *tokens])}
+    path.write_bytes(b"".join(b"%b %d\n" % (base64.b64encode(t), r) for t, r in ranks.items()))
+    return ranks
+
+
+def in_tokenizers(path, texts):
+    """Each text's IDs and decoded text in tokenizers 0.23."""
+    from tokenizers import Tokenizer
+
+    peer = Tokenizer.from_file(str(path))
+    ids = [peer.encode(text, add_special_tokens=False).ids for text in texts]
+    return ids, [peer.decode(row, skip_special_tokens=False) for row in ids]
+
+
+_TOKENIZERS_1 = """
+import json, sys, tokenizers
+assert tokenizers.__version__.startswith("1.")
+peer = tokenizers.Tokenizer.from_file(sys.argv[1]).compile()
+ids = [list(peer.encode(text, add_special_tokens=False).ids) for text in json.load(sys.stdin)]
+json.dump([ids, [peer.decode(row, skip_special_tokens=False) for row in ids]], sys.stdout)
+"""
+
+
+def in_tokenizers_1(path, texts):
+    """The same in tokenizers 1.x, which cannot share a process with 0.23."""
+    installed = Path(sys.prefix, "tokenizers-1")
+    if not installed.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{installed} is not installed")
+    result = subprocess.run(
+        [sys.executable, "-c", _TOKENIZERS_1, str(path)],
+        input=json.dumps(texts),
+        env=os.environ | {"PYTHONPATH": str(installed)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def auto_tokenizer(folder):
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(folder)
+
+
+def in_transformers(path, texts):
+    peer = auto_tokenizer(path.parent)
+    ids = [peer.encode(text, add_special_tokens=False) for text in texts]
+    return ids, [peer.decode(row) for row in ids]
+
+
+HUGGING_FACE_PEERS = [in_tokenizers, in_tokenizers_1, in_transformers]
+
+
+def our_ids(tokenizer, texts):
+    return [tokenizer.encode(text, specials=True) for text in texts]
+
+
+def run_snippet(format, folder):
+    """The names that the Export dialog's lines of Python define."""
+    from bpe_studio.formats import EXPORT_FORMATS
+
+    names = {}
+    exec(EXPORT_FORMATS[format].snippet(folder), names)
+    return names
