@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bpe_studio.corpus.blocks import Skipped
 from bpe_studio.corpus.files import File, list_files
-from bpe_studio.corpus.json_records import is_json_lines
+from bpe_studio.corpus.json_records import can_be_divided
 from bpe_studio.corpus.options import ReadOptions
 from bpe_studio.corpus.parquet import row_group_starts
 from bpe_studio.corpus.parts import Part
@@ -70,7 +70,7 @@ class Corpus:
                 return _thinned(row_group_starts(stream), part_bytes, file.size)
             if stream.codec != "utf-8" or stream.is_skipped():
                 return []
-            if file.format in ("jsonl", "json") and is_json_lines(stream):
+            if file.format in ("jsonl", "json") and can_be_divided(stream):
                 return list(_cuts_in_windows(stream, part_bytes, _after_line_end))
             if file.format == "text" and find_cut:
                 return list(_cuts_in_windows(stream, part_bytes, find_cut))

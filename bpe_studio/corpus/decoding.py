@@ -85,7 +85,7 @@ def unmarked_wide_codec(head: bytes) -> str | None:
         text = head.decode(codec, "replace")
         has_ascii = len(text.encode("ascii", "ignore")) >= max(3, len(text) // 16)
         # In narrow text with a few NULs, most spaces would fall inside wide characters.
-        keeps_spaces = 2 * (text.count(" ") + text.count("\n")) >= spaces
+        keeps_spaces = 3 * (text.count(" ") + text.count("\n")) >= 2 * spaces
         if has_ascii and keeps_spaces and not _CONTROL.search(text):
             return codec
     return None

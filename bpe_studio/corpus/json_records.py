@@ -6,7 +6,7 @@ might read in another way, is parsed record by record, which also finds the line
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from bpe_studio.corpus.fields import FieldChoice, listed, quoted, text_fields
 from bpe_studio.corpus.json_values import Record, line_records, spread_records
 from bpe_studio.corpus.records import (
     FEWEST_ARROW_BYTES,
+    MOST_ARROW_BYTES,
     SMALL_CHUNK_BYTES,
     BadRecord,
     LineTooLong,
@@ -40,6 +41,11 @@ def is_json_lines(stream: Stream) -> bool:
     return not _SPREAD.match(head)
 
 
+def can_be_divided(stream: Stream) -> bool:
+    """Whether it is JSON Lines whose sample, which each range reads anew, ends soon."""
+    return is_json_lines(stream) and b"\n" in next(stream.unpacked(_SAMPLE_BYTES), b"\n")
+
+
 def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
     by_lines = is_json_lines(stream)
     counted_from = 0
@@ -49,14 +55,17 @@ def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
         else:
             records = spread_records(stream.texts(SMALL_CHUNK_BYTES))
         # Every range of a file samples its start, so that all choose the same field.
-        sample = _sample(records, choice)
+        sample, blanks = _sample(records, choice)
         picker = _Picker(sample, choice)
         is_range = stream.start > 0 or stream.stop is not None
         if by_lines and (is_range or stream.file.size >= FEWEST_ARROW_BYTES):
             counted_from = stream.start
+            del sample, records
             yield from _read_lines(stream, picker)
         else:
-            yield from pack_texts(map(picker.text, chain(sample, records)))
+            yield from pack_texts(
+                chain(repeat(None, blanks), map(picker.text, chain(sample, records)))
+            )
     except BadRecord as fault:
         before = whole_lines(stream.chunks(0, counted_from)) if counted_from else ()
         lines_before = sum(len(chunk.splitlines()) for chunk in before)
@@ -65,17 +74,20 @@ def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
         stream.explain_bad_text()
 
 
-def _sample(records: Iterator[Record], choice: FieldChoice) -> list[Record]:
+def _sample(records: Iterator[Record], choice: FieldChoice) -> tuple[list[Record], int]:
+    """The first records that are not blank, and how many were."""
     sample = []
-    filled = size = 0
+    blanks = size = 0
     for record in records:
+        if record.value is None:
+            blanks += 1
+            continue
         sample.append(record)
-        filled += record.value is not None
         size += record.size
-        is_settled = filled == _FEWEST_RECORDS and choice.is_settled_by(record.value)
-        if is_settled or filled == _SAMPLE_RECORDS or (filled and size > _SAMPLE_BYTES):
+        is_settled = len(sample) == _FEWEST_RECORDS and choice.is_settled_by(record.value)
+        if is_settled or len(sample) == _SAMPLE_RECORDS or size > _SAMPLE_BYTES:
             break
-    return sample
+    return sample, blanks
 
 
 class _Picker:
@@ -148,7 +160,7 @@ def _parse_at_once(chunk: bytes, picker: _Picker) -> tuple[Batch, int] | None:
     import pyarrow
     import pyarrow.json
 
-    if picker.field is None:
+    if picker.field is None or len(chunk) > MOST_ARROW_BYTES:
         return None
     data = np.frombuffer(chunk, np.uint8)
     ends = np.flatnonzero(data == ord("\n"))

@@ -14,6 +14,8 @@ from bpe_studio.errors import BpeError
 SMALL_CHUNK_BYTES = 1 << 16
 # Less than this does not pay for a call to Arrow.
 FEWEST_ARROW_BYTES = 1 << 14
+# Arrow takes several times a chunk's size in memory, so records past this go one by one.
+MOST_ARROW_BYTES = 8 * BLOCK_BYTES
 
 _RECORDS_PER_BLOCK = 4096
 

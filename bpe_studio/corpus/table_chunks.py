@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
-from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, Skipped, cut_into_blocks
+from bpe_studio.corpus.blocks import Block, Skipped, cut_into_blocks
 from bpe_studio.corpus.records import (
     FEWEST_ARROW_BYTES,
+    MOST_ARROW_BYTES,
     BadRecord,
     LineTooLong,
     arrow_batch,
@@ -23,7 +24,6 @@ from bpe_studio.corpus.records import (
 )
 from bpe_studio.corpus.table_layout import Layout
 
-_LONGEST_ROW_BYTES = 8 * BLOCK_BYTES
 # Arrow needs a separator even for one column. Where this one occurs, it reports an error.
 _RARE_SEPARATOR = "\x1f"
 _QUOTE, _CR, _LF = b'"\r\n'
@@ -51,7 +51,7 @@ def read_regular_rows(rest: Rest, layout: Layout, column: int) -> Generator[Bloc
     try:
         for chunk in chunks:
             waiting += chunk
-            if layout.header.is_padded or len(waiting) > _LONGEST_ROW_BYTES:
+            if layout.header.is_padded or len(waiting) > MOST_ARROW_BYTES:
                 break
             if len(waiting) < FEWEST_ARROW_BYTES:
                 continue

@@ -7,6 +7,7 @@ as most. Rows above it are titles and are dropped, so wherever that is in doubt 
 import csv
 from collections import Counter
 from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple, NoReturn
 
 from bpe_studio.corpus.fields import FieldChoice, is_text, quoted
@@ -180,17 +181,20 @@ def _check_titles(layout: Layout, choice: FieldChoice) -> None:
 def _check_header(layout: Layout, choice: FieldChoice) -> None:
     """Refuses a header that may be a record or a title."""
     header = layout.header
+    is_phrase = layout.is_one_column and " " in header.names[0]
+    if is_phrase and layout.rows and layout.rows[0].names[0].isidentifier():
+        _refuse_two_headers(header, layout.rows[0], choice)
+    # A phrase names a column of longer texts, but among its like it is one of them.
+    lengths = [len(row.cells[0]) for row in layout.rows]
+    is_like_rows = is_phrase and 2 * len(header.names[0]) > median(lengths or [0])
     for name in filter(None, header.names):
-        if not _is_name(name):
+        if is_like_rows or not _is_name(name):
             choice.offer(header.names)
             raise BadRecord(
                 header.line,
                 f"{quoted(name)} does not look like a column's name, so a header row may need to "
                 f"be added{choice.advice()}",
             )
-    is_title_like = layout.is_one_column and " " in header.names[0]
-    if is_title_like and layout.rows and layout.rows[0].names[0].isidentifier():
-        _refuse_two_headers(header, layout.rows[0], choice)
 
 
 def _refuse_two_headers(upper: Row, lower: Row, choice: FieldChoice) -> NoReturn:

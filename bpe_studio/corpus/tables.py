@@ -23,6 +23,7 @@ from bpe_studio.corpus.table_layout import Layout, find_layout
 _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 1 << 18
 _FEWEST_SAMPLE_LINES = 8
+_LONG_ROW_BYTES = 8 * limits.MIB
 _QUOTED = r'"(?:[^"]++|"")*+'
 # Cells as a spreadsheet writes them; the sample may end inside the last.
 _WELL_QUOTED = re.compile(rf'(?:(?:{_QUOTED}"|[^"\t\r\n]*+)(?:[\t\r\n]|\Z))*+(?:{_QUOTED})?')
@@ -33,9 +34,12 @@ def read_table(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
     csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.RECORD_BYTES))
     is_tsv = stream.file.format == "tsv"
     try:
-        sample = _sample(_Lines(whole_lines(stream.chunks(size=SMALL_CHUNK_BYTES)), 1).lines)
+        lines = _Lines(whole_lines(stream.chunks(size=SMALL_CHUNK_BYTES)), 1).lines
+        sample = _sample(lines)
         layout = find_layout(sample, "\t" if is_tsv else ",", choice)
         if layout is None:
+            if any(lines):
+                raise BadRecord(len(sample), "all rows up to here are blank: remove them")
             yield no_documents(skipped=Skipped((), len(sample)))
             return
         header = layout.header
@@ -60,20 +64,26 @@ class _Lines:
         self.lines = chain.from_iterable(self._by_chunk(chunks, first_line))
 
     def _by_chunk(self, chunks: Iterable[bytes], line: int) -> Iterator[Iterator[str]]:
+        held: list[bytes] = []
         row_bytes = 0
         try:
             for chunk in chunks:
-                lines = chunk.splitlines(keepends=True)
-                yield map(bytes.decode, lines)
-                if self.row_line >= line:
-                    row_bytes = sum(map(len, lines[self.row_line - line :]))
-                else:
-                    row_bytes += len(chunk)
-                line += len(lines)
+                held.append(chunk)
+                row_bytes += len(chunk)
+                # The parser takes four bytes a character, so a long cell waits here for its end.
+                is_inside = row_bytes - len(chunk) > _LONG_ROW_BYTES
+                if not is_inside or b'"' in chunk.replace(b'""', b""):
+                    for each in held:
+                        lines = each.splitlines(keepends=True)
+                        yield map(bytes.decode, lines)
+                        if self.row_line >= line:
+                            row_bytes = sum(map(len, lines[self.row_line - line :]))
+                        line += len(lines)
+                    held.clear()
                 if row_bytes > limits.RECORD_BYTES:
                     raise BadRecord(self.row_line, f"a quote is never closed, or {too_large()}")
         except LineTooLong:
-            raise BadRecord(line, too_large()) from None
+            raise BadRecord(self.row_line if held else line, too_large()) from None
 
 
 def _sample(lines: Iterator[str]) -> list[str]:
@@ -83,7 +93,8 @@ def _sample(lines: Iterator[str]) -> list[str]:
         sample.append(line)
         filled += bool(line.strip(",;\t\r\n "))
         size += len(line)
-        if filled == _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and filled > _FEWEST_SAMPLE_LINES):
+        is_enough = size > _SAMPLE_CHARACTERS and filled > _FEWEST_SAMPLE_LINES
+        if is_enough or filled == _SAMPLE_LINES or 4 * size > _LONG_ROW_BYTES:
             break
     return sample
 

@@ -76,6 +76,7 @@ def test_tables_as_people_save_them(tmp_path, way, name, repeats):
         ("when,ok,score,body\n2024-01-02 03:04,TRUE,-1.5e3,one\n", ["one"]),
         ("id,text\n1,007\n2,NA\n3,null\n4, \n", ["007", "NA", "null", " "]),
         ('id,text\n1,a 5" disk\n', ['a 5" disk']),
+        ("Review text\nThe tea was cold and the cake dry\n", ["The tea was cold and the cake dry"]),
         ("id,text\n", []),
         ("\n,,\n", []),
         ("", []),
@@ -100,6 +101,7 @@ def test_tsv_may_hold_quotes_as_they_are(tmp_path, before):
         ("text,text\na,b\n", "more than one field named 'text'"),
         ("1,first row\n2,second row\n", "header row"),
         ("It has no header at all.\nSecond row\n", "header row"),
+        ("good film\nbad acting\nno plot\n", "header row"),
         ("kind,body\ntext,hello\nimage,cat\n", "line 1: either this line or line 2"),
         ("word\ncat\ncontent\ndog\n", "line 1: either this line or line 3"),
         ("My export\nsentence\nHello there\n", "line 1: either this line or line 2"),
@@ -108,6 +110,10 @@ def test_tsv_may_hold_quotes_as_they_are(tmp_path, before):
 def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, content, cause):
     message = refusal(write(tmp_path / "a.csv", content))
     assert cause in message and "field" in message and "format" in message
+
+
+def test_a_table_under_endless_blank_rows_is_not_taken_for_empty(tmp_path):
+    assert "blank" in refusal(write(tmp_path / "a.csv", ("," * 999 + "\n") * 3000 + "text\na\n"))
 
 
 def test_field_settles_it(tmp_path):
@@ -144,11 +150,13 @@ def test_a_damaged_row_is_named_by_file_and_line(tmp_path, repeats, row, cause):
     assert f"line {len(good.splitlines()) + 1}" in message
 
 
-@pytest.mark.parametrize("unit", ["wörd ", "wörd\n"])
+@pytest.mark.parametrize("unit", ["wörd,", "wörd\n", 'wö"\n'])
 def test_a_row_may_be_large_up_to_the_limit(tmp_path, monkeypatch, unit):
     texts = ["small", unit * 2_000_000, "small"]
     path = write(tmp_path / "a.csv", table(numbered(texts)))
     assert read(path) == texts
+    unclosed = write(tmp_path / "b.csv", path.read_bytes().rpartition(b'"')[0])
+    assert "line 3: a quote is never closed" in refusal(unclosed)
     monkeypatch.setattr(limits, "RECORD_BYTES", 9 * limits.MIB)
     message = refusal(path)
     assert "line 3: " in message and "limit of 9 MiB" in message
