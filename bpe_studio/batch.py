@@ -39,7 +39,7 @@ class Batch(NamedTuple):
         return int((self.ends - self.starts).sum())
 
     def for_kernels(self) -> Text:
-        return Text(*map(read_only, self))
+        return Text(read_only(self.data), read_only(self.starts), read_only(self.ends))
 
     def segments(self) -> list[bytes]:
         data = self.data.tobytes()

@@ -49,9 +49,8 @@ class History:
 
     def bytes_per_token(self) -> NDArray[np.float64]:
         """The corpus's compression after each step of `saved`."""
-        return float(self.text_bytes) / np.maximum(
-            float(self.start_tokens) - np.cumsum(self.saved, dtype=float), 1
-        )
+        tokens = float(self.start_tokens) - np.cumsum(self.saved, dtype=np.float64)
+        return float(self.text_bytes) / tokens.clip(1)
 
     def without_last(self, steps: int) -> "History":
         saved = self.saved[: max(len(self.saved) - steps, 0)]
@@ -128,10 +127,18 @@ class Model:
             longer = [id_ for id_, token in enumerate(self.tokens) if token and len(token) > 1]
             return np.array(longer, np.int32)
         results = self.merges[:, RESULT]
-        if np.all(results[1:] > results[:-1]):
+        if self._is_in_order:
             return results
         # A published file may number its tokens otherwise, or list several merges for one.
         return results[np.sort(np.unique(results, return_index=True)[1])]
+
+    @cached_property
+    def _is_in_order(self) -> bool:
+        """Whether each merge makes a higher ID than its parts and than the merge before."""
+        lefts, rights, results = self.merges.T
+        return bool(
+            (results[1:] > results[:-1]).all() and (np.maximum(lefts, rights) < results).all()
+        )
 
     @property
     def minimum_size(self) -> int:
@@ -154,15 +161,17 @@ class Model:
             return self
         kept = np.ones(len(self.tokens), bool)
         kept[self._removable_ids[vocab_size - self.minimum_size :]] = False
-        merges = self.merges[kept[self.merges[:, RESULT]]]
-        merges = merges[kept[merges[:, LEFT]] & kept[merges[:, RIGHT]]]
+        if self._is_in_order and len(self._removable_ids) == len(self.merges):
+            merges = self.merges[: vocab_size - self.minimum_size]
+        else:
+            merges = self.merges[kept[self.merges].all(axis=1)]
         specials = self.special_tokens
         if self.recipe.specials_last:
             new_ids = (np.cumsum(kept) - 1).astype(np.int32)
             merges = new_ids[merges]
             specials = {name: int(new_ids[id_]) for name, id_ in specials.items()}
         steps = len(self.merges) - len(merges) if self.recipe.has_merges else self.size - vocab_size
-        return replace(
+        model = replace(
             self,
             tokens=self._only(self.tokens, kept),
             merges=merges,
@@ -171,6 +180,8 @@ class Model:
             stored_names=self.stored_names and self._only(self.stored_names, kept),
             shadowed=self._still_shadowed(kept),
         )
+        vars(model)["size"] = vocab_size  # Spares the size slider a pass over all tokens.
+        return model
 
     def _only(self, by_id: tuple[_T | None, ...], kept: NDArray[np.bool_]) -> tuple[_T | None, ...]:
         first_gone = int(kept.argmin())

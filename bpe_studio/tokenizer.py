@@ -138,10 +138,10 @@ class Tokenizer:
 
     def decode(self, ids: Iterable[int] | NDArray[Any], specials: bool = False) -> str:
         """Special tokens are skipped unless `specials`. Invalid UTF-8 becomes U+FFFD."""
-        return str(self._decoder(specials).decode(ids), "utf-8", "replace")
+        return self._decoder(specials).decode(ids)
 
     def decode_bytes(self, ids: Iterable[int] | NDArray[Any], specials: bool = False) -> bytes:
-        return bytes(self._decoder(specials).decode(ids))
+        return self._decoder(specials).decode_bytes(ids)
 
     def annotate(self, text: str, *, specials: bool = False) -> Annotation:
         """The IDs with their spans, as three arrays."""

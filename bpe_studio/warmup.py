@@ -7,40 +7,89 @@ then only loads the result.
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
+import numpy as np
 import psutil
 
 from bpe_studio.kernels.cache import CACHE_FOLDER
 
-CHILD_OPTION = "--compile-kernels"
-"""Makes a frozen app, which has no `python -m`, run `main` instead of opening."""
+if TYPE_CHECKING:
+    from bpe_studio.tokenizer import Tokenizer
 
+CHILD_OPTION = "--compile-kernels"
+"""A frozen app has no `python -m`. With this as its first argument, it must call `main`."""
+
+_SECOND_HALF = "encoding"
 _DONE = CACHE_FOLDER / "complete"
+_TEXT = " ".join(f"lowé{number}" for number in range(40))
 
 
 def is_compiled() -> bool:
     return _DONE.exists()
 
 
-def compile_in_child() -> "subprocess.Popen[bytes]":
-    arguments = [CHILD_OPTION] if getattr(sys, "frozen", False) else ["-m", __name__]
+def compile_in_child(*arguments: str) -> "subprocess.Popen[bytes]":
+    entry = [CHILD_OPTION] if getattr(sys, "frozen", False) else ["-P", "-m", "bpe_studio.warmup"]
     silent = subprocess.DEVNULL
-    return subprocess.Popen([sys.executable, *arguments], stdin=silent, stdout=silent)
+    return subprocess.Popen([sys.executable, *entry, *arguments], stdin=silent, stdout=silent)
 
 
 def load() -> None:
-    """Runs the kernels of training and inspecting once, on a tiny text."""
+    """Runs every kernel once, on a tiny text."""
     from bpe_studio.api import train_from_texts
 
-    text = " ".join(f"{word}é{number}" for number, word in enumerate(["low", "lower"] * 20))
-    tokenizer = train_from_texts([text], vocab_size=1000, threads=2)
-    tokenizer.decode(tokenizer.annotate(text).ids)
-    tokenizer.encode(text)
+    train_from_texts([_TEXT], base=_run_training(), merges=1)
+    _run_encoding()
+
+
+def _run_training() -> "Tokenizer":
+    from bpe_studio.api import train_from_texts
+    from bpe_studio.training.counts import PieceCounter
+
+    PieceCounter().reserve(10_000)
+    train_from_texts([_TEXT], recipe="characters", threads=2)
+    return train_from_texts([_TEXT], merges=1)
+
+
+def _run_encoding() -> None:
+    from bpe_studio.analysis import evaluate, health
+    from bpe_studio.formats import EXPORT_FORMATS
+    from bpe_studio.model import Model
+    from bpe_studio.recipes import BYTE_LEVEL
+    from bpe_studio.splitting.conventions import Conventions
+    from bpe_studio.tokenizer import Tokenizer
+
+    tokens = (*(bytes([byte]) for byte in range(256)), b"lo")
+    whole = Model(BYTE_LEVEL, BYTE_LEVEL.split, tokens, np.array([[*b"lo", 256]], np.int32), {})
+    EXPORT_FORMATS["tiktoken"].refusal(whole)
+    # As a published tokenizer may be: with a byte missing, and whole pieces looked up.
+    published = replace(
+        whole, tokens=(None, *tokens[1:]), conventions=Conventions(ignore_merges=True)
+    )
+    tokenizer = Tokenizer(published)
+    tokenizer.decode(tokenizer.annotate(_TEXT).ids)
+    tokenizer.pieces(_TEXT)
+    tokenizer.encoder.trace(b"low")
+    Tokenizer(whole.as_longest_match()).encode(_TEXT)
+    with TemporaryDirectory() as folder:
+        Path(folder, "text").write_text(_TEXT, "utf-8")
+        evaluate(tokenizer, folder)
+        health(tokenizer, folder)
 
 
 def main() -> None:
-    process = psutil.Process()
-    process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    """Compiles in two halves at once, at low priority."""
+    if sys.argv[-1] == _SECOND_HALF:
+        _run_encoding()
+        return
+    with suppress(psutil.Error):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    with compile_in_child(_SECOND_HALF):
+        _run_training()
     load()
     with suppress(OSError):
         _DONE.touch()

@@ -1,21 +1,23 @@
 """From IDs to text."""
 
+import codecs
 import operator
-import struct
+from array import array
 from collections.abc import Iterable
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.errors import BpeError
-from bpe_studio.kernels.arrays import PADDING, Bytes, UInt32s, read_only
+from bpe_studio.kernels.arrays import PADDING, read_only
 from bpe_studio.kernels.decode import ABSENT, Spellings, decode_ids, decoded_size
 from bpe_studio.model import Model
 from bpe_studio.parallel import in_order
 
-_CHUNK_IDS = 1 << 18
+Ids = Iterable[int] | NDArray[Any]
+
+_CHUNK_IDS = 1 << 17
 _MOST_ID = np.iinfo(np.uint32).max
 
 
@@ -33,29 +35,35 @@ class Decoder:
         self._spellings = Spellings(data, np.column_stack([starts, lengths]).ravel())
         self._strips = model.recipe.marker is not None
 
-    def decode(self, ids: Iterable[int] | NDArray[Any]) -> memoryview:
-        array = _as_array(ids)
-        chunks = [array[start : start + _CHUNK_IDS] for start in range(0, len(array), _CHUNK_IDS)]
-        spread = (lambda work, items: in_order(work, items, None)) if len(chunks) > 1 else map
-        bounds = list(accumulate(spread(self._size, chunks), initial=0))
-        out: Bytes = np.empty(bounds[-1], np.uint8)
+    def decode_bytes(self, ids: Ids) -> bytes:
+        data = b"".join(self._chunks(ids))
+        return data.rstrip(b" ") if self._strips else data
 
-        def write(index: int) -> None:
-            decode_ids(self._spellings, _wide(chunks[index]), out, bounds[index], bounds[index + 1])
+    def decode(self, ids: Ids) -> str:
+        # A chunk at a time, Python decodes in the cache, while threads prepare the next chunks.
+        chunks = self._chunks(ids)
+        if isinstance(chunks, list):
+            text = str(chunks[0], "utf-8", "replace")
+        else:
+            text = "".join(codecs.iterdecode(chunks, "utf-8", "replace"))
+        return text.rstrip(" ") if self._strips else text
 
-        list(spread(write, range(len(chunks))))
-        return memoryview(out.tobytes().rstrip(b" ") if self._strips else out.data)
+    def _chunks(self, ids: Ids) -> Iterable[Any]:
+        ids = _as_array(ids)
+        if len(ids) <= _CHUNK_IDS:
+            return [self._spell(ids)]
+        chunks = (ids[start : start + _CHUNK_IDS] for start in range(0, len(ids), _CHUNK_IDS))
+        return in_order(self._spell, chunks, None)
 
-    def _size(self, ids: NDArray[Any]) -> int:
+    def _spell(self, ids: NDArray[Any]) -> memoryview:
         fits = ids.dtype.kind == "u" and ids.itemsize <= 4
-        size = decoded_size(self._spellings, _wide(ids if fits else _clipped(ids)))
+        wide = read_only(np.ascontiguousarray(ids if fits else _clipped(ids), np.uint32))
+        size = decoded_size(self._spellings, wide)
         if size < 0:
             raise _unknown(ids[~size])
-        return size
-
-
-def _wide(ids: NDArray[Any]) -> UInt32s:
-    return read_only(np.ascontiguousarray(ids, np.uint32))
+        out = np.empty(size + PADDING, np.uint8)
+        decode_ids(self._spellings, wide, out)
+        return out.data[:size]
 
 
 def _clipped(ids: NDArray[Any]) -> NDArray[Any]:
@@ -67,15 +75,15 @@ def _unknown(token_id: object) -> BpeError:
     return BpeError(f"ID {token_id} is not in the vocabulary")
 
 
-def _as_array(ids: Iterable[int] | NDArray[Any]) -> NDArray[Any]:
+def _as_array(ids: Ids) -> NDArray[Any]:
     if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu" and ids.ndim == 1:
         return ids
     if isinstance(ids, str) or not isinstance(ids, Iterable):
         raise BpeError(f"IDs must be a sequence of whole numbers, not {type(ids).__name__}")
     values = ids if isinstance(ids, list | tuple) else list(ids)
-    try:  # Several times as fast as NumPy's conversion.
-        return np.frombuffer(struct.Struct(f"={len(values)}I").pack(*values), np.uint32)
-    except (struct.error, TypeError, OverflowError):
+    try:  # Faster than NumPy's conversion, which would also accept 1.5.
+        return np.frombuffer(array("I", values), np.uint32)
+    except (TypeError, OverflowError):
         for value in values:
             try:
                 if not 0 <= operator.index(value) <= _MOST_ID:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bpe_studio.batch import Batch
 from bpe_studio.encoding.rules import compile_rules
 from bpe_studio.encoding.workspace import WholeTokens, Workspace, new_chain
-from bpe_studio.kernels.arrays import PADDING, Int64s
-from bpe_studio.kernels.ranks import trace_piece
+from bpe_studio.kernels.arrays import Int64s
+from bpe_studio.kernels.ranks import merge_piece
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.kernels.utf8 import spell_piece
 from bpe_studio.model import Model
@@ -100,9 +100,9 @@ class Encoder:
         ids = self.starting_ids(piece)
         if self.model.conventions.ignore_merges and piece in self.model.tokens:
             return []
-        chain = new_chain(len(ids) + PADDING, logged=True)
+        chain = new_chain(len(ids), logged=True)
         chain.ids[: len(ids)] = ids
-        steps = trace_piece(self.rules.ranks, chain, len(ids))
+        steps = len(ids) - merge_piece(self.rules.ranks, chain, len(ids))
         return [(row, place) for row, place in chain.log[: 2 * steps].reshape(-1, 2).tolist()]
 
     def _borrow(self) -> Workspace:

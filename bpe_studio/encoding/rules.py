@@ -8,7 +8,7 @@ from bpe_studio.batch import Batch
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import power_of_two
 from bpe_studio.kernels.encode import Rules
-from bpe_studio.kernels.ranks import NO_RANK, Ranks, index_merges
+from bpe_studio.kernels.ranks import NO_RANK, Ranks, index_merges, new_ranks
 from bpe_studio.kernels.trie import Trie, build_trie
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.model import Model
@@ -55,14 +55,9 @@ def _ranks(model: Model) -> Ranks:
             f"the model has {len(model.merges):,} merges, and the limit is {NO_RANK - 1:,}"
         )
     lefts, rights, results = (np.array(column, np.int32) for column in model.merges.T)
-    # A cuckoo table fills reliably up to nearly half; after that another seed usually does it.
-    size, seeds = power_of_two(len(results) * 9 // 4 + 16), np.random.default_rng(0)
-    while True:
-        for seed in seeds.integers(1 << 61, 1 << 63, 3).tolist():
-            ranks = Ranks(np.full(size, -1, np.int64), results, seed | 1)
-            if index_merges(ranks, lefts, rights):
-                return ranks
-        size *= 2
+    ranks = new_ranks(results)
+    index_merges(ranks, lefts, rights, np.arange(len(results)))
+    return ranks
 
 
 def _trie(model: Model) -> Trie:

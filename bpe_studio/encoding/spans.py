@@ -1,6 +1,7 @@
 """Where in a text each of its tokens lies."""
 
 from functools import cached_property
+from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,10 +62,12 @@ class Annotator:
     def _lengths(self) -> Int32s:
         """By ID: how many bytes of the text the token stands for."""
         model = self._encoder.model
-        marker = MARKER if model.recipe.marker else b""
-        lengths = np.array(
-            [len(t.removesuffix(marker)) if t else 0 for t in model.tokens], np.int32
-        )
+        lengths = np.fromiter(map(length_hint, model.tokens), np.int32, len(model.tokens))
+        if model.recipe.marker:
+            last_bytes = np.frombuffer(b"".join(filter(None, model.tokens)), np.uint8)[
+                lengths.cumsum() - 1
+            ]
+            lengths -= (lengths > 0) & (last_bytes == MARKER[0])
         if model.unknown_id is not None:
             lengths[model.unknown_id] = ONE_CHARACTER
         return lengths

@@ -1,28 +1,31 @@
 """One thread's cache and buffers for encoding."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
-from bpe_studio.kernels.arrays import PADDING, Int32s, Int64s, Text, grown, read_only
+from bpe_studio.kernels.arrays import PADDING, Int32s, Int64s, Text, aligned_zeros, grown, read_only
 from bpe_studio.kernels.encode import (
     CACHE_FIELDS,
     USED_SPILL,
-    WRITTEN,
     Cache,
     Rules,
     encode_text,
     remember_tokens,
 )
 from bpe_studio.kernels.pieces import GROUP, USED_SLOTS, USED_TEXT, WANTED_BYTES
-from bpe_studio.kernels.ranks import MOST_LEVELS, Chain
+from bpe_studio.kernels.ranks import JOB_WORDS, Chain, chain_room
+from bpe_studio.kernels.runtime import for_types_of
 from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
 from bpe_studio.kernels.tables import check_window, new_table, with_room
 from bpe_studio.limits import MIB, memory_advice, require_memory
 from bpe_studio.splitting.automata import compile_split
 from bpe_studio.splitting.splits import UNSPLIT
+
+_Kernel = Callable[..., int]
 
 _MOST_CACHED_PIECES = 1_200_000
 _MOST_CACHED_BYTES = 96 * MIB
@@ -37,12 +40,13 @@ class WholeTokens(NamedTuple):
     ids: Int32s
 
 
-def new_chain(size: int, *, logged: bool = False) -> Chain:
-    require_memory(17 * size)
+def new_chain(tokens: int, *, pieces: int = 1, logged: bool = False) -> Chain:
+    size = chain_room(tokens, pieces)
+    require_memory(16 * size)
     ids, following, preceding = (np.empty(size, np.int32) for _ in range(3))
-    tree = np.empty(size + size // 16 + MOST_LEVELS * PADDING, np.int32)
-    log = np.empty(2 * size if logged else 0, np.int32)
-    return Chain(ids, following, preceding, tree, np.zeros(MOST_LEVELS, np.int64), log)
+    jobs, turns = np.empty((2, pieces * JOB_WORDS), np.int64)
+    log = np.empty(2 * tokens if logged else 0, np.int32)
+    return Chain(ids, following, preceding, aligned_zeros(size, np.int32), jobs, turns, log)
 
 
 class Workspace:
@@ -50,9 +54,9 @@ class Workspace:
         self._rules, self._whole_tokens = rules, whole_tokens
         self._reserve(1 << 12)
         self._cache = self._new_cache()
-        self._end = np.zeros(1, np.int64)
-        self._bounds = read_only(np.zeros(1, np.int64)), read_only(self._end)
-        self._one_token_end = np.zeros(1, np.int64)
+        self._end, self._token_end = np.zeros((2, 1), np.int64)
+        self._start, self._read_only_end = read_only(np.zeros(1, np.int64)), read_only(self._end)
+        self._direct: _Kernel | None = None
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -63,23 +67,29 @@ class Workspace:
         """Whether the last text was not valid UTF-8."""
         return bool(self._window.cursor[FOUND_INVALID])
 
-    def encode(self, text: Text, scanner: Scanner, token_ends: Int64s) -> NDArray[Any]:
+    def encode(
+        self, text: Text, scanner: Scanner, token_ends: Int64s, kernel: _Kernel = encode_text
+    ) -> NDArray[Any]:
         """The IDs, in a buffer that the next call overwrites."""
         size = len(text.data) + len(text.starts)
         if size > self._capacity:
             self._reserve(size + size // 4)
         window, rules = self._window, self._rules
         window.cursor.fill(0)
-        self._cache.state[WRITTEN] = 0
-        while not encode_text(text, scanner, window, rules, self._cache, self._out, token_ends):
+        while (
+            count := kernel(text, scanner, window, rules, self._cache, self._out, token_ends)
+        ) < 0:
             check_window(window)
             self._make_room()
-        return self._ids[: self._cache.state[WRITTEN] // rules.id_bytes]
+        return self._ids[:count]
 
     def encode_one(self, data: bytes, scanner: Scanner) -> NDArray[Any]:
         self._end[0] = len(data)
-        text = Text(np.frombuffer(data, np.uint8), *self._bounds)
-        return self.encode(text, scanner, self._one_token_end)
+        text = Text(np.frombuffer(data, np.uint8), self._start, self._read_only_end)
+        if self._direct is None:
+            others = (self._window, self._rules, self._cache, self._out, self._token_end)
+            self._direct = for_types_of(encode_text, text, scanner, *others)
+        return self.encode(text, scanner, self._token_end, self._direct)
 
     def _reserve(self, size: int) -> None:
         self._capacity, self._window = size, new_window(size)
@@ -95,7 +105,6 @@ class Workspace:
             or used[USED_TEXT] + cache.state[USED_SPILL] > self._most_bytes
         ):
             self._cache = self._new_cache()
-            self._cache.state[WRITTEN] = cache.state[WRITTEN]
         else:
             self._cache = self._grown(cache)
 
@@ -104,14 +113,16 @@ class Workspace:
         spilled = int(cache.state[USED_SPILL])
         with memory_advice("break the text's longest runs into lines or words"):
             spill = grown(cache.spill, spilled + most_ids * self._rules.id_bytes, keep=spilled)
-            chain = (
-                cache.chain if len(cache.chain.ids) >= most_ids else new_chain(most_ids + (1 << 14))
-            )
+            chain = cache.chain
+            if len(chain.ids) < chain_room(most_ids, GROUP):
+                chain = new_chain(most_ids + (1 << 14), pieces=GROUP)
             return Cache(with_room(cache.table), spill, chain, cache.state)
 
     def _new_cache(self) -> Cache:
         state = np.zeros(CACHE_FIELDS, np.int64)
-        cache = Cache(new_table(), np.empty(1 << 16, np.uint8), new_chain(1 << 13), state)
+        cache = Cache(
+            new_table(), np.empty(1 << 16, np.uint8), new_chain(1 << 13, pieces=GROUP), state
+        )
         if self._whole_tokens:
             spellings, ids = self._whole_tokens
             text, window = spellings.for_kernels(), new_window(len(spellings.data))

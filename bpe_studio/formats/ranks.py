@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from bpe_studio.encoding.workspace import new_chain
 from bpe_studio.formats.vocabulary import Tokens, longer_ids
-from bpe_studio.kernels.arrays import PADDING, power_of_two
 from bpe_studio.kernels.halves import find_halves
-from bpe_studio.kernels.ranks import Ranks, index_merges
+from bpe_studio.kernels.ranks import index_merges, new_ranks
 from bpe_studio.limits import HIGHEST_ID
 
 # Two IDs that no token has.
@@ -33,9 +32,8 @@ def merges_from_ranks(tokens: Tokens) -> NDArray[np.int32]:
         byte_ids[token[0]] = token_id
 
     lefts, rights = np.full((2, len(results)), _NO_PART, np.int32)
-    seeds = np.random.default_rng(0)
-    ranks = _empty_table(results, seeds)
-    chain = new_chain(max(by_length, default=0) + PADDING)
+    ranks = new_ranks(results)
+    chain = new_chain(max(by_length, default=0))
     for length, group in sorted(by_length.items()):
         pieces = byte_ids[np.frombuffer(b"".join(group.values()), np.uint8)].reshape(-1, length)
         halves = np.full((len(group), 2), _NO_PART, np.int32)
@@ -43,11 +41,5 @@ def merges_from_ranks(tokens: Tokens) -> NDArray[np.int32]:
         halves[(halves == _MISSING_BYTE).any(axis=1)] = _NO_PART
         rows = np.searchsorted(results, list(group))
         lefts[rows], rights[rows] = halves.T
-        while not index_merges(ranks, lefts, rights):
-            ranks = _empty_table(results, seeds)
+        index_merges(ranks, lefts[rows], rights[rows], rows)
     return np.column_stack([lefts, rights, results]).compress(lefts != _NO_PART, axis=0)
-
-
-def _empty_table(results: NDArray[np.int32], seeds: np.random.Generator) -> Ranks:
-    entries = np.full(power_of_two(4 * len(results) + 16), -1, np.int64)
-    return Ranks(entries, results, int(seeds.integers(1 << 61, 1 << 63)) | 1)

@@ -11,10 +11,11 @@ too frequent for 12 bits come first, and have each cell's weight in `heavy_weigh
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.kernels.arrays import Int64s, UInt32s
-from bpe_studio.kernels.intrinsics import choose, raw
+from bpe_studio.kernels.intrinsics import choose, prefetch, raw
 from bpe_studio.kernels.pairs import (
     COUNT,
     KEY,
@@ -35,8 +36,7 @@ from bpe_studio.kernels.utf8 import Alphabet, spell
 
 NOTHING = 0
 HEAVY = 1 << (32 - TOKEN_BITS)
-SCRAP = 0
-"""The place in the arena that takes what is written for pairs that are not kept."""
+CELLS_PER_LINE = 16
 
 _APART = 1
 
@@ -59,7 +59,7 @@ class Spelled(NamedTuple):
 def weight_at(corpus: Cells, place: int) -> int:
     if place < len(corpus.heavy_weights):
         return int(raw(corpus.heavy_weights)[place])
-    return int(raw(corpus.cells)[place] >> TOKEN_BITS)
+    return int(np.int64(raw(corpus.cells)[place]) >> TOKEN_BITS)
 
 
 @kernel
@@ -118,9 +118,9 @@ def tally_pairs(corpus: Cells, pairs: Pairs, first: int, last: int) -> int:
 
 
 @kernel
-def queue_pairs(pairs: Pairs) -> int:
-    """Queues each tallied pair and gives it an empty slice of the arena. Returns their end."""
-    slots, end = pairs.slots, SCRAP + 1
+def queue_pairs(pairs: Pairs, end: int) -> int:
+    """Queues each pair and gives it an empty slice of the arena from `end` on. Returns the end."""
+    slots = pairs.slots
     for slot in range(0, len(slots), PAIR_WORDS):
         if slots[slot + KEY] != NO_PAIR:
             push(pairs, slots[slot + COUNT], slots[slot + KEY])
@@ -131,11 +131,27 @@ def queue_pairs(pairs: Pairs) -> int:
 
 
 @kernel
-def list_places(corpus: Cells, pairs: Pairs, arena: UInt32s, first: int, last: int) -> None:
-    """Fills the slices. A pair that is not kept finds an empty slot, whose slice is `SCRAP`."""
-    cells, slots, mask = raw(corpus.cells), raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
-    places = raw(arena)
+def share_slices(pairs: Pairs, tally: Int64s, scrap: int) -> None:
+    """Makes a range's tally its writing places: each pair's `START`, and as `LENGTH` the step.
+
+    A pair that is not kept stands still at `scrap`.
+    """
+    slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
+    for own in range(0, len(tally), PAIR_WORDS):
+        if tally[own + KEY] != NO_PAIR:
+            slot = find_pair(slots, mask, tally[own + KEY])
+            is_kept = slots[slot + KEY] != NO_PAIR
+            tally[own + START] = slots[slot + START] + slots[slot + LENGTH] if is_kept else scrap
+            slots[slot + LENGTH] += tally[own + LENGTH] * is_kept
+            tally[own + LENGTH] = is_kept
+
+
+@kernel
+def list_places(corpus: Cells, tally: Int64s, arena: UInt32s, first: int, last: int) -> None:
+    cells, slots, mask, places = raw(corpus.cells), raw(tally), len(tally) - PAIR_WORDS, raw(arena)
     for place in range(first, last):
         slot = find_pair(slots, mask, _key_at(cells, place))
-        places[slots[slot + START] + slots[slot + LENGTH]] = place
-        slots[slot + LENGTH] += slots[slot + KEY] != NO_PAIR
+        start = slots[slot + START]
+        prefetch(places, start + CELLS_PER_LINE)
+        places[start] = place
+        slots[slot + START] = start + slots[slot + LENGTH]

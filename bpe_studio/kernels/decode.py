@@ -31,14 +31,12 @@ def decoded_size(spellings: Spellings, ids: UInt32s) -> int:
 
 
 @kernel
-def decode_ids(spellings: Spellings, ids: UInt32s, out: Bytes, written: int, end: int) -> None:
-    """Writes `out[written:end]` and nothing beyond, which may be another thread's."""
-    data, bounds, target = raw(spellings.data), raw(spellings.bounds), raw(out)
+def decode_ids(spellings: Spellings, ids: UInt32s, out: Bytes) -> None:
+    data, bounds, target, written = raw(spellings.data), raw(spellings.bounds), raw(out), 0
     for token in ids:
         start, length = bounds[2 * token], bounds[2 * token + 1]
-        if length <= _STEP and written + _STEP <= end:
-            copy_bytes(target, written, data, start, _STEP)
-        else:
+        copy_bytes(target, written, data, start, _STEP)
+        if length > _STEP:
             copy_bytes(target, written, data, start, length)
         written += length
 

@@ -4,21 +4,27 @@ IDs are written `id_bytes` wide. A cache slot's 16 bytes of value are one of:
 
     [ up to 15 bytes of IDs ................... | their size ]
     [ place in `spill` | size, in 7 bytes ..... | SPILLED    ]
-    [ 0 ....................................... | 0          ]    not yet encoded
 """
 
 from typing import NamedTuple
 
 from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s, Text
 from bpe_studio.kernels.intrinsics import copy_bytes, load_word, raw, store_word
-from bpe_studio.kernels.pieces import VALUE, PieceTable, has_room, locate, next_group
-from bpe_studio.kernels.ranks import Chain, Ranks, merge_piece
+from bpe_studio.kernels.pieces import NEW, VALUE, PieceTable, has_room, locate, next_group
+from bpe_studio.kernels.ranks import Chain, Ranks, add_job, chain_room, collect_job, merge_jobs
 from bpe_studio.kernels.runtime import inline, kernel, routine
-from bpe_studio.kernels.scan import FINISHED_SEGMENTS, NEXT_PIECE, Scanner, Window, has_pieces
+from bpe_studio.kernels.scan import (
+    FINISHED_SEGMENTS,
+    NEXT_PIECE,
+    WRITTEN,
+    Scanner,
+    Window,
+    has_pieces,
+)
 from bpe_studio.kernels.trie import Trie, match_piece
 from bpe_studio.kernels.utf8 import Alphabet, spell
 
-USED_SPILL, WRITTEN, CACHE_FIELDS = range(3)
+USED_SPILL, CACHE_FIELDS = range(2)
 
 _INLINE_BYTES = 15
 _SIZE_SHIFT = 56
@@ -43,12 +49,12 @@ class Cache(NamedTuple):
 
 
 @inline
-def _remember(cache: Cache, slot: int, count: int, id_bytes: int) -> None:
-    """Makes the first IDs of the chain a slot's value."""
+def _remember(cache: Cache, slot: int, first: int, count: int, id_bytes: int) -> None:
+    """Makes some IDs of the chain a slot's value."""
     slots, spill, ids = raw(cache.table.slots), raw(cache.spill), raw(cache.chain.ids)
     start, size = cache.state[USED_SPILL], count * id_bytes
     for index in range(count):
-        store_word(spill, start + index * id_bytes, ids[index])
+        store_word(spill, start + index * id_bytes, ids[first + index])
     if 0 < size <= _INLINE_BYTES:
         slots[slot + VALUE] = load_word(spill, start)
         slots[slot + VALUE + 1] = load_word(spill, start + 8) & _SIZE_MASK | size << _SIZE_SHIFT
@@ -58,13 +64,29 @@ def _remember(cache: Cache, slot: int, count: int, id_bytes: int) -> None:
 
 
 @routine
-def _learn(rules: Rules, cache: Cache, slot: int, text: Bytes, start: int, end: int) -> None:
-    if len(rules.trie.edges):
-        count = match_piece(rules.trie, raw(text), start, end, cache.chain.ids)
-    else:
-        count = spell(rules.alphabet, raw(text), start, end, raw(cache.chain.ids), 0, 0)
-        count = merge_piece(rules.ranks, cache.chain, count)
-    _remember(cache, slot, count, rules.id_bytes)
+def _learn(rules: Rules, cache: Cache, window: Window, first: int, new: int) -> None:
+    """Encodes the pieces that `locate` has just added."""
+    text, found, chain = raw(window.text), raw(cache.table.scratch), cache.chain
+    free = 0
+    for number in range(new):
+        index = found[NEW + number]
+        start, end = window.starts[first + index], window.ends[first + index]
+        if len(rules.trie.edges):
+            count = match_piece(rules.trie, text, start, end, chain.ids)
+            _remember(cache, found[index], 0, count, rules.id_bytes)
+        else:
+            # A gap is an empty piece, and gets no marker.
+            end = (
+                spell(rules.alphabet, text, start, end, raw(chain.ids), free, 0)
+                if start < end
+                else free
+            )
+            free = add_job(rules.ranks, chain, number, free, end)
+    if not len(rules.trie.edges):
+        merge_jobs(rules.ranks, chain, new)
+        for number in range(new):
+            start, count = collect_job(chain, number)
+            _remember(cache, found[found[NEW + number]], start, count, rules.id_bytes)
 
 
 @inline
@@ -73,7 +95,7 @@ def _has_room(rules: Rules, cache: Cache, group_bytes: int, pieces: int) -> bool
     return (
         has_room(cache.table, group_bytes)
         and cache.state[USED_SPILL] + most_ids * rules.id_bytes + PADDING <= len(cache.spill)
-        and most_ids + PADDING <= len(cache.chain.ids)
+        and chain_room(most_ids, pieces) <= len(cache.chain.ids)
     )
 
 
@@ -86,39 +108,38 @@ def encode_text(
     cache: Cache,
     out: Bytes,
     token_ends: Int64s,
-) -> bool:
-    """Writes the IDs, and their number after each segment. False if the cache must grow first."""
+) -> int:
+    """Writes the IDs, and their number after each segment.
+
+    Returns how many there are, or -1 if the cache must grow; then call again.
+    """
     slots, found, cursor = raw(cache.table.slots), raw(cache.table.scratch), window.cursor
-    target = raw(out)
+    target, spill = raw(out), raw(cache.spill)
     while has_pieces(batch, scanner, window):
         first, count, size = next_group(window)
         if not _has_room(rules, cache, size, count):
-            return False
-        locate(cache.table, window.text, (window.starts, window.ends), first, count)
-        written = cache.state[WRITTEN]
+            return -1
+        new = locate(cache.table, window.text, (window.starts, window.ends), first, count)
+        if new:
+            _learn(rules, cache, window, first, new)
+        written = cursor[WRITTEN]
         for index in range(count):
             slot = found[index]
             size = slots[slot + VALUE + 1] >> _SIZE_SHIFT
-            if size == 0:
-                start, end = window.starts[first + index], window.ends[first + index]
-                if start == end:
-                    token_ends[cursor[FINISHED_SEGMENTS]] = written // rules.id_bytes
-                    cursor[FINISHED_SEGMENTS] += 1
-                    continue
-                _learn(rules, cache, slot, window.text, start, end)
-                size = slots[slot + VALUE + 1] >> _SIZE_SHIFT
-            if size == _SPILLED:
-                size = slots[slot + VALUE + 1] & _SIZE_MASK
-                for offset in range(0, size, 64):
-                    copy_bytes(
-                        target, written + offset, raw(cache.spill), slots[slot + VALUE] + offset, 64
-                    )
-            else:
+            if size != _SPILLED:
                 copy_bytes(target, written, slots, slot + VALUE, 16)
+                written += size
+                continue
+            start, size = slots[slot + VALUE], slots[slot + VALUE + 1] & _SIZE_MASK
+            for offset in range(0, size, PADDING):
+                copy_bytes(target, written + offset, spill, start + offset, PADDING)
             written += size
-        cache.state[WRITTEN] = written
+            if size == 0 and window.starts[first + index] == window.ends[first + index]:
+                token_ends[cursor[FINISHED_SEGMENTS]] = written // rules.id_bytes
+                cursor[FINISHED_SEGMENTS] += 1
+        cursor[WRITTEN] = written
         cursor[NEXT_PIECE] += count
-    return True
+    return int(cursor[WRITTEN] // rules.id_bytes)
 
 
 @kernel
@@ -133,10 +154,9 @@ def remember_tokens(
             return False
         locate(cache.table, window.text, (window.starts, window.ends), first, count)
         for index in range(count):
-            if window.starts[first + index] == window.ends[first + index]:
-                cursor[FINISHED_SEGMENTS] += 1
-            else:
-                cache.chain.ids[0] = ids[cursor[FINISHED_SEGMENTS]]
-                _remember(cache, cache.table.scratch[index], 1, rules.id_bytes)
+            is_gap = window.starts[first + index] == window.ends[first + index]
+            cache.chain.ids[0] = ids[cursor[FINISHED_SEGMENTS]]
+            _remember(cache, cache.table.scratch[index], 0, 1 - is_gap, rules.id_bytes)
+            cursor[FINISHED_SEGMENTS] += is_gap
         cursor[NEXT_PIECE] += count
     return True

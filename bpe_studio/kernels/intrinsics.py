@@ -16,7 +16,7 @@ from numba.extending import intrinsic as _intrinsic
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
 
 BLOCK = 32
-"""How many 32-bit values `block_minimum` and `first_equal` take at once."""
+"""How many 32-bit values `block_minimum` takes at once."""
 
 _CHECKED = bool(numba.config.BOUNDSCHECK)
 _I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
@@ -140,16 +140,16 @@ def block_minimum(typing: Any, array: Any, place: Any) -> Any:
 
 
 @intrinsic
-def first_equal(typing: Any, array: Any, place: Any, value: Any) -> Any:
-    """Where in the block this value first stands."""
+def words_within(typing: Any, array: Any, place: Any, least: Any, extent: Any) -> Any:
+    """A bit for each of eight words: whether it is in `range(least, least + extent)`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block = _load(context, builder, signature, values, ir.VectorType(_I32, BLOCK), 4 * BLOCK)
-        equal = builder.icmp_signed("==", block, _splat(builder, values[2], BLOCK))
-        bits = builder.zext(builder.bitcast(equal, ir.IntType(BLOCK)), _I64)
-        return builder.cttz(bits, cgutils.false_bit)
+        words = _load(context, builder, signature, values, ir.VectorType(_I64, 8), 64)
+        above = builder.sub(words, _splat(builder, values[2], 8))
+        within = builder.icmp_unsigned("<", above, _splat(builder, values[3], 8))
+        return builder.zext(builder.bitcast(within, _I8), _I64)
 
-    return _WORD(array, _WORD, types.int32), generate
+    return _WORD(array, _WORD, _WORD, _WORD), generate
 
 
 @intrinsic
@@ -190,3 +190,18 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return choice
 
     return _WORD(types.boolean, _WORD, _WORD), generate
+
+
+@intrinsic
+def copy_eight_plus(typing: Any, target: Any, to: Any, source: Any, start: Any, added: Any) -> Any:
+    """Copies eight 32-bit values, adding a number to each."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = ir.VectorType(_I32, 8)
+        destination = _address(context, builder, target, values[0], values[1], _I64(32))
+        origin = _address(context, builder, source, values[2], values[3], _I64(32))
+        loaded = builder.load(builder.bitcast(origin, kind.as_pointer()), align=1)
+        total = builder.add(loaded, _splat(builder, values[4], 8))
+        builder.store(total, builder.bitcast(destination, kind.as_pointer()), align=1)
+
+    return types.void(target, _WORD, source, _WORD, types.int32), generate

@@ -10,7 +10,7 @@ A merge sums its changes by neighbour, and then touches the table of pairs once 
 from typing import Any, NamedTuple
 
 from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
-from bpe_studio.kernels.cells import NOTHING, SCRAP, Cells, weight_at
+from bpe_studio.kernels.cells import CELLS_PER_LINE, NOTHING, Cells, weight_at
 from bpe_studio.kernels.intrinsics import choose, copy_bytes, prefetch, raw
 from bpe_studio.kernels.pairs import (
     COUNT,
@@ -19,6 +19,7 @@ from bpe_studio.kernels.pairs import (
     NO_PAIR,
     OLDEST,
     PAIR_WORDS,
+    QUEUED,
     START,
     TOKEN_BITS,
     TOKEN_MASK,
@@ -39,17 +40,21 @@ PAUSED, EXHAUSTED, AT_TEXT_LIMIT, NEEDS_ROOM = range(4)
 """Why `merge_pairs` returned."""
 BEFORE, AFTER = range(2)
 """The sides of a merged pair. Neighbour `t`'s record on side `s` is record `2 * t + s`."""
-WEIGHT, PLACES, CURSOR, RECORD_WORDS = range(4)
+WEIGHT, PLACES, RECORD_WORDS = range(3)
+CURSOR = PLACES
+"""Once a record's places are counted, that word says where to write the next."""
+SCRAP = 0
+"""The place in the arena that takes what is written for pairs that are not kept."""
 
-_LOOK_AHEAD = 24
-_RUN = 256
+_SLOT, _SLICE, _CELLS = range(3)
+_RUN = 48
 
 
 class Tokens(NamedTuple):
     """By token. `keys`, `counts` and `saved` tell of the merge that made it."""
 
-    widths: Int64s
-    byte_lengths: Int64s
+    widths: Int32s
+    byte_lengths: Int32s
     keys: Int64s
     counts: Int64s
     saved: Int64s
@@ -61,7 +66,7 @@ class Loop(NamedTuple):
     tokens: Tokens
     neighbours: Int64s
     """A record for each token and side; all zeros between merges."""
-    touched: Int32s
+    touched: UInt32s
     """The records in use."""
     sites: UInt32s
     """For each replaced occurrence: its place, and its two neighbours' records."""
@@ -80,7 +85,38 @@ def _note(neighbours: Any, touched: Any, used: int, record: int, weight: int) ->
     used += neighbours[record + PLACES] == 0
     neighbours[record + WEIGHT] += weight
     neighbours[record + PLACES] += 1
-    return used
+    return int(used)
+
+
+@inline
+def _prefetch_sites(loop: Loop, start: int, end: int, width: int) -> None:
+    cells, arena = raw(loop.corpus.cells), raw(loop.arena)
+    for index in range(start, end):
+        prefetch(cells, arena[index] - 1)
+        prefetch(cells, arena[index] + width)
+
+
+@inline
+def _prefetch_best(loop: Loop, pairs: Pairs, stage: int) -> None:
+    """Follows the pair that is likely to be next one link further: its slot, slice, and cells.
+
+    Each link is a trip to memory, which a late merge with few places could not otherwise hide.
+    """
+    if pairs.state[QUEUED] == 0:
+        return
+    slots, mask, key = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS, pairs.heap[1]
+    if stage == _SLOT:
+        prefetch(slots, home_slot(key, mask))
+        return
+    slot = find_pair(slots, mask, key)
+    start = slots[slot + START]
+    end = start + min(slots[slot + LENGTH], _RUN)
+    if stage == _SLICE:
+        for place in range(start, end + CELLS_PER_LINE, CELLS_PER_LINE):
+            prefetch(loop.arena, place)
+    else:
+        widths = raw(loop.tokens.widths)
+        _prefetch_sites(loop, start, end, widths[key >> TOKEN_BITS] + widths[key & TOKEN_MASK])
 
 
 @inline
@@ -93,11 +129,12 @@ def _replace(
     left_width = loop.tokens.widths[left]
     width = left_width + loop.tokens.widths[right]
     replaced = used = saved = 0
+    _prefetch_sites(loop, start, min(start + _RUN, end), width)
     for run in range(start, end, _RUN):
+        _prefetch_sites(loop, run + _RUN, min(run + 2 * _RUN, end), width)
         # Whether a place is stale cannot be predicted, so the live ones are picked out first.
         live = run
         for index in range(run, min(run + _RUN, end)):
-            prefetch(cells, arena[min(index + _LOOK_AHEAD, end - 1)])
             place = arena[index]
             arena[live] = place
             found = (cells[place] ^ left) | (cells[place + left_width] ^ right)
@@ -147,7 +184,10 @@ def _update_pairs(loop: Loop, pairs: Pairs, used: int, free: tuple[int, int], ne
     # In "abab" the first merge makes (new, a), and the second takes it back.
     taken_back = neighbours[(2 * new + BEFORE) * RECORD_WORDS + WEIGHT]
     for index in range(used):
-        prefetch(slots, home_slot(_keys(touched[index], left, right, new)[1], mask))
+        _, lost, gained = _keys(touched[index], left, right, new)
+        is_kept = neighbours[touched[index] + WEIGHT] >= pairs.floor
+        prefetch(slots, home_slot(lost, mask))
+        prefetch(slots, home_slot(choose(is_kept, gained, lost), mask))
     for index in range(used):
         record = touched[index]
         neighbour, lost, gained = _keys(record, left, right, new)
@@ -238,11 +278,14 @@ def merge_pairs(loop: Loop, pairs: Pairs, most_tokens: int, budget: int) -> int:
         if pairs.names.ties != OLDEST and not _name_token(loop, pairs.names, left, right, new):
             return NEEDS_ROOM
         discard_best(pairs)
+        _prefetch_best(loop, pairs, _SLOT)
         tokens.widths[new] = tokens.widths[left] + tokens.widths[right]
         tokens.byte_lengths[new], tokens.keys[new] = length, key
         tokens.counts[new] = pairs.slots[slot + COUNT]
         replaced, used, tokens.saved[new] = _replace(loop, start, start + places, left, right, new)
+        _prefetch_best(loop, pairs, _SLICE)
         _update_pairs(loop, pairs, used, (start, start + places), new)
+        _prefetch_best(loop, pairs, _CELLS)
         _list_new_places(loop, replaced, used)
         state[TOKENS] += 1
         state[TEXT_BYTES] += length + 1

@@ -5,21 +5,22 @@ under the `oldest` rule. A slot is four words:
 
     KEY   COUNT   START, LENGTH: the slice of the arena that lists where the pair stood
 
-The queue is a binary heap of (count, key). Counts only fall, so an entry is corrected only when
-it comes to the top.
+The queue holds (count, key) entries. Counts only fall, so an entry is corrected only when it is
+looked at. Those that reach a bar are in a binary heap, small enough to stay in the cache; the rest
+wait unsorted until the heap is empty, and the bar is lowered.
 """
 
 from typing import Any, NamedTuple
 
 from bpe_studio.kernels.arrays import Bytes, Int64s
-from bpe_studio.kernels.intrinsics import choose, mix, raw
+from bpe_studio.kernels.intrinsics import choose, mix, prefetch, raw
 from bpe_studio.kernels.runtime import inline, kernel, routine
 
 TOKEN_BITS = 20
 TOKEN_MASK = (1 << TOKEN_BITS) - 1
 KEY, COUNT, START, LENGTH, PAIR_WORDS = range(5)
 OLDEST, FIRST_NAME, LAST_NAME = range(3)
-USED_PAIRS, QUEUED, PAIR_FIELDS = range(3)
+USED_PAIRS, QUEUED, WAITING, BAR, PAIR_FIELDS = range(5)
 NO_PAIR = 0
 
 _SPREAD = 0x4F1B_BCDC_BFA5_3E0B
@@ -36,6 +37,7 @@ class Names(NamedTuple):
 class Pairs(NamedTuple):
     slots: Int64s
     heap: Int64s
+    waiting: Int64s
     state: Int64s
     names: Names
     floor: int
@@ -58,7 +60,7 @@ def find_pair(slots: Any, mask: int, key: int) -> int:
 
 @inline
 def has_slots(pairs: Pairs, wanted: int) -> bool:
-    """Whether this many more pairs would leave the table half empty, and fit in the heap."""
+    """Whether this many more pairs would leave the table half empty."""
     return bool(2 * PAIR_WORDS * (pairs.state[USED_PAIRS] + wanted) <= len(pairs.slots))
 
 
@@ -102,13 +104,42 @@ def _sift_up(pairs: Pairs, place: int, count: int, key: int) -> None:
 
 @inline
 def push(pairs: Pairs, count: int, key: int) -> None:
-    pairs.state[QUEUED] += 1
-    _sift_up(pairs, pairs.state[QUEUED] - 1, count, key)
+    state = raw(pairs.state)
+    if count >= state[BAR]:
+        state[QUEUED] += 1
+        _sift_up(pairs, state[QUEUED] - 1, count, key)
+    else:
+        waiting = raw(pairs.waiting)
+        waiting[2 * state[WAITING]], waiting[2 * state[WAITING] + 1] = count, key
+        state[WAITING] += count >= pairs.floor
 
 
 @routine
-def _replace_top(pairs: Pairs, count: int, key: int) -> None:
-    """Sinks the hole to a leaf and lets the entry rise from there, which mispredicts less."""
+def _lower_bar(pairs: Pairs) -> None:
+    """Moves the highest of the waiting entries to the empty heap."""
+    slots, mask, state = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS, raw(pairs.state)
+    waiting, heap = raw(pairs.waiting), raw(pairs.heap)
+    highest = 0
+    for index in range(state[WAITING]):
+        highest = max(highest, waiting[2 * index])
+    bar = state[BAR] = max(highest - (highest >> 2), pairs.floor)
+    kept = risen = 0
+    for index in range(state[WAITING]):
+        count, key = waiting[2 * index], waiting[2 * index + 1]
+        waiting[2 * kept], waiting[2 * kept + 1], heap[2 * risen + 1] = count, key, key
+        kept += count < bar
+        risen += count >= bar
+    state[WAITING] = kept
+    for index in range(risen):
+        prefetch(slots, home_slot(heap[2 * min(index + 16, risen - 1) + 1], mask))
+        key = heap[2 * index + 1]
+        push(pairs, slots[find_pair(slots, mask, key) + COUNT], key)
+
+
+@kernel
+def discard_best(pairs: Pairs) -> None:
+    """Sinks the hole to a leaf and lets the last entry rise from there, which mispredicts less."""
+    pairs.state[QUEUED] -= 1
     heap, size = raw(pairs.heap), pairs.state[QUEUED]
     place, child = 0, 1
     while child < size:
@@ -119,41 +150,34 @@ def _replace_top(pairs: Pairs, count: int, key: int) -> None:
         child = choose(second_wins, other, child)
         heap[2 * place], heap[2 * place + 1] = heap[2 * child], heap[2 * child + 1]
         place, child = child, 2 * child + 1
-    _sift_up(pairs, place, count, key)
-
-
-@kernel
-def discard_best(pairs: Pairs) -> None:
-    pairs.state[QUEUED] -= 1
-    last = pairs.state[QUEUED]
-    _replace_top(pairs, pairs.heap[2 * last], pairs.heap[2 * last + 1])
+    _sift_up(pairs, place, heap[2 * size], heap[2 * size + 1])
 
 
 @kernel
 def best_pair(pairs: Pairs) -> int:
     """The slot of the pair to merge next, which is then at the top of the queue; or -1."""
     slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
-    while pairs.state[QUEUED]:
+    while pairs.state[QUEUED] or pairs.state[WAITING]:
+        if not pairs.state[QUEUED]:
+            _lower_bar(pairs)
+            continue
         key = pairs.heap[1]
         slot = find_pair(slots, mask, key)
-        count = slots[slot + COUNT]
-        if count == pairs.heap[0]:
+        if slots[slot + COUNT] == pairs.heap[0]:
             return slot
-        if count >= pairs.floor:
-            _replace_top(pairs, count, key)
-        else:
-            discard_best(pairs)
+        discard_best(pairs)
+        push(pairs, slots[slot + COUNT], key)
     return -1
 
 
 @kernel
-def move_pairs(old: Int64s, new: Int64s, floor: int) -> int:
-    """Copies the pairs that reach the floor to another table, and returns how many."""
-    slots, mask, moved = raw(new), len(new) - PAIR_WORDS, 0
-    for origin in range(0, len(old), PAIR_WORDS):
-        if old[origin + KEY] != NO_PAIR and old[origin + COUNT] >= floor:
-            slot = find_pair(slots, mask, old[origin + KEY])
-            for word in range(PAIR_WORDS):
-                slots[slot + word] = old[origin + word]
-            moved += 1
-    return moved
+def add_pairs(pairs: Pairs, other: Int64s, floor: int) -> None:
+    """Adds the slots of another table whose counts reach the floor."""
+    slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
+    for origin in range(0, len(other), PAIR_WORDS):
+        if other[origin + KEY] != NO_PAIR and other[origin + COUNT] >= floor:
+            slot = find_pair(slots, mask, other[origin + KEY])
+            pairs.state[USED_PAIRS] += slots[slot + KEY] == NO_PAIR
+            slots[slot + KEY] = other[origin + KEY]
+            for word in range(COUNT, PAIR_WORDS):
+                slots[slot + word] += other[origin + word]

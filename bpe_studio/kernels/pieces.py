@@ -29,11 +29,13 @@ from bpe_studio.kernels.scan import (
 HEAD, TAIL, VALUE = range(3)
 SLOT_WORDS = 4
 SHORT_BYTES = 15
-GROUP = 256
+GROUP = 512
 """Pieces are hashed and prefetched this many at a time, and only then looked up."""
 USED_SLOTS, USED_TEXT, WANTED_BYTES, TABLE_FIELDS = range(4)
 """`WANTED_BYTES` is the size of the group for which a kernel last found no room."""
 
+_HEADS, _TAILS, _MISSED, _MASKS = (row * (GROUP + 8) for row in range(1, 5))
+NEW = _MISSED
 _LONG = -(1 << 63)
 _PLACE_BITS = 32
 _PLACE_MASK = (1 << _PLACE_BITS) - 1
@@ -51,7 +53,8 @@ def _key_masks() -> Int64s:
     return rows.view(np.int64).ravel()
 
 
-_KEY_MASKS = _key_masks()
+def new_scratch() -> Int64s:
+    return np.concatenate([np.zeros(_MASKS, np.int64), _key_masks()])
 
 
 class PieceTable(NamedTuple):
@@ -60,11 +63,7 @@ class PieceTable(NamedTuple):
     text: Bytes
     state: Int64s
     scratch: Int64s
-    """Four rows of `GROUP`: `locate` leaves each piece's slot in the first."""
-
-
-_HEADS, _TAILS, _MISSED = GROUP, 2 * GROUP, 3 * GROUP
-SCRATCH_WORDS = 4 * GROUP
+    """Rows for a group's slots, keys and misses, then the masks: one array spares registers."""
 
 
 @kernel
@@ -142,16 +141,19 @@ def _probe(table: PieceTable, slot: int, head: int, tail: int, text: Any, start:
 @routine
 def locate(
     table: PieceTable, source: Bytes, bounds: tuple[Int32s, Int32s], first: int, count: int
-) -> None:
-    """Finds or adds a group of pieces, and leaves their slots at the start of `scratch`."""
+) -> int:
+    """Finds or adds a group of pieces, and leaves their slots at the start of `scratch`.
+
+    Returns how many were new. Their numbers in the group are in `scratch` from `NEW` on.
+    """
     text, starts, ends = raw(source), raw(bounds[0]), raw(bounds[1])
-    slots, scratch, masks = raw(table.slots), raw(table.scratch), raw(_KEY_MASKS)
+    slots, scratch = raw(table.slots), raw(table.scratch)
     mask = len(table.slots) - SLOT_WORDS
     for index in range(count):
         start = starts[first + index]
-        row = 4 * min(ends[first + index] - start, SHORT_BYTES + 1)
-        head = load_word(text, start) & masks[row]
-        tail = load_word(text, start + 8) & masks[row + 1] | masks[row + 2]
+        row = _MASKS + 4 * min(ends[first + index] - start, SHORT_BYTES + 1)
+        head = load_word(text, start) & scratch[row]
+        tail = load_word(text, start + 8) & scratch[row + 1] | scratch[row + 2]
         slot = _home(head, tail, mask)
         prefetch(slots, slot)
         scratch[index], scratch[_HEADS + index], scratch[_TAILS + index] = slot, head, tail
@@ -174,10 +176,12 @@ def locate(
             prefetch(slots, slot)
         prefetch(slots, scratch[index] + SLOT_WORDS)
 
+    before, used = table.state[USED_SLOTS], raw(table.state)
     for miss in range(missed):
-        index = scratch[_MISSED + miss]
+        index = scratch[NEW + used[USED_SLOTS] - before] = scratch[_MISSED + miss]
         slot, head, tail = scratch[index], scratch[_HEADS + index], scratch[_TAILS + index]
         scratch[index] = _probe(table, slot, head, tail, text, starts[first + index])
+    return int(used[USED_SLOTS] - before)
 
 
 @inline

@@ -1,144 +1,247 @@
-"""Merging one piece by rank: the earliest-learned pair first, and of equals the leftmost.
+"""Merging pieces by rank: the earliest-learned pair first, and of equals the leftmost.
 
 The rank of the pair at each place is a leaf of a tree of minima, 32 children to a node. Most
-pieces fit one node, which a few vector instructions search; a long one costs a few levels more.
+pieces fit one block, which a few vector instructions search; a long one costs a few levels more.
 
-    tree      [ leaves, padded to whole blocks ][ their blocks' minima ] ... [ top block ]
+    a piece's part    [ leaves, padded to whole blocks ][ their blocks' minima ] ... [ top block ]
+    a value           rank | its own lane in its block | the lane of the minimum below it
+
+Each merge waits on the one before it, so many pieces take turns, and their waits overlap.
 """
 
 from typing import Any, NamedTuple
 
-from bpe_studio.kernels.arrays import Int32s, Int64s
-from bpe_studio.kernels.intrinsics import BLOCK, block_minimum, choose, first_equal, mix, raw
+import numpy as np
+
+from bpe_studio.kernels.arrays import Int32s, Int64s, aligned_zeros, power_of_two
+from bpe_studio.kernels.intrinsics import (
+    BLOCK,
+    block_minimum,
+    choose,
+    lowest_bit,
+    mix,
+    prefetch,
+    raw,
+    words_within,
+)
 from bpe_studio.kernels.runtime import inline, kernel, routine
 
 ID_BITS = 22
 RANK_BITS = 20
 NO_RANK = (1 << RANK_BITS) - 1
 NO_ID = (1 << ID_BITS) - 1
-MOST_LEVELS = 8
+LENGTH, TOP, FIRST_LEVEL = range(3)
+JOB_WORDS = 9
+"""A job is a piece: its length, its top level's number, and where each level starts."""
 
-_MOST_EVICTIONS = 500
+_JOB, _PLACE, _BEFORE, _GONE, _KEY_BEFORE, _KEY_AFTER, _TALL_TURN, _TURN_WORDS = range(8)
+_LANE_BITS = 5
+_LANE_MASK = BLOCK - 1
+_RANK_SHIFT = 2 * _LANE_BITS
+_NO_MERGE = NO_RANK << _RANK_SHIFT
+_BUCKET = 8
+_EMPTY = -1
+_SPREAD = 0x58F3_8DED_92A5_C1B7
 
 
 class Ranks(NamedTuple):
     entries: Int64s
-    """A cuckoo table of (left, right, rank) in one word. A lookup is two loads and no branch."""
+    """A hash table of (left, right, rank) in one word, eight to a bucket, which is a cache line."""
     results: Int32s
     """By rank."""
-    seed: int
+
+
+def new_ranks(results: Int32s) -> Ranks:
+    entries = aligned_zeros(power_of_two(2 * len(results) + _BUCKET), np.int64)
+    entries.fill(_EMPTY)
+    return Ranks(entries, results)
 
 
 class Chain(NamedTuple):
-    """Scratch space for one piece: its tokens as a linked list, by starting place."""
+    """Scratch space for pieces, side by side: their tokens as linked lists, by starting place."""
 
     ids: Int32s
     following: Int32s
     preceding: Int32s
     tree: Int32s
-    levels: Int64s
+    jobs: Int64s
+    turns: Int64s
+    """What each unfinished job carries from one pass of a round to the next."""
     log: Int32s
-    """If not empty, receives the rank and place of each merge."""
+    """If not empty, receives the rank and place of each merge of a single piece."""
 
 
 @inline
-def _nests(ranks: Ranks, key: int) -> tuple[int, int]:
-    hashed, mask = mix(key, ranks.seed), len(ranks.entries) - 1
-    return hashed >> 8 & mask, hashed >> 36 & mask
+def _bucket(ranks: Ranks, key: int) -> int:
+    return int(mix(key, _SPREAD) >> 16 & len(ranks.entries) - _BUCKET)
 
 
 @inline
-def rank_of(ranks: Ranks, left: int, right: int) -> int:
-    key, entries = left << ID_BITS | right, raw(ranks.entries)
-    first, second = _nests(ranks, key)
-    wanted = key << RANK_BITS
-    entry = choose((entries[first] ^ wanted) >> RANK_BITS == 0, entries[first], entries[second])
-    return int(choose((entry ^ wanted) >> RANK_BITS == 0, entry & NO_RANK, NO_RANK))
+def _rank_of(ranks: Ranks, key: int) -> int:
+    entries, bucket, least = raw(ranks.entries), _bucket(ranks, key), key << RANK_BITS
+    while True:
+        # The match if there is one, else the last entry, which tells whether the bucket is full.
+        matches = words_within(entries, bucket, least, NO_RANK)
+        entry = entries[bucket + lowest_bit(matches | 1 << _BUCKET - 1)]
+        if choose(matches != 0, _EMPTY, entry) == _EMPTY:
+            return int((entry - least) & NO_RANK)  # An empty entry gives `NO_RANK`.
+        bucket = (bucket + _BUCKET) & len(ranks.entries) - 1
 
 
 @kernel
-def index_merges(ranks: Ranks, lefts: Int32s, rights: Int32s) -> bool:
-    """Fills a table of -1s. False if this seed does not work."""
-    for rank in range(len(lefts)):
-        if rank_of(ranks, lefts[rank], rights[rank]) != NO_RANK:
-            continue
-        entry, nest = (lefts[rank] << ID_BITS | rights[rank]) << RANK_BITS | rank, -1
-        for _ in range(_MOST_EVICTIONS):
-            first, second = _nests(ranks, entry >> RANK_BITS & (1 << 2 * ID_BITS) - 1)
-            nest = second if nest == first else first
-            entry, ranks.entries[nest] = ranks.entries[nest], entry
-            if entry == -1:
-                break
-        else:
-            return False
-    return True
+def index_merges(ranks: Ranks, lefts: Int32s, rights: Int32s, rows: Int64s) -> None:
+    """Adds merges at these ranks. A pair that is already there keeps its rank."""
+    for index in range(len(rows)):
+        key = lefts[index] << ID_BITS | rights[index]
+        if _rank_of(ranks, key) == NO_RANK:
+            place = _bucket(ranks, key)
+            while ranks.entries[place] != _EMPTY:
+                place = (place + 1) & len(ranks.entries) - 1
+            ranks.entries[place] = key << RANK_BITS | rows[index]
+
+
+@kernel
+def chain_room(tokens: int, pieces: int) -> int:
+    """The most places that this many pieces take, with this many tokens in all."""
+    return tokens + tokens // 8 + (3 * pieces + JOB_WORDS) * BLOCK
 
 
 @inline
 def _clear_block(tree: Any, start: int) -> None:
     for place in range(BLOCK):
-        tree[start + place] = NO_RANK
+        tree[start + place] = _NO_MERGE
 
 
 @inline
-def _plant(chain: Chain, leaves: int) -> int:
-    """Builds the levels above the leaves, and returns the top one's number."""
-    tree, levels, top = raw(chain.tree), raw(chain.levels), 0
-    levels[0] = 0
-    while leaves > BLOCK:
-        leaves = (leaves + BLOCK - 1) // BLOCK
-        levels[top + 1] = levels[top] + leaves * BLOCK
-        _clear_block(tree, levels[top + 1] + (leaves - 1) // BLOCK * BLOCK)
-        for node in range(leaves):
-            tree[levels[top + 1] + node] = block_minimum(tree, levels[top] + node * BLOCK)
-        top += 1
-    return top
+def _set_leaf(tree: Any, place: int, rank: int) -> None:
+    tree[place] = rank << _RANK_SHIFT | (place & _LANE_MASK) << _LANE_BITS
+
+
+@inline
+def _set_node(tree: Any, below: int, above: int, node: int) -> None:
+    least = block_minimum(tree, below + node * BLOCK)
+    lanes = (node & _LANE_MASK) << _LANE_BITS | least >> _LANE_BITS & _LANE_MASK
+    tree[above + node] = least >> _RANK_SHIFT << _RANK_SHIFT | lanes
+
+
+@inline
+def add_job(ranks: Ranks, chain: Chain, number: int, start: int, end: int) -> int:
+    """Readies the piece in `chain.ids[start:end]`, which starts a block. Returns the next start."""
+    ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
+    tree, jobs, job = raw(chain.tree), raw(chain.jobs), number * JOB_WORDS
+    # One more link, which pairs with nothing, stands both before the first and after the last.
+    ids[end], preceding[start] = NO_ID - 1, end
+    _clear_block(tree, end & ~_LANE_MASK)
+    for place in range(start, end):
+        _set_leaf(tree, place, _rank_of(ranks, ids[place] << ID_BITS | ids[place + 1]))
+        following[place], preceding[place + 1] = place + 1, place
+    jobs[job + LENGTH], jobs[job + FIRST_LEVEL] = end - start, start
+    top, blocks = 0, ((end - start) >> _LANE_BITS) + 1
+    while blocks > 1:
+        above = start + blocks * BLOCK
+        _clear_block(tree, above + (blocks - 1 & ~_LANE_MASK))
+        for node in range(blocks):
+            _set_node(tree, start, above, node)
+        top, start, blocks = top + 1, above, (blocks + _LANE_MASK) >> _LANE_BITS
+        jobs[job + FIRST_LEVEL + top] = start
+    jobs[job + TOP] = top
+    return start + BLOCK
+
+
+@inline
+def _mend_levels(chain: Chain, job: int, first: int, second: int, third: int) -> None:
+    tree, jobs, start = raw(chain.tree), raw(chain.jobs), chain.jobs[job + FIRST_LEVEL]
+    first, second, third = first - start, second - start, third - start
+    for level in range(job + FIRST_LEVEL, job + FIRST_LEVEL + jobs[job + TOP]):
+        first, second, third = first >> _LANE_BITS, second >> _LANE_BITS, third >> _LANE_BITS
+        _set_node(tree, jobs[level], jobs[level + 1], second)
+        if (first ^ second) | (third ^ second):
+            _set_node(tree, jobs[level], jobs[level + 1], first)
+            _set_node(tree, jobs[level], jobs[level + 1], third)
+
+
+@inline
+def _find_merges(ranks: Ranks, chain: Chain, count: int) -> int:
+    """Keeps the turns of the jobs that have a merge left, with its value. Returns how many."""
+    tree, jobs, turns, kept = raw(chain.tree), raw(chain.jobs), raw(chain.turns), 0
+    for turn in range(0, count, _TURN_WORDS):
+        job = turns[turn + _JOB]
+        least = block_minimum(tree, jobs[job + FIRST_LEVEL + jobs[job + TOP]])
+        prefetch(ranks.results, least >> _RANK_SHIFT)
+        turns[kept + _JOB], turns[kept + _PLACE] = job, least
+        kept += _TURN_WORDS * (least < _NO_MERGE)
+    return kept
+
+
+@inline
+def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
+    ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
+    tree, jobs, turns = raw(chain.tree), raw(chain.jobs), raw(chain.turns)
+    for turn in range(0, count, _TURN_WORDS):
+        job, least = turns[turn + _JOB], turns[turn + _PLACE]
+        place = least >> _LANE_BITS & _LANE_MASK
+        # The top value already tells the lanes of two levels.
+        place = choose(jobs[job + TOP] > 0, place * BLOCK + (least & _LANE_MASK), place)
+        for level in range(job + FIRST_LEVEL + jobs[job + TOP] - 1, job + FIRST_LEVEL, -1):
+            place = place * BLOCK + (tree[jobs[level] + place] & _LANE_MASK)
+        place += jobs[job + FIRST_LEVEL]
+        before, gone = preceding[place], following[place]
+        after, result = following[gone], raw(ranks.results)[least >> _RANK_SHIFT]
+        ids[place], following[place], preceding[after] = result, after, place
+        tree[gone] = _NO_MERGE
+        jobs[job + LENGTH] -= 1
+        key_before, key_after = ids[before] << ID_BITS | result, result << ID_BITS | ids[after]
+        prefetch(ranks.entries, _bucket(ranks, key_before))
+        prefetch(ranks.entries, _bucket(ranks, key_after))
+        turns[turn + _PLACE], turns[turn + _BEFORE], turns[turn + _GONE] = place, before, gone
+        turns[turn + _KEY_BEFORE], turns[turn + _KEY_AFTER] = key_before, key_after
+        if len(chain.log):
+            chain.log[2 * rounds], chain.log[2 * rounds + 1] = least >> _RANK_SHIFT, place
+
+
+@inline
+def _rank_new_pairs(ranks: Ranks, chain: Chain, count: int) -> None:
+    tree, jobs, turns, tall = raw(chain.tree), raw(chain.jobs), raw(chain.turns), 0
+    for turn in range(0, count, _TURN_WORDS):
+        _set_leaf(tree, turns[turn + _BEFORE], _rank_of(ranks, turns[turn + _KEY_BEFORE]))
+        _set_leaf(tree, turns[turn + _PLACE], _rank_of(ranks, turns[turn + _KEY_AFTER]))
+        turns[tall + _TALL_TURN] = turn
+        tall += _TURN_WORDS * (jobs[turns[turn + _JOB] + TOP] > 0)
+    for index in range(0, tall, _TURN_WORDS):
+        turn = turns[index + _TALL_TURN]
+        changed = turns[turn + _BEFORE], turns[turn + _PLACE], turns[turn + _GONE]
+        _mend_levels(chain, turns[turn + _JOB], changed[0], changed[1], changed[2])
 
 
 @routine
-def merge_piece(ranks: Ranks, chain: Chain, length: int) -> int:
-    """Merges `chain.ids[:length]` in place, and returns the new length."""
-    ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
-    tree, levels = raw(chain.tree), raw(chain.levels)
-    # One more link, which pairs with nothing, stands both before the first and after the last.
-    ids[length], following[length] = NO_ID - 1, 0
-    _clear_block(tree, length // BLOCK * BLOCK)
-    for place in range(length):
-        tree[place] = rank_of(ranks, ids[place], ids[place + 1])
-        following[place], preceding[place + 1] = place + 1, place
-    preceding[0] = length
-    top = _plant(chain, length + 1)
-    merged = 0
-    while True:
-        rank = block_minimum(tree, levels[top])
-        if rank == NO_RANK:
-            break
-        place = first_equal(tree, levels[top], rank)
-        for level in range(top - 1, -1, -1):
-            place = place * BLOCK + first_equal(tree, levels[level] + place * BLOCK, rank)
-        before, gone = preceding[place], following[place]
-        after, result = following[gone], raw(ranks.results)[rank]
-        ids[place], following[place], preceding[after] = result, after, place
-        tree[before] = rank_of(ranks, ids[before], result)
-        tree[place] = rank_of(ranks, result, ids[after])
-        tree[gone] = NO_RANK
-        if len(chain.log):
-            chain.log[2 * merged], chain.log[2 * merged + 1] = rank, place
-        merged += 1
-        for level in range(top):
-            before, place, gone = before // BLOCK, place // BLOCK, gone // BLOCK
-            below, above = levels[level], levels[level + 1]
-            tree[above + place] = block_minimum(tree, below + place * BLOCK)
-            if before != place or gone != place:
-                tree[above + before] = block_minimum(tree, below + before * BLOCK)
-                tree[above + gone] = block_minimum(tree, below + gone * BLOCK)
-    place = 0
-    for index in range(length - merged):
+def merge_jobs(ranks: Ranks, chain: Chain, count: int) -> None:
+    """Merges the first jobs to the end, in rounds of one merge each."""
+    for number in range(count):
+        chain.turns[number * _TURN_WORDS + _JOB] = number * JOB_WORDS
+    rounds, count = 0, _find_merges(ranks, chain, count * _TURN_WORDS)
+    while count:
+        _make_merges(ranks, chain, count, rounds)
+        _rank_new_pairs(ranks, chain, count)
+        rounds, count = rounds + 1, _find_merges(ranks, chain, count)
+
+
+@inline
+def collect_job(chain: Chain, number: int) -> tuple[int, int]:
+    """Closes up a merged piece's IDs. Returns their start in `chain.ids`, and how many."""
+    ids, following = raw(chain.ids), raw(chain.following)
+    start, length = (
+        chain.jobs[number * JOB_WORDS + FIRST_LEVEL],
+        chain.jobs[number * JOB_WORDS + LENGTH],
+    )
+    place = start
+    for index in range(start, start + length):
         ids[index], place = ids[place], following[place]
-    return length - merged
+    return start, length
 
 
 @kernel
-def trace_piece(ranks: Ranks, chain: Chain, length: int) -> int:
-    """`merge_piece`, for Python. Returns the number of merges in the log."""
-    return length - merge_piece(ranks, chain, length)
+def merge_piece(ranks: Ranks, chain: Chain, length: int) -> int:
+    """Merges `chain.ids[:length]` alone and in place, and returns the new length."""
+    add_job(ranks, chain, 0, 0, length)
+    merge_jobs(ranks, chain, 1)
+    return collect_job(chain, 0)[1]

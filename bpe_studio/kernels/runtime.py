@@ -27,12 +27,26 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, dispatcher)
 
 
-def routine(function: _Function) -> _Function:
+def for_types_of(function: _Function, *examples: object) -> _Function:
+    """The kernel without Numba's look at its arguments, which takes longer than a short text does.
+
+    Nothing then checks that later arguments have the examples' types.
+    """
+    dispatcher: Any = function
+    return cast(_Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
+
+
+def routine(function: _Function, *, inlined: bool = False) -> _Function:
     """Compiles a function that only kernels call."""
-    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=inlined, **_OPTIONS)(function)
+    # Numba would compile it anew for each constant that it is called with.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template(
+        tuple(map(numba.types.unliteral, given)), named
+    )
+    return cast(_Function, dispatcher)
 
 
 def inline(function: _Function) -> _Function:
     """Like `routine`, for one that is called in an inner loop."""
-    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(_Function, numba.njit(**options)(function))
+    return routine(function, inlined=True)

@@ -15,9 +15,17 @@ depends on the text. A gap becomes an empty piece, which tells a reader that a s
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s, Text
-from bpe_studio.kernels.intrinsics import copy_bytes, count_bits, high_bits, lowest_bit, raw
+from bpe_studio.kernels.intrinsics import (
+    copy_bytes,
+    copy_eight_plus,
+    count_bits,
+    high_bits,
+    lowest_bit,
+    raw,
+)
 from bpe_studio.kernels.runtime import inline, kernel, routine
 from bpe_studio.kernels.utf8 import INVALID, is_continuation, read_character
 
@@ -30,32 +38,35 @@ STARTS_PIECE = 0x80
 KEPT, DROPPED, GAP = range(3)
 """What becomes of a piece."""
 
+ROW = 257
 LANES = 8
 LANE_BYTES = 520  # Not a power of two, or the lanes would compete for the same cache sets.
 STRIPE_BYTES = LANES * LANE_BYTES
 WINDOW_BYTES = 4 * STRIPE_BYTES
 
-SEGMENT, POSITION, NEXT_PIECE, PIECES, FINISHED_SEGMENTS, FOUND_INVALID, CURSOR_FIELDS = range(7)
-"""`FINISHED_SEGMENTS` is for the reader of pieces, to count the gaps that it has passed."""
+SEGMENT, POSITION, NEXT_PIECE, PIECES, FOUND_INVALID = range(5)
+FINISHED_SEGMENTS, WRITTEN, CURSOR_FIELDS = range(5, 8)
+"""The reader of pieces keeps these two: the gaps it has passed, and the bytes it has written."""
 
+_A, _Z = b"AZ"
 _SET_BITS = np.array(
     [sorted(range(8), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int32
 ).ravel()
 
 
 class Scanner(NamedTuple):
-    """A split, compiled. Tables of two dimensions are flat, with rows of 256."""
+    """A split, compiled."""
 
     codes: Bytes
     """By code point."""
-    backward: Bytes
-    """By state and code."""
-    forward: Bytes
-    """By state and backward state."""
+    backward: NDArray[np.uint16]
+    """An automaton that reads codes: see `automaton`."""
+    forward: NDArray[np.uint16]
+    """One that reads backward states."""
     fates: Bytes
     """By the forward state that starts a piece."""
     safe_cuts: Bytes
-    """By two codes: whether text can be cut between them and each side be scanned alone."""
+    """By two codes, in rows of 256: whether each side of a cut between them scans the same."""
     drops: bool
     lowercase: bool
 
@@ -72,6 +83,14 @@ class Window(NamedTuple):
 
 
 WINDOW_SLACK = WINDOW_BYTES + STRIPE_BYTES + 2 * PADDING
+
+
+def automaton(transitions: Bytes) -> NDArray[np.uint16]:
+    """A table by state and input, rearranged so that a step is `state = table[state + input]`.
+
+    With rows of 257, a row's start has the state in its low byte, ready to be stored.
+    """
+    return np.pad(transitions.astype(np.uint16) * ROW, [(0, 0), (0, ROW - 256)]).ravel()
 
 
 def new_window(longest_segment: int) -> Window:
@@ -110,7 +129,7 @@ def _fill(batch: Text, scanner: Scanner, window: Window) -> tuple[int, int]:
         start = max(cursor[POSITION], batch.starts[cursor[SEGMENT]])
         end = stop = batch.ends[cursor[SEGMENT]]
         if size + end - start >= WINDOW_BYTES:
-            place, step = start + WINDOW_BYTES - size - 1, np.int64(-1)
+            place, step = start + WINDOW_BYTES - size - 1, -1
             stop = find_cut(scanner.codes, scanner.safe_cuts, batch.data, start, end, place, step)
             if stop < 0 and size > 0:
                 break
@@ -123,7 +142,7 @@ def _fill(batch: Text, scanner: Scanner, window: Window) -> tuple[int, int]:
         copy_bytes(text, size, batch.data, start, stop - start)
         if scanner.lowercase:
             for place in range(size, size + stop - start):
-                text[place] |= (ord("A") <= text[place] <= ord("Z")) << 5
+                text[place] |= (_A <= text[place] <= _Z) << 5
         copy_bytes(codes, size, text, size, stop - start)
         size += stop - start
         cursor[POSITION] = stop
@@ -161,18 +180,18 @@ def _run_lanes(table: Any, source: Any, target: Any, first: int, step: int) -> N
 
     Every lane starts from a guess. The loop is spelled out so that the states stay in registers.
     """
-    a = b = c = d = e = f = g = h = np.uint8(AT_END)
+    a = b = c = d = e = f = g = h = np.uint16(AT_END)
     lane = LANE_BYTES * step
     for offset in range(LANE_BYTES):
         at = first + offset * step
-        target[at] = a = table[a * 256 + source[at]]
-        target[at + lane] = b = table[b * 256 + source[at + lane]]
-        target[at + 2 * lane] = c = table[c * 256 + source[at + 2 * lane]]
-        target[at + 3 * lane] = d = table[d * 256 + source[at + 3 * lane]]
-        target[at + 4 * lane] = e = table[e * 256 + source[at + 4 * lane]]
-        target[at + 5 * lane] = f = table[f * 256 + source[at + 5 * lane]]
-        target[at + 6 * lane] = g = table[g * 256 + source[at + 6 * lane]]
-        target[at + 7 * lane] = h = table[h * 256 + source[at + 7 * lane]]
+        target[at] = a = table[a + source[at]]
+        target[at + lane] = b = table[b + source[at + lane]]
+        target[at + 2 * lane] = c = table[c + source[at + 2 * lane]]
+        target[at + 3 * lane] = d = table[d + source[at + 3 * lane]]
+        target[at + 4 * lane] = e = table[e + source[at + 4 * lane]]
+        target[at + 5 * lane] = f = table[f + source[at + 5 * lane]]
+        target[at + 6 * lane] = g = table[g + source[at + 6 * lane]]
+        target[at + 7 * lane] = h = table[h + source[at + 7 * lane]]
 
 
 @inline
@@ -180,20 +199,20 @@ def _run(table: Any, source: Any, target: Any, size: int, step: int) -> None:
     """Writes an automaton's state after each byte. `size` is whole stripes, or under one lane."""
     first = 0 if step > 0 else size - 1
     if size < LANE_BYTES:
-        state = np.uint8(AT_END)
+        state = np.uint16(AT_END)
         for offset in range(size):
             at = first + offset * step
-            target[at] = state = table[state * 256 + source[at]]
+            target[at] = state = table[state + source[at]]
         return
     for stripe in range(size // STRIPE_BYTES):
         _run_lanes(table, source, target, first + stripe * STRIPE_BYTES * step, step)
     # Mend each guess. A few bytes into its lane, the guessed states agree with the true ones.
     for lane in range(1, size // LANE_BYTES):
         at = first + lane * LANE_BYTES * step
-        state = target[at - step]
+        state = np.uint16(target[at - step] * ROW)
         for _ in range(LANE_BYTES):
-            state = table[state * 256 + source[at]]
-            if state == target[at]:
+            state = table[state + source[at]]
+            if state & 0xFF == target[at]:
                 break
             target[at] = state
             at += step
@@ -209,8 +228,7 @@ def _list_starts(window: Window, size: int) -> int:
         marks = high_bits(states, block)
         for eighth in range(8):
             bits = marks >> 8 * eighth & 0xFF
-            for index in range(8):
-                starts[pieces + index] = block + 8 * eighth + set_bits[8 * bits + index]
+            copy_eight_plus(starts, pieces, set_bits, 8 * bits, block + 8 * eighth)
             pieces += count_bits(bits)
     starts[pieces] = size
     return pieces
@@ -238,8 +256,8 @@ def _scan_window(batch: Text, scanner: Scanner, window: Window) -> None:
     padded = size if size < LANE_BYTES else -(-size // STRIPE_BYTES) * STRIPE_BYTES
     for place in range(size, padded):
         states[place] = GAP_CODE
-    _run(raw(scanner.backward), states, ahead, padded, np.int64(-1))
-    _run(raw(scanner.forward), ahead, states, padded, np.int64(1))
+    _run(raw(scanner.backward), states, ahead, padded, -1)
+    _run(raw(scanner.forward), ahead, states, padded, 1)
     pieces = _list_starts(window, size)
     if gaps or scanner.drops:
         pieces = _apply_fates(scanner, window, pieces)

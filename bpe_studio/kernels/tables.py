@@ -6,20 +6,20 @@ from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import PADDING, aligned_zeros, grown
 from bpe_studio.kernels.pieces import (
-    SCRATCH_WORDS,
     SLOT_WORDS,
     TABLE_FIELDS,
     USED_SLOTS,
     USED_TEXT,
     WANTED_BYTES,
     PieceTable,
+    new_scratch,
     rehash,
     slots_suffice,
 )
 from bpe_studio.kernels.scan import PIECES, Window
 
 _FIRST_SLOTS = 1 << 12
-_GROW_SLOWLY_FROM = 1 << 18
+_GROW_SLOWLY_FROM = 1 << 20
 
 
 def new_table() -> PieceTable:
@@ -27,7 +27,7 @@ def new_table() -> PieceTable:
         aligned_zeros(_FIRST_SLOTS * SLOT_WORDS, np.int64),
         np.empty(1 << 16, np.uint8),
         np.zeros(TABLE_FIELDS, np.int64),
-        np.zeros(SCRATCH_WORDS, np.int64),
+        new_scratch(),
     )
 
 

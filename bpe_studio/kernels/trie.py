@@ -6,11 +6,9 @@ token that starts at every byte. A forward trie would reread long near-matches a
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from bpe_studio.kernels.arrays import Int32s, Int64s, Text
 from bpe_studio.kernels.intrinsics import mix, raw
-from bpe_studio.kernels.runtime import inline, kernel, routine
+from bpe_studio.kernels.runtime import inline, kernel
 
 ROOT = 0
 _NODE_BITS = 27
@@ -67,10 +65,10 @@ def build_trie(trie: Trie, tokens: Text, longest_first: Int64s, nodes: Int32s) -
                 trie.longest[nodes[token]] = token
 
 
-@routine
+@inline
 def match_piece(trie: Trie, text: Any, start: int, end: int, out: Int32s) -> int:
     """Writes the piece's IDs, and returns how many."""
-    ids, node = raw(out), np.int64(ROOT)
+    ids, node = raw(out), ROOT
     for place in range(end - 1, start - 1, -1):
         node = _advance(trie, node, text[place])
         ids[place - start] = trie.longest[node]

@@ -24,6 +24,7 @@ from bpe_studio.kernels.scan import (
     GAP_CODE,
     STARTS_PIECE,
     Scanner,
+    automaton,
 )
 from bpe_studio.splitting.splits import Split
 from bpe_studio.splitting.unicode import code_table, examples
@@ -143,9 +144,14 @@ def _scanner(
         upper, lower = slice(ord("A"), ord("Z") + 1), slice(ord("a"), ord("z") + 1)
         joined[upper] = joined[lower]
         joined[:, upper] = joined[:, lower]
-    tables = (backward, forward, np.tile(fates, 2), (~joined).astype(np.uint8))
-    backward, forward, fates, safe_cuts = (read_only(table.ravel()) for table in tables)
-    return Scanner(code_table(), backward, forward, fates, safe_cuts, DROPPED in fates, lowercase)
+    tables = (
+        automaton(backward),
+        automaton(forward),
+        np.tile(fates, 2),
+        (~joined).astype(np.uint8),
+    )
+    flat = (read_only(table.ravel()) for table in tables)
+    return Scanner._make([code_table(), *flat, DROPPED in fates, lowercase])
 
 
 def _empty_tables() -> tuple[Bytes, Bytes, Bytes]:

@@ -92,7 +92,7 @@ class Pipeline:
         return [(piece.lower() if self.scanner.lowercase else piece).decode() for piece in pieces]
 
     def last_cut(self, data: Bytes | bytes, start: int = 0, end: int | None = None) -> int | None:
-        """The last place where text may be cut without changing any piece, whatever surrounds it."""
+        """The last place where a cut changes no piece, whatever text lies around this."""
         array = read_only(np.frombuffer(data, np.uint8))
         end = len(array) if end is None else end
         if self._safe_cuts is None:

@@ -79,7 +79,8 @@ def pattern_split(pattern: str) -> Split:
     try:
         compiled = regex.compile(pattern)
     except regex.error as error:
-        place = "" if error.pos is None else f", after {pattern[: error.pos][-30:]!r}"
+        position = getattr(error, "pos", None)
+        place = "" if position is None else f", after {pattern[:position][-30:]!r}"
         raise BpeError(f"bad pattern: {error}{place}") from None
     except (RecursionError, OverflowError, MemoryError):
         raise BpeError("bad pattern: it is too large or too deeply nested") from None

@@ -71,7 +71,7 @@ class CountFile:
     def check(self, plan: Plan) -> None:
         """Refuses a plan under which the corpus would have had other pieces."""
         own, wanted = self.settings, _settings(plan, 0, 1)
-        comparisons = [
+        comparisons: list[tuple[str, object, object]] = [
             ("recipe", own.recipe, wanted.recipe),
             ("split", own.split or own.pattern, wanted.split or wanted.pattern),
         ]

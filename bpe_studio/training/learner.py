@@ -199,7 +199,7 @@ class Learner:
 
 
 def _oldest_first(model: Model) -> list[int]:
-    learned = model.learned_ids.tolist()
+    learned: list[int] = model.learned_ids.tolist()
     later = set(learned)
     if model.recipe.marker_is_special and model.marker_id is not None:
         learned.insert(0, model.marker_id)

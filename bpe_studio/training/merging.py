@@ -1,6 +1,8 @@
 """Driving the merge loop: its memory, and its work in slices short enough to report between."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
+from itertools import pairwise
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -8,27 +10,30 @@ import numpy as np
 from bpe_studio import limits
 from bpe_studio.kernels import cells as layout
 from bpe_studio.kernels import merge
-from bpe_studio.kernels.arrays import Int64s, aligned_zeros, grown, power_of_two
+from bpe_studio.kernels.arrays import Int64s, UInt32s, aligned_zeros, grown, power_of_two
 from bpe_studio.kernels.cells import Cells, Spelled
 from bpe_studio.kernels.merge import Loop, Tokens
 from bpe_studio.kernels.pairs import (
+    BAR,
     KEY,
     LENGTH,
     PAIR_FIELDS,
     PAIR_WORDS,
     QUEUED,
     USED_PAIRS,
+    WAITING,
     Names,
     Pairs,
+    add_pairs,
     best_pair,
     discard_best,
-    move_pairs,
 )
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.parallel import in_order
 from bpe_studio.progress import Progress
 
 _SLICE_CELLS = 4_000_000
+_LEAST_RANGE = 100_000
 _SLICE_PLACES = 400_000
 _BYTES_PER_CELL = 11
 """A cell, its place in the arena, and about what merging adds to the arena."""
@@ -56,7 +61,11 @@ class Merger:
 
     def __init__(self, symbols: Symbols, bounds: Bounds) -> None:
         self._symbols, self._bounds = symbols, bounds
-        self.tokens = Tokens(*np.zeros((len(Tokens._fields), bounds.most_tokens), np.int64))
+        sizes, steps = (
+            np.zeros((2, bounds.most_tokens), np.int32),
+            np.zeros((3, bounds.most_tokens), np.int64),
+        )
+        self.tokens = Tokens(*sizes, *steps)
         self.tokens.widths[: len(symbols.byte_lengths)] = 1
         self.tokens.byte_lengths[: len(symbols.byte_lengths)] = symbols.byte_lengths
         self._state = np.zeros(merge.LOOP_FIELDS, np.int64)
@@ -65,7 +74,9 @@ class Merger:
         offsets = np.resize(symbols.names.offsets, bounds.most_tokens + 1)
         names = symbols.names._replace(offsets=offsets)
         nothing = np.empty(0, np.int64)
-        self._pairs = Pairs(nothing, nothing, np.zeros(PAIR_FIELDS, np.int64), names, bounds.floor)
+        state = np.zeros(PAIR_FIELDS, np.int64)
+        state[BAR] = limits.HIGHEST_COUNT
+        self._pairs = Pairs(nothing, nothing, nothing, state, names, bounds.floor)
 
     @property
     def token_count(self) -> int:
@@ -87,27 +98,14 @@ class Merger:
         for index, _ in enumerate(in_order(lay_out, range(len(steps)), threads)):
             if index % 8 == 7:
                 yield Progress("indexing", steps[index], 3 * size)
-        self._resize(1 << 14, floor=0)
-        for first, last in _slices(size):
-            while (first := layout.tally_pairs(corpus, self._pairs, first, last)) < last:
-                self._resize(len(self._pairs.slots) // PAIR_WORDS, floor=0)
-            yield Progress("indexing", size + last, 3 * size)
-        self._resize(1 << 14, floor=self._pairs.floor)
-        most_places = int(self._pairs.slots[LENGTH::PAIR_WORDS].max())
-        self._state[merge.ARENA_END] = layout.queue_pairs(self._pairs)
-        # New pairs on one side of a merge fit in the merged pair's slice; the other side's add up
-        # to at most one for each cell. Room that is never reached costs nothing.
-        arena = np.empty(self._state[merge.ARENA_END] + 2 * size, np.uint32)
-        for first, last in _slices(size):
-            layout.list_places(corpus, self._pairs, arena, first, last)
-            yield Progress("indexing", 2 * size + last, 3 * size)
+        arena, most_places = yield from self._index_pairs(corpus, size, threads)
         records = 2 * self._bounds.most_tokens
         self._loop = Loop(
             corpus,
             arena,
             self.tokens,
             np.zeros(records * merge.RECORD_WORDS, np.int64),
-            np.empty(records + 1, np.int32),
+            np.empty(records + 1, np.uint32),
             np.empty(3 * most_places, np.uint32),
             self._state,
             self._bounds.max_token_bytes,
@@ -129,7 +127,8 @@ class Merger:
                 text = grown(names.text, wanted, keep=len(names.text))
                 self._pairs = self._pairs._replace(names=names._replace(text=text))
             else:
-                self._resize(int(self._state[merge.WANTED_SLOTS]), floor=self._pairs.floor)
+                more = int(self._state[merge.WANTED_SLOTS])
+                self._pairs = _resized(self._pairs, more, floor=self._pairs.floor)
         return outcome
 
     def next_key(self) -> int | None:
@@ -142,17 +141,67 @@ class Merger:
     def any_pair_left(self) -> bool:
         return merge.any_pair_left(self._loop)
 
-    def _resize(self, more: int, *, floor: int) -> None:
-        """Makes room for this many more pairs, and forgets those under the floor."""
-        pairs = self._pairs
-        size = power_of_two(3 * (int(pairs.state[USED_PAIRS]) + more))
-        slots = aligned_zeros(size * PAIR_WORDS, np.int64)
-        pairs.state[USED_PAIRS] = move_pairs(pairs.slots, slots, floor)
-        queued = 2 * int(pairs.state[QUEUED])
-        self._pairs = pairs._replace(
-            slots=slots, heap=grown(pairs.heap, queued + size, keep=queued)
+    def _index_pairs(
+        self, corpus: Cells, size: int, threads: int
+    ) -> Generator[Progress, None, tuple[UInt32s, int]]:
+        """Each thread tallies a range of cells, then lists it. Also returns the longest list."""
+        edges = (
+            np.linspace(0, size, min(threads, size // _LEAST_RANGE + 1) + 1).astype(int).tolist()
         )
+        ranges = [_Range(corpus, first, last, self._pairs) for first, last in pairwise(edges)]
+        steps = range(0, size // len(ranges) + 1, _SLICE_CELLS)
+        for step in steps:
+            list(in_order(methodcaller("tally", step), ranges, threads))
+            yield Progress("indexing", size + step * len(ranges), 3 * size)
+        for part in ranges:
+            self._pairs = _resized(self._pairs, int(part.pairs.state[USED_PAIRS]), floor=0)
+            add_pairs(self._pairs, part.pairs.slots, 0)
+        self._pairs = _resized(self._pairs, self._bounds.most_tokens // 2, floor=self._pairs.floor)
+        most_places = int(self._pairs.slots[LENGTH::PAIR_WORDS].max())
+        scraps = range(0, (len(ranges) + 1) * 2 * layout.CELLS_PER_LINE, 2 * layout.CELLS_PER_LINE)
+        self._state[merge.ARENA_END] = layout.queue_pairs(self._pairs, scraps[-1])
+        # New pairs on one side of a merge fit in the merged pair's slice; the other side's add up
+        # to at most one for each cell. Room that is never reached costs nothing.
+        arena = np.empty(self._state[merge.ARENA_END] + 2 * size, np.uint32)
+        for part, scrap in zip(ranges, scraps, strict=False):
+            layout.share_slices(self._pairs, part.pairs.slots, scrap)
+        for step in steps:
+            list(in_order(methodcaller("list_places", step, arena), ranges, threads))
+            yield Progress("indexing", 2 * size + step * len(ranges), 3 * size)
+        return arena, most_places
 
 
-def _slices(size: int) -> Iterator[tuple[int, int]]:
-    return ((first, min(first + _SLICE_CELLS, size)) for first in range(0, size, _SLICE_CELLS))
+class _Range:
+    """One thread's share of the cells, with the tally of its pairs."""
+
+    def __init__(self, corpus: Cells, first: int, last: int, empty: Pairs) -> None:
+        self._corpus, self._first, self._last = corpus, first, last
+        self.pairs = _resized(empty, 1 << 10, floor=0)
+
+    def tally(self, step: int) -> None:
+        first, last = self._slice(step)
+        while (first := layout.tally_pairs(self._corpus, self.pairs, first, last)) < last:
+            self.pairs = _resized(self.pairs, int(self.pairs.state[USED_PAIRS]), floor=0)
+
+    def list_places(self, step: int, arena: UInt32s) -> None:
+        layout.list_places(self._corpus, self.pairs.slots, arena, *self._slice(step))
+
+    def _slice(self, step: int) -> tuple[int, int]:
+        first = min(self._first + step, self._last)
+        return first, min(first + _SLICE_CELLS, self._last)
+
+
+def _resized(pairs: Pairs, more: int, *, floor: int) -> Pairs:
+    """With room for this many more pairs, and without those under the floor."""
+    size = power_of_two(3 * (int(pairs.state[USED_PAIRS]) + more))
+    queued, waiting = (2 * int(pairs.state[field]) for field in (QUEUED, WAITING))
+    room = queued + waiting + size + 2
+    resized = pairs._replace(
+        slots=aligned_zeros(size * PAIR_WORDS, np.int64),
+        heap=grown(pairs.heap, room, keep=queued),
+        waiting=grown(pairs.waiting, room, keep=waiting),
+        state=pairs.state.copy(),
+    )
+    resized.state[USED_PAIRS] = 0
+    add_pairs(resized, pairs.slots, floor)
+    return resized

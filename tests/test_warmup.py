@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+PROGRAM = """
+import sys
+import bpe_studio as bpe
+from bpe_studio import warmup
+from bpe_studio.recipes import RECIPES
+from tests.references import made_up_text
+
+def signatures():
+    modules = [m for name, m in sys.modules.items() if name.startswith("bpe_studio.kernels.")]
+    found = (f for module in modules for f in vars(module).values() if hasattr(f, "overloads"))
+    return {(f.__name__, signature) for f in found for signature in f.overloads}
+
+warmup.load()
+before, text = signatures(), made_up_text(0, 300_000)
+for recipe in RECIPES:
+    tokenizer = bpe.train_from_texts([text], recipe=recipe, ties="last-name")
+    tokenizer.decode(tokenizer.encode(text * 3, specials=True))
+    tokenizer.truncated(len(tokenizer) - 9).spans(text[:999], specials=True)
+    bpe.explain(tokenizer, text[:9])
+    bpe.health(tokenizer)
+    if tokenizer.merges:
+        bpe.train_from_texts([text], base=tokenizer, merges=5)
+print(len(before) > 20, signatures() - before)
+"""
+
+
+def test_nothing_is_left_to_compile_after_warming_up(request):
+    output = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=request.config.rootpath)
+    assert output.decode().strip() == "True set()"
