@@ -68,12 +68,8 @@ class Companions:
     def read(cls, folder: Folder) -> "Companions":
         config = _json_object(folder, CONFIG)
         with blaming(folder.path / CONFIG):
-            listed = convert(config.get("added_tokens_decoder") or {}, dict[str, AddedEntry])
-            ids = [convert(int(key) if key.isdecimal() else key, int) for key in listed]
-        added = [
-            msgspec.structs.replace(entry, id=token_id)
-            for token_id, entry in zip(ids, listed.values(), strict=True)
-        ]
+            listed = convert(config.get("added_tokens_decoder") or {}, dict[int, AddedEntry])
+        added = [msgspec.structs.replace(entry, id=id_) for id_, entry in listed.items()]
         if not added:
             # Files from before `added_tokens_decoder`.
             config |= _json_object(folder, SPECIALS_MAP)

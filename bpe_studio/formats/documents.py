@@ -94,7 +94,7 @@ def decode(document: Json, shape: type[_T]) -> _T:
     except msgspec.ValidationError as error:
         raise BpeError(_one_line(error)) from None
     except msgspec.DecodeError as error:
-        raise BpeError(f"{_one_line(error)}, after {_text_before(error, document)}") from None
+        raise BpeError(f"{_one_line(error)}, {_place(error, document)}") from None
     except RecursionError:
         raise BpeError("brackets are nested too deeply") from None
 
@@ -109,7 +109,7 @@ def parse(document: Json, shape: type[_T]) -> _T:
 
 def convert(value: object, shape: type[_T]) -> _T:
     try:
-        return msgspec.convert(value, shape)
+        return msgspec.convert(value, shape, str_keys=True)
     except msgspec.ValidationError as error:
         raise BpeError(_one_line(error)) from None
 
@@ -178,7 +178,8 @@ def _one_line(error: Exception) -> str:
     return message.replace("Input data was truncated", "the JSON is cut off")
 
 
-def _text_before(error: Exception, document: Json) -> str:
+def _place(error: Exception, document: Json) -> str:
     place = re.search(r"\(byte (\d+)\)", str(error))
     before = bytes(document)[: int(place[1]) if place else None]
-    return quoted(" ".join(before[-50:].decode(errors="ignore").split()))
+    text = " ".join(before[-50:].decode(errors="ignore").split())
+    return f"after {quoted(text)}" if text else "at the start"

@@ -11,7 +11,7 @@ import msgspec
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import gct
 from bpe_studio.formats.documents import blaming, decode, dump, quoted, read_json, slices
-from bpe_studio.formats.merges import merge_rows, named_pairs, parse_pairs
+from bpe_studio.formats.merges import Vocabulary, merge_rows, named_pairs, parse_pairs
 from bpe_studio.formats.names import CORE, MODEL, SPECIALS, TOKENIZER, TRAINING, VOCAB
 from bpe_studio.formats.settings import FORMAT_VERSION, Settings, dump_history, parse_history
 from bpe_studio.formats.storage import Folder
@@ -21,6 +21,7 @@ from bpe_studio.formats.vocabulary import (
     byte_level_tokens,
     check_text_size,
     ids_by_bytes,
+    in_id_order,
     missing_bytes,
     named_ids,
     names_by_id,
@@ -49,7 +50,7 @@ def files(model: Model, derived: Mapping[str, bytes], *, words: bool) -> dict[st
 def _core_files(model: Model) -> dict[str, bytes]:
     # Other programs write end-of-word's files sorted by name; elsewhere, ID order diffs better.
     ids = named_ids(model.names)
-    specials = dict(sorted(model.special_tokens.items(), key=lambda item: item[1]))
+    specials = in_id_order(model.special_tokens)
     if model.recipe == END_OF_WORD:
         ids = {name: ids[name] for name in heapq.merge(*[sorted(run) for run in slices(list(ids))])}
         specials = dict(sorted(specials.items()))
@@ -91,8 +92,7 @@ def _read_core(
         ids = parse_ids(read_json(vocab_path))
         names = names_by_id(ids)
     with blaming(specials_path):
-        specials = parse_ids(read_json(specials_path))
-        specials = dict(sorted(specials.items(), key=lambda item: item[1]))
+        specials = in_id_order(parse_ids(read_json(specials_path)))
         _check_required_specials(recipe, specials, has_settings=folder.has(MODEL))
         if not specials.items() <= ids.items():
             ids = with_added(ids, specials.items())
@@ -110,7 +110,8 @@ def _read_core(
         all_tokens = _with_real_space(tokens, ids, specials) if recipe == END_OF_WORD else tokens
         _check_starting_tokens(recipe, all_tokens, settings)
     with blaming(merges_path):
-        merges = merge_rows(parse_pairs(read_json(merges_path)), ids, names, tokens, by_bytes)
+        vocabulary = Vocabulary(VOCAB, recipe, ids, names, tokens, by_bytes)
+        merges = merge_rows(parse_pairs(read_json(merges_path)), vocabulary)
     return Model(recipe, None, all_tokens, merges, specials, conventions, stored_names=names)
 
 

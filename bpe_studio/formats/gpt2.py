@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from operator import add
 from pathlib import Path
 
+import numpy as np
+
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.companions import AddedEntry, Companions, tokenizer_config
 from bpe_studio.formats.documents import blaming, dump, quoted, read_json, read_text, slices
@@ -13,15 +15,19 @@ from bpe_studio.formats.names import CONFIG, MERGES_TEXT, VOCAB
 from bpe_studio.formats.published import check_is_plain_byte_level, published_model
 from bpe_studio.formats.vocabulary import (
     check_names_are_mapped,
+    check_size,
+    longer_ids,
     named_ids,
     names_by_id,
     parse_ids,
 )
-from bpe_studio.model import Model
+from bpe_studio.model import RESULT, Model
 from bpe_studio.splitting.conventions import Conventions, Normalizer
 from bpe_studio.splitting.splits import SPLITS, Split
 
 _HEADER = "#version"
+_FILLER_TOKENS = 128
+"""A vocabulary may be padded to a round size with about this many tokens."""
 _BRACKETED = re.compile(r"<.+>|\[.+\]")
 # The two files say nothing of the split: transformers has it in each tokenizer class.
 _GPT2_CLASSES = re.compile(
@@ -37,9 +43,11 @@ def read(vocab: Path, merges: Path, companions: Companions, split: Split | None)
     with blaming(vocab.with_name(CONFIG)):
         split, normalizers = _implied_by_class(companions, split)
     with blaming(merges):
-        lines = read_text(merges).replace("\r\n", "\n").split("\n")
+        lines = [line.strip() for line in read_text(merges).splitlines()]
+        entries = [line for line in lines if line and not line.startswith(_HEADER)]
+        check_size(len(entries), "merges")
         pairs = Pairs([], [])
-        for run in slices([line for line in lines if line and not line.startswith(_HEADER)]):
+        for run in slices(entries):
             add_spelled_pairs(pairs, run)
         _check_has_no_suffix(ids, pairs)
         conventions = Conventions(
@@ -47,7 +55,16 @@ def read(vocab: Path, merges: Path, companions: Companions, split: Split | None)
             add_prefix_space=companions.config.get("add_prefix_space") is True,
             extras=companions.extras(),
         )
-        return published_model(ids, pairs, _added(ids, pairs, companions), split, conventions)
+        added = _added(ids, pairs, companions)
+        model = published_model(vocab.name, ids, pairs, added, split, conventions)
+        # Nothing marks the end of the file, but tokens without a merge tell that some are lost.
+        unmade = np.setdiff1d(longer_ids(model.tokens), model.merges[:, RESULT], assume_unique=True)
+        if len(unmade) > (max(_FILLER_TOKENS, len(ids) // 100) if any(lines) else 0):
+            raise BpeError(
+                f"it seems cut off: no merge makes {quoted(model.names[unmade[0]])} "
+                f"or {len(unmade) - 1:,} more tokens of {vocab.name}"
+            )
+    return model
 
 
 def check(model: Model) -> None:

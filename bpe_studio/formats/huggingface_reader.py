@@ -86,7 +86,8 @@ def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
         ignore_merges=bool(bpe.ignore_merges),
         extras=extras,
     )
-    model = published_model(ids, pairs, [*added, *companions.beyond(added)], split, conventions)
+    added += companions.beyond(added)
+    model = published_model("model.vocab", ids, pairs, added, split, conventions)
     fallback = "byte_fallback" if bpe.byte_fallback else "unk_token" if bpe.unk_token else None
     if fallback and TEXT_BYTES.intersection(missing_bytes(model.tokens)):
         raise BpeError(f"{fallback} is not supported where the vocabulary lacks some bytes")

@@ -48,6 +48,10 @@ def load_model(path: StrPath, *, split: str | None = None, pattern: str | None =
         target = Path(source)
     try:
         model = _open_folder(Folder(target), chosen) if target.is_dir() else _open(target, chosen)
+    except BpeError as error:
+        if source.startswith(hub.PREFIX):
+            raise BpeError(str(error).replace(str(target), source)) from None
+        raise
     except OSError as error:
         raise BpeError(f"{source}: {error.strerror or error}") from None
     except MemoryError:

@@ -10,10 +10,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import Json, decode, quoted, runs_of_entries, slices
 from bpe_studio.formats.vocabulary import Names, Tokens, check_size
 from bpe_studio.model import LEFT, NO_MERGES, RESULT, RIGHT
+from bpe_studio.recipes import Recipe
 
 _STARTS_WITH_A_LIST = re.compile(rb"\s*\[\s*\[")
 # A quote that closed a name would be followed by a comma or bracket, so these commas are in none.
@@ -28,6 +30,19 @@ class Pairs(NamedTuple):
     rights: list[str]
 
 
+class Vocabulary(NamedTuple):
+    """What merges are looked up in."""
+
+    source: str
+    """What to call it in an error."""
+    recipe: Recipe
+    ids: Mapping[str, int]
+    names: Names
+    tokens: Tokens
+    by_bytes: Mapping[bytes, int] | None
+    """None if every name is just mapped bytes, so that joining names joins bytes."""
+
+
 class NamedPair(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     """A merge in JSON. Unlike as many tuples, these give the garbage collector no work."""
 
@@ -38,19 +53,22 @@ class NamedPair(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=
 def parse_pairs(document: Json) -> Pairs:
     """A JSON list of merges, each spelled `["h", "i"]` or `"h i"`."""
     text, pairs = bytes(document), Pairs([], [])
+    as_lists = _STARTS_WITH_A_LIST.match(text)
     try:
-        if _STARTS_WITH_A_LIST.match(text):
-            for run in runs_of_entries(text, _BETWEEN_LISTS):
+        for run in runs_of_entries(text, _BETWEEN_LISTS if as_lists else _BETWEEN_STRINGS):
+            if len(pairs.lefts) > limits.VOCABULARY_SIZE:
+                break
+            if as_lists:
                 listed = decode(run, list[NamedPair])
                 pairs.lefts.extend(map(attrgetter("left"), listed))
                 pairs.rights.extend(map(attrgetter("right"), listed))
-        else:
-            for run in runs_of_entries(text, _BETWEEN_STRINGS):
+            else:
                 add_spelled_pairs(pairs, decode(run, list[str]))
     except BpeError:
         # The spellings are mixed, or there is a fault to find.
         pairs = Pairs([], [])
         _add_each(pairs, decode(text, list[object]))
+    check_size(len(pairs.lefts), "merges")
     return pairs
 
 
@@ -74,18 +92,9 @@ def _add_each(pairs: Pairs, entries: Sequence[object]) -> None:
                 raise BpeError(f"merge {len(pairs.lefts) + 1}: {shown} is not two token names")
 
 
-def merge_rows(
-    pairs: Pairs,
-    ids: Mapping[str, int],
-    names: Names,
-    tokens: Tokens,
-    by_bytes: Mapping[bytes, int] | None,
-) -> NDArray[np.int32]:
-    """A row of IDs for each merge, whose result is the token with the bytes of both parts.
-
-    Without `by_bytes`, every name must be mapped bytes, so that joining names joins bytes.
-    """
-    check_size(len(pairs.lefts), "merges")
+def merge_rows(pairs: Pairs, vocabulary: Vocabulary) -> NDArray[np.int32]:
+    """A row of IDs for each merge, whose result is the token with the bytes of both parts."""
+    _, _, ids, names, tokens, by_bytes = vocabulary
     runs = [NO_MERGES]
     try:
         for run in zip(slices(pairs.lefts), slices(pairs.rights), strict=True):
@@ -97,10 +106,10 @@ def merge_rows(
                 results = list(map(by_bytes.__getitem__, joined))
             runs.append(np.array([*parts, results], np.int32).T)
     except (KeyError, TypeError):
-        raise _first_bad_merge(pairs, ids, tokens) from None
+        raise _first_bad_merge(pairs, vocabulary) from None
     merges = np.ascontiguousarray(np.concatenate(runs))
     if not np.frombuffer(bytes(map(bool, tokens)), bool)[merges].all():
-        raise _first_bad_merge(pairs, ids, tokens)
+        raise _first_bad_merge(pairs, vocabulary)
     return merges
 
 
@@ -112,19 +121,20 @@ def _ids_of(results: tuple[str, ...], ids: Mapping[str, int], names: Names) -> A
     return list(map(ids.__getitem__, results))
 
 
-def _first_bad_merge(pairs: Pairs, ids: Mapping[str, int], tokens: Tokens) -> BpeError:
+def _first_bad_merge(pairs: Pairs, vocabulary: Vocabulary) -> BpeError:
+    source, recipe, ids, _, tokens, _ = vocabulary
     known = set(tokens)
 
     def fault(pair: Sequence[str]) -> str | None:
         result = b""
         for part in pair:
             if part not in ids:
-                return f"{quoted(part)} is not in the vocabulary"
+                return f"{quoted(part)} is not in {source}"
             if (token := tokens[ids[part]]) is None:
                 return f"{quoted(part)} cannot be merged"
             result += token
         if result not in known:
-            return f"its result {quoted(''.join(pair))} is not in the vocabulary"
+            return f"its result {quoted(recipe.token_name(result))} is not in {source}"
         return None
 
     return next(

@@ -59,7 +59,7 @@ _ESCAPE = regex.compile(
 )
 _INNER_CLASS = regex.compile(r"\[[^:^\[\]\\&|~-]+\](?![&|~])")
 _VARIABLE = regex.compile(r"[*+|,]|(?<!\()\?")
-_ONE_CHARACTER = regex.compile(r"(?:\[(?:\\.|[^\]])+\]|\\[pP]\{\w+\}|\\?[^|()*+?{])+\)")
+_FIXED_CHARACTERS = regex.compile(r"(?:\[(?:\\.|[^\]])++\]|\\[pP]\{\w+\}|\\.|[^|()*+?{])++\)")
 # Letters whose case folds alike everywhere: not i (Turkish), nor pairs with a ligature (ß, ﬆ, ﬂ).
 _PLAIN_CASELESS = regex.compile(r"(?:(?!s\]?\[?[st]|f\]?\[?[fl])[a-hj-z'|]|\[[a-hj-z]+\])+\)")
 
@@ -149,7 +149,7 @@ class _Translation:
     def _group(self) -> _Part:
         start = self._at
         opening = self._take(_GROUP)[0]
-        content = {"(?i:": _PLAIN_CASELESS, "(?<=": _ONE_CHARACTER, "(?<!": _ONE_CHARACTER}
+        content = {"(?i:": _PLAIN_CASELESS, "(?<=": _FIXED_CHARACTERS, "(?<!": _FIXED_CHARACTERS}
         plain = opening not in content or content[opening].match(self._pattern, self._at)
         inner = self._alternatives()
         if not plain or not self._ahead(")"):

@@ -9,7 +9,7 @@ import numpy as np
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.companions import AddedEntry
 from bpe_studio.formats.documents import quoted
-from bpe_studio.formats.merges import Pairs, first_of_each_pair, merge_rows
+from bpe_studio.formats.merges import Pairs, Vocabulary, first_of_each_pair, merge_rows
 from bpe_studio.formats.patterns import escaped
 from bpe_studio.formats.vocabulary import (
     byte_level_tokens,
@@ -25,12 +25,14 @@ from bpe_studio.splitting.splits import Split
 
 
 def published_model(
+    source: str,
     ids: dict[str, int],
     pairs: Pairs,
     entries: Iterable[AddedEntry],
     split: Split | None,
     conventions: Conventions,
 ) -> Model:
+    """`source` is what to call `ids` in an error."""
     added = _added_tokens(entries, ids)
     names = names_by_id(with_added(ids, ((token.text, token.id) for token in added)))
     # Whether an added token takes part in merging shows only once the merges are read.
@@ -40,7 +42,8 @@ def published_model(
         # Such a token only decodes, unless our encoder, which goes by bytes, would find it.
         if conventions.ignore_merges or len(tokens[token_id] or b"") == 1:
             raise _not_byte_level(names[token_id])
-    merges = merge_rows(pairs, ids, names, tokens, ids_by_bytes(tokens, names) if strays else None)
+    by_bytes = ids_by_bytes(tokens, names) if strays else None
+    merges = merge_rows(pairs, Vocabulary(source, BYTE_LEVEL, ids, names, tokens, by_bytes))
     # Of a merge that is listed twice, Hugging Face keeps the later.
     merges = np.ascontiguousarray(first_of_each_pair(merges[::-1])[::-1])
     merged = np.zeros(len(names), bool)

@@ -26,6 +26,7 @@ from bpe_studio.formats.vocabulary import (
     Tokens,
     check_size,
     check_text_size,
+    in_id_order,
     longer_ids,
     missing_bytes,
     names_by_id,
@@ -68,7 +69,7 @@ def read(ranks: Path, settings: Path | None, split: Split | None) -> Model:
     merges = _implied_merges(tokens)
     # tiktoken looks a whole piece up first, which matters only if merging misses some token.
     conventions = Conventions(ignore_merges=len(merges) < len(longer_ids(tokens)))
-    return Model(BYTE_LEVEL, split, tokens, merges, stored.special_tokens, conventions)
+    return Model(BYTE_LEVEL, split, tokens, merges, in_id_order(stored.special_tokens), conventions)
 
 
 def check(model: Model) -> None:
@@ -90,7 +91,7 @@ def files(model: Model) -> dict[str, bytes]:
     pattern = exported_pattern(split, Engine.TIKTOKEN)
     if not leaves_no_gaps(split):
         pattern = _with_gaps(pattern)
-    specials = dict(sorted(model.special_tokens.items(), key=lambda item: item[1]))
+    specials = in_id_order(model.special_tokens)
     return {RANKS: b"".join(lines), RANKS_SETTINGS: dump(_Settings(pattern, specials))}
 
 
@@ -129,6 +130,7 @@ def _parse_ranks(text: str) -> Tokens:
         if spelled in ranks:
             raise BpeError(f"line {number}: the token {quoted(spelled)} is listed twice")
         ranks[spelled] = int(rank)
+        check_size(len(ranks))
     tokens = tuple(map(by_rank.get, range(len(names_by_id(ranks)))))
     check_text_size(tokens)
     return tokens

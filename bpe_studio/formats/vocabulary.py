@@ -41,19 +41,22 @@ def parse_ids(document: Json) -> dict[str, int]:
     try:
         for run in runs_of_entries(text, _BETWEEN_ENTRIES):
             ids |= decode(run, dict[str, int])
+            if len(ids) > limits.VOCABULARY_SIZE:
+                break
     except BpeError:
         for name, value in decode(text, dict[str, msgspec.Raw]).items():
             if not bytes(value).isdigit() or len(value) > len(str(limits.HIGHEST_ID)):
                 shown = quoted(bytes(value).decode())
                 raise BpeError(f"the ID of {quoted(name)} is {shown}, not a whole number") from None
         raise
+    check_size(len(ids))
     check_unique_keys(text, len(ids))
     return ids
 
 
 def check_size(count: int, things: str = "tokens") -> None:
     if count > limits.VOCABULARY_SIZE:
-        raise BpeError(f"{count:,} {things} are over the limit of {limits.VOCABULARY_SIZE:,}")
+        raise BpeError(f"there are more {things} than the limit of {limits.VOCABULARY_SIZE:,}")
 
 
 def names_by_id(ids: Mapping[str, int]) -> Names:
@@ -141,6 +144,10 @@ def missing_bytes(tokens: Tokens) -> list[int]:
 def longer_ids(tokens: Tokens) -> NDArray[np.int32]:
     ids = [token_id for token_id, token in enumerate(tokens) if token and len(token) > 1]
     return np.array(ids, np.int32)
+
+
+def in_id_order(ids: Mapping[str, int]) -> dict[str, int]:
+    return dict(sorted(ids.items(), key=itemgetter(1)))
 
 
 def named_ids(names: Sequence[str | None]) -> dict[str, int]:

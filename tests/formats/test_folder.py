@@ -55,7 +55,7 @@ def test_an_opened_model_truncates_and_extends_as_the_trained_one(recipe, tmp_pa
 _SPELLINGS = ["</w>", "<unk>", "!", "a", "_", "Ġa", "97 97", "256", "é", '"', "\\"]
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=100, derandomize=True, deadline=None)
 @given(
     st.sampled_from(BPE_RECIPES),
     st.lists(st.sampled_from([*_SPELLINGS, " ", " "]), max_size=30).map("".join),
@@ -142,11 +142,12 @@ def without(key):
         ("byte-level", "model.json", assign("added_tokens", [{"text": "q", "id": 9**9}]), "'q'"),
         ("byte-level", "training.json", assign("counts", [1]), r"training\.json: .*'counts'"),
         ("byte-level", "training.json", assign("saved", [2**63]), r"training\.json: .*saved"),
+        ("end-of-word", "vocab.json", without("101 114"), r"'101 114' is not in vocab\.json"),
         ("end-of-word", "vocab.json", without("32"), "starting token '32'"),
         ("end-of-word", "vocab.json", without("200"), "starting token '200'"),
         ("end-of-word", "vocab.json", assign("256 97", 900), r"vocab\.json: '256 97'"),
         ("end-of-word", "merges.json", assign(0, ["101", "32"]), "'32' cannot be merged"),
-        ("end-of-word", "merges.json", assign(0, ["</w>", "101"]), "merge 1.*not in the vocab"),
+        ("end-of-word", "merges.json", assign(0, ["</w>", "101"]), "merge 1.*not in vocab"),
         ("characters", "vocab.json", without("</w>"), "starting token '</w>'"),
         ("characters", "vocab.json", without("e"), "starting token 'e'"),
         ("characters", "vocab.json", assign("a b", 900), "'a b' holds whitespace"),

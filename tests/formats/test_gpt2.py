@@ -40,6 +40,7 @@ def test_an_export_gives_our_ids_and_opens_again(specials, tmp_path):
     [
         b"# #\n## #",
         b"# #\r\n## #\r\n",
+        b"#version: 0.2\r# # \r  \r## #\r",
         b"\xef\xbb\xbf# #\n## #\n",
         b"\xef\xbb\xbf#version: 0.2 - Trained by hand\r\n# #\r\n## #\r\n\r\n",
         "# #\n## #\n".encode("utf-16"),
@@ -86,7 +87,9 @@ def test_older_companion_files_name_the_added_tokens(tmp_path):
 @pytest.mark.parametrize(
     ("tokens", "merges", "message"),
     [
-        ([], b"h i\n", "merge 1.*'hi' is not in the vocabulary"),
+        ([], b"h i\n", "merge 1.*'hi' is not in vocab.json"),
+        (["hi"], b"", "cut off.*'hi'"),
+        (["hi", *map(str, range(100, 300))], b"h i\n", "cut off.*'100' or 199 more"),
         (["hi"], b"h i\nh i j\n", "merge 2: 'h i j'"),
         (["e</w>", "he</w>"], b"h e</w>\n", "end_of_word_suffix"),
     ],

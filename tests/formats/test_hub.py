@@ -129,6 +129,13 @@ def test_a_failure_is_one_clear_line(error, message, monkeypatch):
         bpe.load("hf:a/b")
 
 
+def test_a_refused_tokenizer_is_called_by_its_name_on_the_hub(monkeypatch, tmp_path):
+    (tmp_path / "tokenizer.json").write_text('{"model": {"type": "WordPiece"}}')
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(return_value=str(tmp_path)))
+    with pytest.raises(bpe.BpeError, match=r"^hf:a/b.tokenizer\.json: 'WordPiece'"):
+        bpe.load("hf:a/b")
+
+
 def test_a_repository_without_a_tokenizer_says_so(monkeypatch, tmp_path):
     monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(return_value=str(tmp_path)))
     with pytest.raises(bpe.BpeError, match=r"hf:a/b: it has neither a tokenizer\.json"):

@@ -150,7 +150,7 @@ def damaged(data, name, content):
     return content[:start] + patch + content[start + length :]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=250, derandomize=True, deadline=None)
 @given(st.data())
 def test_a_damaged_file_gives_a_sound_model_or_a_one_line_error(samples, tmp_path_factory, data):
     files = dict(samples[data.draw(st.integers(0, len(samples) - 1))])

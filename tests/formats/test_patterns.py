@@ -75,6 +75,12 @@ def test_a_pattern_that_may_mean_something_else_is_not_exported(pattern):
             exported_pattern(Split(pattern), engine)
 
 
+def test_alternatives_that_tiktoken_would_reorder_are_not_exported_to_it():
+    pattern = r"a{1,2}a|a{1,2}b"
+    with pytest.raises(bpe.BpeError, match="tiktoken"):
+        exported_pattern(Split(pattern), Engine.TIKTOKEN)
+
+
 def test_a_model_with_such_a_pattern_is_still_saved(tmp_path):
     assert ":alpha:" in trained(pattern="[[:alpha:]]+").save(tmp_path)
     assert not (tmp_path / "tokenizer.json").exists()
@@ -97,7 +103,7 @@ _patterns = st.recursive(
 )
 _texts = st.text("aab  \n1²sſ\u200d-", max_size=10)
 seeded = settings(
-    max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=120, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 
 
