@@ -22,6 +22,7 @@ from bpe_studio.corpus.records import (
     BadRecord,
     LineTooLong,
     arrow_batch,
+    check_utf8,
     pack_texts,
     too_large,
     whole_lines,
@@ -181,7 +182,11 @@ def _parse_at_once(chunk: bytes, picker: _Picker) -> tuple[Batch, int] | None:
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
         )
         strings = table.column(0).chunk(0)
-        strings.validate(full=True)
+        batch = arrow_batch(strings)
+        # Some versions of Arrow let invalid bytes and escaped surrogates through.
+        check_utf8(batch.data.data)
+        if not chunk.isascii():
+            check_utf8(chunk)
     except (pyarrow.ArrowException, UnicodeError):
         return None
     if len(strings) != len(starts):
@@ -196,4 +201,4 @@ def _parse_at_once(chunk: bytes, picker: _Picker) -> tuple[Batch, int] | None:
                 return None
         except BadRecord:
             return None
-    return arrow_batch(strings), lines
+    return batch, lines

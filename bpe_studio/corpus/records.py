@@ -78,6 +78,15 @@ def pack_texts(texts: Iterable[str | None]) -> Iterator[Block]:
         yield from cut_into_blocks(Batch.of(documents), Skipped((), records - len(documents)))
 
 
+def check_utf8(text: bytes | memoryview) -> None:
+    """Raises `ArrowInvalid` unless it is UTF-8. Unlike decoding, this copies nothing."""
+    import pyarrow
+
+    buffer = pyarrow.py_buffer(text)
+    bounds = pyarrow.py_buffer(np.array([0, len(text)], np.int64))
+    pyarrow.LargeStringArray.from_buffers(1, bounds, buffer).validate(full=True)
+
+
 def arrow_batch(strings: Any) -> Batch:
     """The rows of an unsliced Arrow `large_string` array that hold text, without a copy."""
     _, offsets, data = strings.buffers()

@@ -20,6 +20,7 @@ from bpe_studio.corpus.records import (
     BadRecord,
     LineTooLong,
     arrow_batch,
+    check_utf8,
     too_large,
 )
 from bpe_studio.corpus.table_layout import Layout
@@ -105,12 +106,10 @@ def _parse(text: memoryview, separator: str, header: list[str], column: int) -> 
     import pyarrow.csv
 
     names = [str(index) for index in range(len(header))]
-    buffer = pyarrow.py_buffer(text)
-    bounds = pyarrow.py_buffer(np.array([0, len(text)], np.int64))
     try:
-        pyarrow.LargeStringArray.from_buffers(1, bounds, buffer).validate(full=True)
+        check_utf8(text)
         table = pyarrow.csv.read_csv(
-            pyarrow.BufferReader(buffer),
+            pyarrow.BufferReader(text),
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(text) + 1, column_names=names
             ),
