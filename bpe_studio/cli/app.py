@@ -1,11 +1,16 @@
 """The list of commands, and the two that open the window."""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
 
 from bpe_studio.cli import coding, exporting, studying, training
 from bpe_studio.cli.terminal import write_lines
+from bpe_studio.errors import BpeError
+
+_DISPLAY_SETTINGS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 app = typer.Typer(
     add_completion=False,
@@ -41,6 +46,12 @@ def open_window(
     paths: Annotated[list[str] | None, typer.Argument(metavar="PATH")] = None,
 ) -> None:
     """Open the window with these corpora or models."""
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_SETTINGS)):
+        # Qt would abort, with a page of advice on its plugins.
+        raise BpeError(
+            "there is no display to open the window on; bpe-studio --help lists commands"
+        )
+
     from bpe_studio.gui.app import main
 
     raise typer.Exit(main(paths or []))

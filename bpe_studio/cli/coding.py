@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from bpe_studio.cli import options
-from bpe_studio.cli.files import STANDARD_INPUT, as_text, check_output_file, open_model, read_input
+from bpe_studio.cli.files import STANDARD_INPUT, check_output_file, is_stored, open_model, read_text
 from bpe_studio.cli.terminal import progress_bars, tell, write
 from bpe_studio.errors import BpeError
 
@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer
 
 InputFile = Annotated[
-    Path, Argument(metavar="FILE", help="By default, standard input.", show_default=False)
+    Path,
+    Argument(
+        metavar="FILE", parser=options.path, help="By default, standard input.", show_default=False
+    ),
 ]
 
 
@@ -28,7 +31,13 @@ def encode(
     file: InputFile = STANDARD_INPUT,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write here; as an array if it is .npy."),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            parser=options.path,
+            help="Write here; as an array if it is .npy.",
+        ),
     ] = None,
     tokens: Annotated[bool, Option("--tokens", help="Print token names, not IDs.")] = False,
     specials: options.Specials = False,
@@ -51,15 +60,15 @@ def encode(
 
     tokenizer = open_model(model, split, pattern, vocab_size)
     if tokens:
-        _deliver(_name_line(tokenizer, as_text(read_input(file), file, encoding), specials), output)
+        _deliver(_name_line(tokenizer, read_text(file, encoding), specials), output)
         return
-    if file != STANDARD_INPUT and file.is_file():
+    if is_stored(file):
         with progress_bars() as show:
             ids = tokenizer.encode_file(
                 file, specials=specials, encoding=encoding, threads=threads, progress=show
             )
     else:
-        text = as_text(read_input(file), file, encoding)
+        text = read_text(file, encoding)
         [ids] = tokenizer.encode_batch([text], specials=specials, threads=threads)
     if output is not None and as_array:
         with whole_file(output) as array_file:
@@ -74,7 +83,8 @@ def decode(
     model: options.ModelPath,
     file: InputFile = STANDARD_INPUT,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write here.")
+        Path | None,
+        Option("--output", "-o", metavar="FILE", parser=options.path, help="Write here."),
     ] = None,
     specials: Annotated[bool, Option("--specials", help="Keep special tokens.")] = False,
     encoding: options.Encoding = "utf-8",

@@ -32,7 +32,14 @@ def export(
 def vocabulary(
     model: options.ModelPath,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write here, for a spreadsheet.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            parser=options.path,
+            help="Write here, for a spreadsheet.",
+        ),
     ] = None,
     search: Annotated[
         str, Option(metavar="TEXT", help="Only tokens with this text, name or ID.")

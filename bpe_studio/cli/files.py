@@ -53,6 +53,23 @@ def read_input(path: Path) -> bytes:
     return sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
 
 
+def is_stored(path: Path) -> bool:
+    """Whether this is a file on disk, which is read as a corpus is, and not a stream."""
+    return path != STANDARD_INPUT and path.is_file()
+
+
+def read_text(path: Path, encoding: str) -> str:
+    from bpe_studio.corpus import ReadOptions, open_corpus
+
+    if not is_stored(path):
+        return as_text(read_input(path), path, encoding)
+    [part] = open_corpus(path, ReadOptions(format="text", encoding=encoding)).parts()
+    try:
+        return b"".join(text for block in part.read() for text in block.batch.segments()).decode()
+    except UnicodeDecodeError:
+        part.explain_bad_text()
+
+
 def as_text(data: bytes, path: Path, encoding: str) -> str:
     """By the byte-order mark, else by `encoding`. Line ends stay as they are."""
     import webencodings

@@ -3,7 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
+
+
+def path(text: str) -> Path:
+    """`Path` alone would take an unset shell variable for the current folder."""
+    if not text:
+        raise BadParameter("the path is empty")
+    return Path(text)
+
 
 _MODEL_HELP = "A model folder, a tokenizer's file, or hf:owner/name."
 
@@ -21,10 +29,15 @@ ModelSize = Annotated[
     int | None, Option("--vocab-size", metavar="N", help="Cut the model to N tokens first.")
 ]
 
-Corpora = Annotated[list[Path], Argument(metavar="CORPUS", help="Files and folders.")]
+Corpora = Annotated[list[Path], Argument(metavar="CORPUS", parser=path, help="Files and folders.")]
 UsageCorpora = Annotated[
     list[Path] | None,
-    Option("--on", metavar="CORPUS", help="Count each token's uses in this corpus. Repeats."),
+    Option(
+        "--on",
+        metavar="CORPUS",
+        parser=path,
+        help="Count each token's uses in this corpus. Repeats.",
+    ),
 ]
 Format = Annotated[
     str | None,
@@ -48,5 +61,7 @@ Specials = Annotated[
     bool, Option("--specials", help="Read special tokens' spellings as those tokens.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-OutputFolder = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to save.")]
+OutputFolder = Annotated[
+    Path, Option("--output", "-o", metavar="FOLDER", parser=path, help="Where to save.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what was saved there before.")]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from bpe_studio.cli import options
-from bpe_studio.cli.files import as_text, check_output_file, open_model, open_models, read_input
+from bpe_studio.cli.files import check_output_file, open_model, open_models, read_text
 from bpe_studio.cli.terminal import progress_bars, tell, tell_skipped, write_json, write_lines
 from bpe_studio.errors import BpeError
 
@@ -22,11 +22,24 @@ if TYPE_CHECKING:
 def evaluate(
     models: options.ModelPaths,
     on: Annotated[
-        list[Path], Option("--on", metavar="CORPUS", help="A held-out file or folder. Repeats.")
+        list[Path],
+        Option(
+            "--on",
+            metavar="CORPUS",
+            parser=options.path,
+            help="A held-out file or folder. Repeats.",
+        ),
     ],
     json: options.Json = False,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Also write the rows as CSV.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            parser=options.path,
+            help="Also write the rows as CSV.",
+        ),
     ] = None,
     vocab_size: Annotated[
         list[int] | None, Option(metavar="N", help="Cut each model to N tokens first. Repeats.")
@@ -94,7 +107,12 @@ def compare(
     ] = None,
     file: Annotated[
         Path | None,
-        Option("--file", metavar="FILE", help="Take the text from here; - is standard input."),
+        Option(
+            "--file",
+            metavar="FILE",
+            parser=options.path,
+            help="Take the text from here; - is standard input.",
+        ),
     ] = None,
     json: Annotated[bool, Option("--json", help="Print JSON, with every token listed.")] = False,
     encoding: options.Encoding = "utf-8",
@@ -109,7 +127,7 @@ def compare(
     from bpe_studio import analysis
     from bpe_studio.cli.reports import comparison_json, comparison_lines
 
-    text = (text or "") if file is None else as_text(read_input(file), file, encoding)
+    text = (text or "") if file is None else read_text(file, encoding)
     opened = open_models(models, split, pattern)
     comparison = analysis.compare(opened, text, specials=specials)
     if json:

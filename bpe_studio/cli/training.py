@@ -134,7 +134,9 @@ def train(
 
 def count(
     corpora: options.Corpora,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A Parquet file.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", parser=options.path, help="A Parquet file.")
+    ],
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Count on this Dask scheduler's workers.")
     ] = None,

@@ -1,3 +1,4 @@
+import gzip
 import io
 from pathlib import Path
 
@@ -19,12 +20,14 @@ def test_a_file_and_standard_input_encode_alike(run, codec, text):
     expected = line(tokenizer().encode(text))
     assert run("encode", "model", "in.txt").text == expected
     assert run("encode", "model", stdin=text.encode(codec)).text == expected
+    assert run("encode", "model", "in.txt", "--tokens").text == line(tokenizer().tokenize(text))
     assert run("decode", "model", stdin=expected.encode(codec)).text == text
 
 
 def test_text_that_does_not_decode(run):
     Path("old.txt").write_bytes(old := b"tea caf\xe9 tea")
     assert "old.txt" in run("encode", "model", "old.txt").error
+    assert "old.txt" in run("encode", "model", "old.txt", "--tokens").error
     assert "standard input is not valid utf-8 at byte 7" in run("encode", "model", stdin=old).error
     expected = line(tokenizer().encode("tea café tea"))
     assert run("encode", "model", "-", "--encoding", "cp1252", stdin=old).text == expected
@@ -41,6 +44,8 @@ def test_names_are_quoted_where_spaces_would_hide_their_ends(run):
     text = 'the "tower"\n'
     names = run("encode", "model", "--tokens", stdin=text.encode()).text
     assert names == line(tokenizer().tokenize(text))
+    Path("in.txt.gz").write_bytes(gzip.compress(text.encode("utf-16")))
+    assert run("encode", "model", "in.txt.gz", "--tokens").text == names
     tokenizer("end-of-word").save("words")
     assert run("encode", "words", "--tokens", stdin=b"the Q").text == '"116 104 101 256" 81 </w>\n'
 

@@ -1,15 +1,20 @@
 """The command line as a real process."""
 
 import os
+import re
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
 
+MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
 COMMAND = [sys.executable, "-m", "bpe_studio"]
 PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals and terminals")
@@ -34,6 +39,20 @@ def test_no_command_and_open_start_the_window(run, monkeypatch):
     monkeypatch.setattr("bpe_studio.gui.app.main", lambda paths: opened.append(paths) or 3)
     assert [run().status, run("open", "a.txt", "hf:a/b").status] == [3, 3]
     assert opened == [[], ["a.txt", "hf:a/b"]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_the_window_needs_a_display(run, monkeypatch):
+    for name in "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM":
+        monkeypatch.delenv(name, raising=False)
+    assert "no display" in run().error
+
+
+def test_an_empty_path_is_not_the_current_folder(run):
+    assert "empty" in run("train", "corpus.txt", "-o", "").error
+    assert "empty" in run("train", "", "-o", "out").error
+    assert "empty" in run("evaluate", "model", "--on", "").error
+    assert run("encode", "", "corpus.txt").error
 
 
 def test_errors_are_one_line_whatever_they_hold(run, monkeypatch):
@@ -87,3 +106,15 @@ def test_a_terminal_gets_progress_bars(run):
             shown += os.read(screen, 4096)
     os.close(screen)
     assert b"Counting" in shown and b"Merging" in shown
+
+
+@pytest.mark.parametrize(
+    "block",
+    re.findall(r"```sh\n(.*?)```", MANUAL.read_text("utf-8"), re.S),
+    ids=["basics", "analyses"],
+)
+def test_the_manuals_examples(run, block):
+    shutil.rmtree("model")
+    for line in block.splitlines():
+        result = run(*shlex.split(line)[1:])
+        assert result.status == 0, result.err

@@ -70,7 +70,7 @@ def test_dropped_files_of_one_name_are_told_apart_and_removable(tab, tmp_path):
         data.setUrls([*data.urls(), QUrl.fromLocalFile(path)])
     details = QPointF(5, 5), Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier
     for event in QDragEnterEvent(*details), QDropEvent(*details):
-        QApplication.sendEvent(tab.tabs.currentWidget(), event)
+        QApplication.sendEvent(tab["Evaluate"].parent(), event)
     tab.open(trained=tokenizer())
     english, japanese = (row[1] for row in evaluate(tab))
     assert (english[:2], japanese[:2]) == ("en", "ja")
