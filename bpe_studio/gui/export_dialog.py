@@ -29,7 +29,6 @@ from bpe_studio.gui.wording import counted
 from bpe_studio.model import Model
 
 _FOLDER = "folder"
-_FOLDER_PURPOSE = "Everything, plots included. BPE Studio opens it, and so does transformers."
 _WIDTH = 560
 
 
@@ -79,11 +78,10 @@ class ExportDialog(QDialog):
 
     def _make_form(self) -> QWidget:
         group, layout = QButtonGroup(self), column(spacing=9)
-        formats = {name: (each.title, each.purpose) for name, each in EXPORT_FORMATS.items()}
-        for name, (title, purpose) in {
-            _FOLDER: ("Model folder", _FOLDER_PURPOSE),
-            **formats,
-        }.items():
+        readers = "BPE Studio and transformers" if self._model.recipe.has_merges else "BPE Studio"
+        formats = {_FOLDER: ("Model folder", f"Everything, plots included, for {readers}.")}
+        formats |= {name: (each.title, each.purpose) for name, each in EXPORT_FORMATS.items()}
+        for name, (title, purpose) in formats.items():
             choice, caption = named(QRadioButton(title), title), label(purpose, "muted", wrap=True)
             choice.setChecked(name == _FOLDER)
             choice.setEnabled(name == _FOLDER)
@@ -130,6 +128,7 @@ class ExportDialog(QDialog):
     def _show_busy(self, busy: bool) -> None:
         for widget in (self._form, self._export, self._close):
             widget.setEnabled(not busy)
+        self._folder.setFocus()
 
     def _start(self) -> None:
         typed = self._folder.text().strip()
@@ -138,7 +137,9 @@ class ExportDialog(QDialog):
             return
         # Unlike `Path.expanduser`, this leaves a name such as "~old" alone.
         folder = dialogs.last_folder() / os.path.expanduser(typed)  # noqa: PTH111
-        overwrite = holds_model(folder)
+        self._writing.run(partial(holds_model, folder), partial(self._write_to, folder))
+
+    def _write_to(self, folder: Path, overwrite: bool) -> None:
         detail = "The model's files will be replaced. Other files there stay as they are."
         question = f"{folder.name} already holds a model. Replace it?"
         if overwrite and not dialogs.ask(self, question, detail, ["Replace"], default=False):

@@ -37,19 +37,22 @@ class _Task:
 
 
 class _Worker(QThread):
-    def __init__(self, task: _Task, needs_engine: bool) -> None:
+    def __init__(self, task: _Task, needs_engine: bool, delay: float) -> None:
         super().__init__()
         self.task = task
         self.latest: Any = None
         self.error: Exception | None = None
         self.unwanted = threading.Event()
         self.cancelled = False
+        self.is_last = False
         self.unpaused = threading.Event()
         self.unpaused.set()
-        self._needs_engine = needs_engine
+        self._needs_engine, self._delay = needs_engine, delay
 
     def run(self) -> None:
         _this_thread.unwanted = self.unwanted
+        if self.unwanted.wait(self._delay):
+            return
         while self._needs_engine and not engine_free.wait(_POLL_SECONDS):
             if self.unwanted.is_set():
                 return
@@ -78,20 +81,32 @@ class Job(QObject):
     busy_changed = Signal(bool)
 
     def __init__(
-        self, parent: QObject, *, failed: Callable[[str], object], needs_engine: bool = True
+        self,
+        parent: QObject,
+        *,
+        failed: Callable[[str], object],
+        needs_engine: bool = True,
+        delay: float = 0,
     ) -> None:
+        """Give long work in pure Python a `delay` in seconds, for the window to repaint first."""
         super().__init__(parent)
         self._failed = failed
-        self._needs_engine = needs_engine
+        self._needs_engine, self._delay = needs_engine, delay
         self._worker: _Worker | None = None
         self._waiting: _Task | None = None
         self._reported: object = None
+        self._paused = False
         self._timer = QTimer(self, interval=_PROGRESS_MILLISECONDS)
         self._timer.timeout.connect(self._report)
 
     @property
     def busy(self) -> bool:
         return self._worker is not None
+
+    @property
+    def latest(self) -> Any:
+        """What the generator has yielded last."""
+        return None if self._worker is None or self._worker.cancelled else self._worker.latest
 
     def run(self, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
         self.cancel()
@@ -117,9 +132,11 @@ class Job(QObject):
         last item, also after `stop`, or None if there was none.
         """
         self.cancel()
+        self._paused = False
         self._submit(_Task(steps, progress, done))
 
     def set_paused(self, paused: bool) -> None:
+        self._paused = paused
         if self._worker is not None and not self._worker.unwanted.is_set():
             (self._worker.unpaused.clear if paused else self._worker.unpaused.set)()
 
@@ -143,9 +160,10 @@ class Job(QObject):
             self._waiting = task
 
     def _start(self, task: _Task) -> None:
-        self._worker = _Worker(task, self._needs_engine)
+        self._worker = _Worker(task, self._needs_engine, self._delay)
         self._worker.finished.connect(self._finish)
         _workers.add(self._worker)
+        self.set_paused(self._paused)
         self._worker.start()
         if task.progress is not None:
             self._timer.start()
@@ -166,7 +184,7 @@ class Job(QObject):
         _workers.discard(worker)
         self._timer.stop()
         self._worker = self._waiting = self._reported = None
-        if waiting is None:
+        if waiting is None or worker.is_last:
             self.busy_changed.emit(False)
         else:
             self._start(waiting)
@@ -194,7 +212,8 @@ def any_running() -> bool:
 def end_all() -> None:
     """Cancel every job and wait for its thread. Call it before the application ends."""
     for worker in _workers:
-        worker.cancelled = True
+        worker.cancelled = worker.is_last = True
         worker.stop()
     while _workers:
         _workers.pop().wait()
+    engine_free.set()

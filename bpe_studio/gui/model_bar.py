@@ -44,7 +44,7 @@ class ModelChooser(QWidget):
         self._tiers.clear()
         for index, model in enumerate(self._state.models):
             self._models.addItem(model.name if model.saved else f"{model.name}  (not exported)")
-            if current and current.tier and model.tier and model.origin == current.origin:
+            if current and model.tier and model.family is current.family:
                 self._tiers.addItem(model.tier, index)
             if model is current:
                 self._models.setCurrentIndex(index)

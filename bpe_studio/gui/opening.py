@@ -80,8 +80,9 @@ def _load(request: _Request) -> list[OpenModel] | _Request:
         if split is None and pattern is None and needs_split(path):
             return request
         if has_tiers(path):
+            family = object()
             return [
-                OpenModel(f"{name} {tier}", ready_tokenizer(model), origin=origin, tier=tier)
+                OpenModel(f"{name} {tier}", ready_tokenizer(model), True, origin, tier, family)
                 for tier, model in load_tier_models(path).items()
             ]
     model = load_model(origin, split=split, pattern=pattern)
@@ -107,6 +108,7 @@ class _Question(QDialog):
 
 
 class Opener(QObject):
+    began = Signal()
     failed = Signal(str)
 
     def __init__(self, window: QWidget, state: State) -> None:
@@ -130,6 +132,8 @@ class Opener(QObject):
 
     def open_models(self, origins: Iterable[str]) -> None:
         self._requests += (_Request(origin) for origin in origins)
+        if self._requests and not self._loading.busy:
+            self.began.emit()
         self._load_next()
 
     def ask_for_file(self) -> None:

@@ -73,7 +73,7 @@ class Plot(QWidget):
         self._chart.setMouseEnabled(False, False)
         self._chart.disableAutoRange()
         self._chart.layout.setContentsMargins(0, 6, 12, 0)
-        self._legend = self._chart.addLegend(offset=(-4, -4), verSpacing=-6)
+        self._legend = self._chart.addLegend(offset=(6, 2), verSpacing=-6)
         self._drawn: list[object] = []
         self._cursor = pg.InfiniteLine()
         self._cursor.hide()
@@ -179,6 +179,9 @@ class Plot(QWidget):
         self._view.setBackground(theme.card)
         self._cursor.setPen(pg.mkPen(theme.muted, style=Qt.PenStyle.DashLine))
         self._legend.setLabelTextColor(theme.text)
+        backing = QColor(theme.card)
+        backing.setAlpha(200)
+        self._legend.setBrush(backing)
         for side in ("left", "bottom"):
             axis = self._chart.getAxis(side)
             axis.setPen(theme.outline if side == "bottom" else pg.mkPen(None))
@@ -197,6 +200,7 @@ class Plot(QWidget):
         self._hint.setText("" if filled else self._hint_text)
         self._export.setEnabled(filled)
         self._chart.setVisible(filled)
+        self._legend.setVisible(any(line.name for line in self.lines))
         self._chart.getAxis("left").setGrid(255 if points else False)
         self._chart.getAxis("bottom").setGrid(255 if self.bars else False)
         if points:
@@ -234,7 +238,7 @@ class Plot(QWidget):
                 self._drawn.append(pg.ScatterPlotItem(x, y, pen=pen, brush=color, size=5))
         self._chart.setRange(xRange=(left, right), yRange=(bottom, top), padding=0)
         self._chart.getAxis("bottom").setTicks([_ticks(left, right, self._log_x)])
-        self._label_left(_ticks(bottom, top, self._log_y))
+        self._label_left(_ticks(bottom, top, self._log_y, 4))
 
     def _draw_bars(self) -> None:
         values = [value for _, value in self.bars]
@@ -268,10 +272,10 @@ def _extent(arrays: list[NDArray[np.float64]]) -> tuple[float, float]:
     return (low, high) if high > low else (low - 0.5, high + 0.5)
 
 
-def _ticks(low: float, high: float, log: bool) -> list[tuple[float, str]]:
+def _ticks(low: float, high: float, log: bool, most: int = 6) -> list[tuple[float, str]]:
     """A few round values, as (position, label)."""
     if log and high - low >= 1.5:
-        powers = range(max(math.ceil(low), 0), math.floor(high) + 1, 1 + int(high - low) // 6)
+        powers = range(max(math.ceil(low), 0), math.floor(high) + 1, 1 + int(high - low) // most)
         return [(power, compact(10**power)) for power in powers]
     if log:
         values = [value for value, _ in _ticks(10**low, 10**high, False)]

@@ -19,8 +19,7 @@ from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.opening import ready_tokenizer
 from bpe_studio.gui.state import OpenModel, State
 
-_LONGEST_NAME = 20
-"""Characters; each can take twelve in a folder's name."""
+_LONGEST_NAME = 120
 
 
 def _lock_for(folder: Path) -> QLockFile:
@@ -63,7 +62,7 @@ class Recovery(QObject):
         self._folder = root / secrets.token_hex(8)
         self._lock = _lock_for(self._folder)
         self._copies: dict[OpenModel, Path] = {}
-        self._saving = Job(self, failed=self._fail)
+        self._saving = Job(self, failed=self._fail, delay=0.2)
         self._loading = Job(self, failed=self.failed.emit)
         state.models_changed.connect(self._keep_up)
 
@@ -98,7 +97,9 @@ class Recovery(QObject):
             if isinstance(error, BpeError):
                 with suppress(OSError):
                     kept = copy.rename(self._root.parent / f"damaged-{copy.name}")
-                    self.failed.emit(f"A crash left a model that does not open, now in {kept}.")
+                    self.failed.emit(
+                        f"A model left by a crash is damaged, and now in {kept}: {error}"
+                    )
 
     def _keep_up(self, _: object = None) -> None:
         if self._saving.busy:
@@ -107,7 +108,7 @@ class Recovery(QObject):
         for model in [model for model in self._copies if model not in unsaved]:
             shutil.rmtree(self._copies.pop(model), ignore_errors=True)
         if uncopied := next((model for model in unsaved if model not in self._copies), None):
-            name = quote(uncopied.name[:_LONGEST_NAME], safe="", errors="replace")
+            name = quote(uncopied.name, safe="", errors="replace")[:_LONGEST_NAME]
             self._copies[uncopied] = self._folder / f"{secrets.token_hex(4)}-{name}"
             self._saving.run(partial(uncopied.full.save, self._copies[uncopied]), self._keep_up)
 

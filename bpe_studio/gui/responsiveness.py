@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from bpe_studio.gui import jobs
 
-_SWITCH_SECONDS = 0.0002
+_SWITCH_SECONDS = 0.0001
 """Qt asks for the GIL hundreds of times in one repaint, and waits this long each time."""
 _TICK_MILLISECONDS = 2000
 _WORTH_COLLECTING = 5000

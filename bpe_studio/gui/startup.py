@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from bpe_studio.gui.jobs import Job, engine_free
 
 _COMPILING = "Compiling the engine for this computer. This happens once; add a corpus meanwhile."
-_LOADED_LATER = ("analysis.vocabulary", "analysis.explanation", "gui.export_dialog", "gui.study")
+_LOADED_LATER = ("analysis.vocabulary", "analysis.explanation", "gui.export_dialog")
 
 
 def _prepare() -> Generator[str, None, None]:
@@ -37,11 +37,10 @@ def _prepare() -> Generator[str, None, None]:
 
 class Startup(QObject):
     activity = Signal(str)
-    ready = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._job = Job(self, failed=self.activity.emit, needs_engine=False)
+        self._job = Job(self, failed=self.activity.emit, needs_engine=False, delay=0.1)
 
     def start(self) -> None:
         engine_free.clear()
@@ -49,4 +48,3 @@ class Startup(QObject):
 
     def _finish(self, _: object) -> None:
         self.activity.emit("")
-        self.ready.emit()

@@ -37,7 +37,8 @@ class OpenModel:
     origin: str | None = None
     """The path or `hf:` name that it was opened from."""
     tier: str | None = None
-    """Tiers opened together share their origin."""
+    family: object = None
+    """Shared by the tiers that were opened together."""
     shown: Tokenizer = field(init=False)
     """`full`, cut to the size that the slider shows."""
 

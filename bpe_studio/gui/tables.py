@@ -127,8 +127,8 @@ def rows_view(name: str, rows: Rows, *, stretched: int | None = None) -> QTableV
     return view
 
 
-def paint_chips(painter: QPainter, area: QRect, tokens: Sequence[str]) -> None:
-    """As many tokens as fit, from the left."""
+def paint_chips(painter: QPainter, area: QRect, tokens: Sequence[str], *, cut: bool = True) -> None:
+    """As many tokens as fit, from the left. With `cut`, the last may be shortened."""
     metrics = painter.fontMetrics()
     height = min(metrics.height() + 2, area.height())
     left, top = area.left(), area.top() + (area.height() - height) // 2
@@ -137,6 +137,8 @@ def paint_chips(painter: QPainter, area: QRect, tokens: Sequence[str]) -> None:
         if room.width() < 8:
             break
         text = _fit(painter, token, room)
+        if index and not cut and text != token:
+            break
         width = metrics.horizontalAdvance(text) + 2 * CHIP_PADDING
         paint_chip(painter, QRectF(left, top, width, height), text, token_color(index))
         left += width + 3

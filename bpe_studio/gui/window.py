@@ -59,11 +59,11 @@ class MainWindow(QMainWindow):
         self._restore_layout()
 
         self.train.corpora_chosen.connect(self.opener.add_corpora)
-        self.opener.failed.connect(self._notice.show_error)
-        self._recovery.failed.connect(self._notice.show_error)
+        self.opener.began.connect(self._notice.dismiss)
+        self.opener.failed.connect(self._add_error)
+        self._recovery.failed.connect(self._add_error)
         self._recovery.noted.connect(self._notice.show_note)
         self.startup.activity.connect(self._activity.setText)
-        self.startup.ready.connect(self._add_study_tabs)
         self.state.announced.connect(self._announce)
         self.state.models_changed.connect(self._refresh)
         self.state.tokenizer_changed.connect(self._refresh)
@@ -72,7 +72,6 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         right = splitter("right", self.inspector, self.browser, upright=True)
         panels = splitter("panels", self.train, right)
-        panels.setStretchFactor(1, 1)
         bar = row(self.chooser, self.size_control, row(self._open, self._export), spacing=28)
         bar.setStretch(1, 1)
         bar.setContentsMargins(6, 0, 0, 0)
@@ -94,7 +93,6 @@ class MainWindow(QMainWindow):
         self.open_paths(paths)
 
     def open_paths(self, paths: Iterable[str]) -> None:
-        self._notice.dismiss()
         self.opener.open(paths)
 
     def export(self) -> None:
@@ -171,17 +169,14 @@ class MainWindow(QMainWindow):
             if isinstance(sizes := settings.value(f"layout/{each.objectName()}"), QByteArray):
                 each.restoreState(sizes)
 
-    def _add_study_tabs(self) -> None:
-        from bpe_studio.gui.study import study_tabs
-
-        for title, tab in study_tabs(self.state):
-            self.browser.tabs.addTab(tab, title)
-
     def _offer_opening(self) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addActions(self._menus.open_actions)
         menu.popup(self._open.mapToGlobal(self._open.rect().bottomLeft()))
+
+    def _add_error(self, message: str) -> None:
+        self._notice.show_error(f"{self._notice.text()}\n{message}".lstrip())
 
     def _announce(self, message: str) -> None:
         lasts = 0 if message.endswith("…") else _ANNOUNCEMENT_MILLISECONDS

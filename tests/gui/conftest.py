@@ -1,7 +1,5 @@
 """The window's tests run off screen, with settings and data in a temporary folder."""
 
-import os
-
 import pytest
 from PySide6.QtCore import QSettings
 
@@ -11,8 +9,6 @@ from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import Theme
 from bpe_studio.gui.train.panel import SAMPLE_CORPUS
 from tests.gui.driver import Driver
-
-os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
 @pytest.fixture(autouse=True)

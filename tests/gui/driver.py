@@ -1,11 +1,12 @@
 """Uses the window as a person does: by accessible names, clicks and keys."""
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, Qt, QTimer, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QApplication,
     QCheckBox,
+    QDialog,
     QMessageBox,
     QRadioButton,
     QTabWidget,
@@ -17,7 +18,7 @@ from bpe_studio.gui.state import OpenModel
 from bpe_studio.gui.window import MainWindow
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-PATIENCE = 60_000
+PATIENCE = 30_000
 
 
 def find(root, name):
@@ -116,11 +117,12 @@ class Driver:
                     QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(index).center())
         self.settle()
 
-    def drop(self, *paths):
+    def drop(self, *paths, on="Text to inspect"):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        at = QPointF(self[on].mapTo(self.window, self[on].rect().center()))
         for kind in (QDragEnterEvent, QDropEvent):
-            event = kind(QPoint(700, 150), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+            event = kind(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
             QApplication.sendEvent(self.window.windowHandle(), event)
         self.settle()
 
@@ -133,27 +135,25 @@ class Driver:
         self.settle()
         return self.state.tokenizer
 
-    def when_dialog(self, act):
+    def when_dialog(self, act, kind=QDialog):
         """Call `act` on the next modal dialog, from inside its event loop."""
         timer, before = QTimer(self.window, interval=5), QApplication.activeModalWidget()
 
         def look():
             dialog = QApplication.activeModalWidget()
-            if dialog is not None and dialog is not before:
+            if isinstance(dialog, kind) and dialog is not before:
                 timer.stop()
                 act(dialog)
 
         timer.timeout.connect(look)
         timer.start()
 
-    def will_answer(self, *answers):
-        def answer(box: QMessageBox):
+    def will_answer(self, text):
+        def answer(box):
             self.questions.append(box.text())
-            if answers[1:]:
-                self.will_answer(*answers[1:])
             buttons = {button.text(): button for button in box.buttons()}
-            if answers[0] not in buttons:
+            if text not in buttons:
                 box.reject()
-            QTest.mouseClick(buttons[answers[0]], LEFT)
+            QTest.mouseClick(buttons[text], LEFT)
 
-        self.when_dialog(answer)
+        self.when_dialog(answer, QMessageBox)

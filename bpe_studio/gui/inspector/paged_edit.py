@@ -228,12 +228,14 @@ class PagedEdit(QPlainTextEdit):
             return
         page, shown = self.page, self.document().toRawText().replace("\u2029", "\n")
         start, end = page.offset(position), page.offset(position + removed)
-        if shown == page.shown and (start, end) != tuple(map(page.clamp, self.selection)):
+        first, last = map(page.clamp, self.selection)
+        if shown == page.shown and (start, end) != (first, last):
             return  # Only the formatting, or an input method's draft.
-        inserted = shown[start - page.start : len(shown) - (page.end - end)]
-        if (start, end) == tuple(map(page.clamp, self.selection)):
-            start, end = self.selection
+        before, after = page.between(page.start, first), page.between(last, page.end)
+        if shown.startswith(before) and shown[len(before) :].endswith(after):
+            (start, end), inserted = self.selection, shown[len(before) : len(shown) - len(after)]
         else:
+            inserted = shown[start - page.start : len(shown) - (page.end - end)]
             start, end, inserted = narrowed(start, page.between(start, end), inserted)
         self.page = Page(min(page.start, start), shown)
         self._settle_soon()

@@ -67,11 +67,11 @@ class InspectorPanel(Card):
         self._state = state
         self._result: _Result | None = None
         self._typed: Spans | None = None
-        """The IDs in the box, while they are the user's own."""
+        """The IDs in the box, while they are the user's own; `NO_SPANS` until they decode."""
         self.editor = named(TokenText(), "Text to inspect")
         self.editor.setPlaceholderText("Type or paste text to see its tokens.")
         font = self.editor.font()
-        font.setPointSizeF(font.pointSizeF() * 1.3)
+        font.setPointSizeF(font.pointSizeF() * 1.4)
         self.editor.setFont(font)
         self.ids = named(IdsBox(), "Token IDs")
         self.ids.setPlaceholderText("Token IDs. Paste some here to decode them.")
@@ -202,7 +202,8 @@ class InspectorPanel(Card):
         self._copy.setEnabled(tokens > 0)
         self._export.setEnabled(tokens > 0)
         if self._typed is not None:
-            self._compare_typed(self._typed, result.spans)
+            if self._typed is not NO_SPANS:
+                self._compare_typed(self._typed, result.spans)
         elif tokens <= MOST_LISTED:
             self.ids.list_ids(result.spans, whole=True)
             self._excerpt.clear()
@@ -211,6 +212,7 @@ class InspectorPanel(Card):
 
     def _compare_typed(self, typed: Spans, encoded: Spans) -> None:
         self._excerpt.clear()
+        self._notice.dismiss()
         if not np.array_equal(typed.ids, encoded.ids):
             self.ids.set_tokens(None)
             self._notice.show_note(
@@ -242,10 +244,10 @@ class InspectorPanel(Card):
     def _show_decoded(self, result: tuple[Spans, Decoded]) -> None:
         typed, decoded = result
         self._notice.dismiss()
-        self.editor.setPlainText(decoded.text)
-        self._typed = typed if self.editor.text == decoded.text else None
         if decoded.has_specials:
             self._state.set_match_specials(True)
+        self.editor.setPlainText(decoded.text)
+        self._typed = typed if self.editor.text == decoded.text else None
         self._refresh()
 
     def _link_id(self, box: Box | None) -> None:

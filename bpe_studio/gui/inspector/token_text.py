@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QTextOption
 from PySide6.QtWidgets import QToolTip
@@ -37,9 +35,9 @@ class TokenText(PagedEdit):
         """Whether `spans` are of this very text, and not patched after an edit."""
         self.linked_number: int | None = None
         self.selected_id: int | None = None
-        self._colored = colored
+        self._colored, self._dims_rest = colored, False
         self._model: Model | None = None
-        self._marks: Sequence[int] = ()
+        self._marks = np.empty(0, np.int64)
         self._hovered: int | None = None
         self._layout: Layout | None = None
         self._layout_key: object = None
@@ -50,15 +48,21 @@ class TokenText(PagedEdit):
         self.set_tokens(None)
         super().set_text(text)
 
-    def set_tokens(self, spans: Spans | None, model: Model | None = None) -> None:
-        """With the model, tooltips name tokens and unknown characters stand out."""
+    def set_tokens(
+        self, spans: Spans | None, model: Model | None = None, *, dim_rest: bool = True
+    ) -> None:
+        """With the model, tooltips name tokens and unknown characters stand out.
+
+        Text in no span is dimmed as dropped, unless `dim_rest` is off.
+        """
+        self._dims_rest = dim_rest and spans is not None
         self.spans, self.fresh, self._model = spans or NO_SPANS, spans is not None, model
         self._layout = None
         self.viewport().update()
 
-    def set_marks(self, offsets: Sequence[int]) -> None:
+    def set_marks(self, offsets: ArrayLike) -> None:
         """Draw a pin before each of these code points, which are in ascending order."""
-        self._marks = offsets
+        self._marks = np.asarray(offsets, np.int64)
         self.viewport().update()
 
     def set_linked(self, number: int | None) -> None:
@@ -86,6 +90,9 @@ class TokenText(PagedEdit):
         return self._layout
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._colored and self.linked_number is None and self.selected_id is None:
+            super().paintEvent(event)
+            return
         layout, area = self.token_layout(), QRectF(event.rect())
         boxes = [box for box in layout.boxes if box.rect.intersects(area)]
         if self._colored:
@@ -140,7 +147,7 @@ class TokenText(PagedEdit):
                 for at in (near.starts.astype(np.int64), near.ends.astype(np.int64))
             )
             spans = Spans(near.ids, starts, ends, near.first)
-        self.set_tokens(spans, self._model)
+        self.set_tokens(spans, self._model, dim_rest=False)
         self.fresh = False
 
     def _paint_fills(self, painter: QPainter, boxes: list[Box]) -> None:
@@ -170,28 +177,27 @@ class TokenText(PagedEdit):
         theme, centered = colors(), Qt.AlignmentFlag.AlignCenter
         veil = QColor(theme.field)
         veil.setAlpha(150)
-        for rect in layout.dropped if self.fresh else []:
+        for rect in layout.dropped if self._dims_rest else []:
             painter.fillRect(rect.adjusted(0, -1, 0, 1), veil)
         font = painter.font()
         if self.document().defaultTextOption().flags() & QTextOption.Flag.ShowTabsAndSpaces:
             painter.setPen(QColor(theme.muted))
             for rect in layout.newlines:
                 painter.drawText(rect, centered, "↵")
-        font.setPixelSize(8)
+        font.setPixelSize(max(self.fontMetrics().height() // 3, 7))
         font.setBold(True)
         painter.setFont(font)
-        ink, paper = QColor(theme.muted), QColor(theme.card)
+        ink = QColor(theme.text)
+        ink.setAlpha(170)
+        painter.setPen(ink)
+        above = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextDontClip
         for rect, count in layout.shared:
-            width = 5 * len(str(count)) + 3
-            badge = QRectF(round(rect.right()) - width, round(rect.top()) - 1, width, 8)
-            painter.fillRect(badge, ink)
             painter.fillRect(QRectF(rect.left() + 1, rect.bottom() - 1, rect.width() - 2, 1), ink)
-            painter.setPen(paper)
-            painter.drawText(badge, centered | Qt.TextFlag.TextDontClip, str(count))
+            painter.drawText(rect.adjusted(0, -3, -1, 0), above, str(count))
 
     def _paint_marks(self, painter: QPainter) -> None:
         marks, ink = self._marks, QColor(colors().error)
         for line in visible_lines(self) if len(marks) else ():
-            for offset in marks[bisect_left(marks, line.start) : bisect_right(marks, line.end - 1)]:
-                x = line.x(int(offset))
+            first, last = np.searchsorted(marks, [line.start, line.end])
+            for x in map(line.x, marks[first:last].tolist()):
                 painter.fillRect(line.rect(x - 1, x + 1), ink)

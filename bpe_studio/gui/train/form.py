@@ -45,5 +45,5 @@ def number_box(name: str, tip: str, *, unset: str = "") -> QSpinBox:
 
 
 def set_lines_tall(box: QPlainTextEdit, lines: int) -> None:
-    box.setFixedHeight(lines * box.fontMetrics().lineSpacing() + 14)
+    box.setFixedHeight(lines * box.fontMetrics().lineSpacing() + 11)
     box.setTabChangesFocus(True)

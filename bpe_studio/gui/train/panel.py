@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QProgressBar, QScrollArea, QSizePolicy, QWidget
 
@@ -48,7 +48,7 @@ class _LatestMerges(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            paint_chips(painter, self.rect(), self._tokens)
+            paint_chips(painter, self.rect(), self._tokens, cut=False)
 
 
 class _SnugScroll(QScrollArea):
@@ -96,6 +96,7 @@ class TrainPanel(Card):
         self._notice = Notice("Training message")
         self._lay_out()
 
+        self._settings.more.toggled.connect(self._bring_up_settings)
         self.run.changed.connect(self._refresh)
         self.run.failed.connect(self._notice.show_error)
         self.run.ended.connect(self._show_skipped)
@@ -127,7 +128,8 @@ class TrainPanel(Card):
         results.setContentsMargins(12, 0, 12, 8)
         header = row(label("Train", "heading"), None, self._sample)
         header.setContentsMargins(12, 8, 8, 0)
-        layout = column(header, _SnugScroll(self._setup), results, spacing=6)
+        self._scroll = _SnugScroll(self._setup)
+        layout = column(header, self._scroll, results, spacing=6)
         layout.setStretchFactor(results, 1)
         self.setLayout(layout)
         self.setMinimumWidth(max(self._setup.minimumSizeHint().width(), 320))
@@ -158,9 +160,18 @@ class TrainPanel(Card):
         except BpeError as error:
             self._notice.show_error(str(error))
 
+    def _bring_up_settings(self, unfolded: bool) -> None:
+        if unfolded:  # Once the layout has made room for them.
+            QTimer.singleShot(30, self, self._scroll_to_settings)
+
+    def _scroll_to_settings(self) -> None:
+        self._scroll.verticalScrollBar().setValue(self._settings.y())
+
     def _follow_sources(self) -> None:
         self._notice.dismiss()
         self._details.forget_skipped()
+        if not self._state.sources:
+            self.run.forget_counts()  # They can take gigabytes.
         self._refresh()
 
     def _preview_split(self) -> None:

@@ -35,7 +35,7 @@ class TrainingRun(QObject):
 
     def __init__(self, parent: QObject, state: State) -> None:
         super().__init__(parent)
-        self.paused = False
+        self.running = self.paused = False
         self.status = ""
         self.report: Report | None = None
         self._state = state
@@ -44,13 +44,10 @@ class TrainingRun(QObject):
         self._started = self._paused_at = 0.0
         self._phase_start = ("", 0.0, 0)
         self._job = Job(self, failed=self._fail)
-
-    @property
-    def running(self) -> bool:
-        return self._job.busy
+        state.models_changed.connect(self._forget_status)
 
     def start(self, name: str, options: dict[str, Any]) -> None:
-        self._name, self.report, self.paused = name, None, False
+        self._name, self.report, self.running = name, None, True
         self._started, self._phase_start = time.perf_counter(), ("", 0.0, 0)
         self._job.follow(partial(self._steps, self._state.sources, options), self._show, self._end)
         self._set_status("Starting…")
@@ -65,7 +62,14 @@ class TrainingRun(QObject):
             self._set_status("Paused" if self.paused else "Starting…")
 
     def stop(self) -> None:
-        self._job.stop()
+        """Answers at once, even if the thread is inside a slow read and ends a little later."""
+        if self.running:
+            report = self._job.latest
+            self._job.cancel()
+            self._end(report)
+
+    def forget_counts(self) -> None:
+        self._cache = None
 
     def _steps(
         self, sources: Sequence[CorpusSource], options: dict[str, Any]
@@ -108,7 +112,8 @@ class TrainingRun(QObject):
         self._set_status("  ·  ".join(parts if rate and not self.paused else parts[:2]))
 
     def _end(self, report: Report | None) -> None:
-        seconds, self.report, self.paused = self._seconds(), report, False
+        seconds, self.report = self._seconds(), report
+        self.running = self.paused = False
         if report is None or report.tokenizer is None:
             self._state.end_training(None)
             self._set_status("Stopped before the first merge, so there is no new model.")
@@ -121,10 +126,20 @@ class TrainingRun(QObject):
         self.ended.emit(report)
 
     def _fail(self, message: str) -> None:
-        self.report, self.paused = None, False
+        self.report, self.running, self.paused = None, False, False
         self._state.end_training(None)
         self._set_status("")
         self.failed.emit(message)
+
+    def _forget_status(self) -> None:
+        """It speaks of the trained model, so it goes when another is shown."""
+        if (
+            not self.running
+            and self.report
+            and self.report.tokenizer is not self._state.full_tokenizer
+        ):
+            self.report = None
+            self._set_status("")
 
     def _set_status(self, status: str) -> None:
         self.status = status

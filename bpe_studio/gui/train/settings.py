@@ -48,6 +48,7 @@ class TrainingSettings(QWidget):
         self._size_title = label("", "muted")
         front = QGridLayout()
         front.setVerticalSpacing(3)
+        front.setHorizontalSpacing(8)
         guard = WheelGuard(self)
         titled = (label("Recipe", "muted"), self._recipe), (self._size_title, self._size)
         for place, (title, field) in enumerate(titled):
@@ -75,7 +76,7 @@ class TrainingSettings(QWidget):
         self._unit.addItems(["All tokens", "New merges"])
         self._split = combo("Split", "How text is cut into pieces before merging")
         self._split.addItems(["Default", *SPLITS, _CUSTOM])
-        self._pattern = named(QLineEdit(placeholderText=r"\w+|\s+"), "Pattern")
+        self._pattern = named(QLineEdit(r" ?\p{L}+| ?\p{N}+|\s+"), "Pattern")
         self._pattern.setFont(fixed_font())
         self._preview = SplitPreview()
         self._min_count = number_box("Minimum count", "Rarer pairs are not merged", unset="Default")

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from bpe_studio.gui.state import State
+from bpe_studio.gui.study import study_tabs
 from bpe_studio.gui.vocabulary.table import VocabularyPanel
 from bpe_studio.gui.vocabulary.token_details import TokenDetails
 from bpe_studio.gui.vocabulary.why import WhyPanel
@@ -24,6 +25,8 @@ class Browser(QWidget):
         self._details.addTab(self._token, "Token")
         self._details.addTab(self._why, "Why this split?")
         self._own_tabs = self.tabs.count()
+        for title, tab in study_tabs(state):
+            self.tabs.addTab(tab, title)
         views_card, self._details_card = Card(), Card()
         views_card.setLayout(column(self.tabs, margin=1))
         self._details_card.setLayout(column(self._details, margin=1))

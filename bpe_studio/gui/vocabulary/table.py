@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QWidget
 
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 
 _COLUMNS = {
     "id": Column("ID", 60, numeric=True, muted=True),
-    "text": Column("Token", 136),
-    "name": Column("Stored name", 120, muted=True),
-    "bytes": Column("Bytes", 50, numeric=True),
-    "count": Column("Count", 88, numeric=True),
-    "uses": Column("Uses", 88, numeric=True),
+    "text": Column("Token", 126),
+    "name": Column("Stored name", 116, muted=True),
+    "bytes": Column("Bytes", 58, numeric=True),
+    "count": Column("Count", 80, numeric=True),
+    "uses": Column("Uses", 80, numeric=True),
     "parts": Column("Made from", 100),
 }
 _SORTS = list(_COLUMNS)
@@ -78,6 +78,7 @@ class VocabularyPanel(QWidget):
         self._following = False
         self.search = named(QLineEdit(clearButtonEnabled=True), "Search vocabulary")
         self.search.setPlaceholderText("Search by text or ID")
+        self.search.setAcceptDrops(False)
         self._regex = named(QCheckBox("Regex"), "Regular expression", "Search by expression")
         self._kind = combo("Show", "The kind of token to list", characters=10)
         self._kind.addItem("All", "all")
@@ -88,9 +89,10 @@ class VocabularyPanel(QWidget):
         self._view = rows_view("Vocabulary", self._rows)
         self._hint = Hint(self._view)
         self._header = self._view.horizontalHeader()
+        for name in ("text", "name", "parts"):
+            self._header.setSectionResizeMode(_SORTS.index(name), QHeaderView.ResizeMode.Stretch)
         self._header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
-        self._header.setSortIndicatorShown(True)
-        self._building = Job(self, failed=self._notice.show_error)
+        self._building = Job(self, failed=self._notice.show_error, delay=0.04)
         self._selecting = Job(self, failed=self._notice.show_error)
         self._exporting = Job(self, failed=self._notice.show_error)
         tools = row(self.search, self._regex, self._kind, self._total, self._export, spacing=10)
@@ -145,7 +147,7 @@ class VocabularyPanel(QWidget):
         if state.training:
             self._show_nothing("Training. Pause to browse the tokens so far.")
         elif wanted is None:
-            self._show_nothing("Train a model, or open one with File ▸ Open, to list its tokens.")
+            self._show_nothing("Train a model, or open one, to list its tokens.")
         else:
             self._show_nothing("Listing the tokens…")
             if wanted in self._tables:
@@ -196,6 +198,9 @@ class VocabularyPanel(QWidget):
 
     def _show(self, listing: _Listing) -> None:
         self._listing = listing
+        titles = self.sort_titles
+        titles[self._header.sortIndicatorSection()] += " ↓" if self._descending() else " ↑"
+        self._rows.retitle(titles)
         self._rows.set_rows(len(listing.ids), listing.cells)
         self._total.setText(counted(len(listing.ids), "token"))
         self._dress("" if len(listing.ids) else "No token matches.")
@@ -222,5 +227,8 @@ class VocabularyPanel(QWidget):
         if not len(rows):
             self._view.selectionModel().clear()
         elif rows[0] != self._view.currentIndex().row():
-            self._view.setCurrentIndex(self._rows.index(int(rows[0]), 0))
+            index = self._rows.index(int(rows[0]), 0)
+            if not self._view.viewport().rect().contains(self._view.visualRect(index)):
+                self._view.scrollTo(index, self._view.ScrollHint.PositionAtCenter)
+            self._view.setCurrentIndex(index)
         self._following = False

@@ -14,7 +14,8 @@ from bpe_studio.gui.theme import colors
 MOST_LEVELS = 8
 """Below this, parts are not drawn: a very long token has thousands."""
 _LONGEST_LABEL = 28
-_GAP, _EDGE, _MARGIN = 4, 15, 6
+_GAP, _EDGE, _MARGIN = 7, 19, 6
+_STEM = 5
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,12 @@ class _Canvas(QWidget):
         self._roots, self._placed, self._right = roots, [], 0.0
         for number, root in enumerate(roots):
             self._place(root, number)
-            self._right += 2 * _GAP
+            self._right += _GAP
         top = min((placed.box.top() for placed in self._placed), default=0)
         height = self.fontMetrics().height() + 2 - top
         for placed in self._placed:
             placed.box.translate(_MARGIN, _MARGIN - top)
-        self._extent = QSize(int(self._right) - 3 * _GAP + 2 * _MARGIN, int(height) + 2 * _MARGIN)
+        self._extent = QSize(int(self._right) - 2 * _GAP + 2 * _MARGIN, int(height) + 2 * _MARGIN)
         self.setMinimumSize(self._extent.expandedTo(QSize(0, 0)))
         self.update()
 
@@ -75,7 +76,8 @@ class _Canvas(QWidget):
             painter.setPen(QColor(theme.muted))
             for placed in self._placed:
                 if placed.parts:
-                    below = QRectF(placed.box.center().x() - 40, placed.box.bottom(), 80, _EDGE - 3)
+                    below = QRectF(0, placed.box.bottom() + _STEM, 80, _EDGE - _STEM)
+                    below.moveLeft(placed.box.center().x() - 40)
                     painter.drawText(below, Qt.AlignmentFlag.AlignCenter, placed.branch.caption)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -109,16 +111,14 @@ class _Canvas(QWidget):
 
 
 def _edge(whole: QRectF, part: QRectF) -> QPainterPath:
-    path = QPainterPath(QPointF(part.center().x(), part.top()))
-    x, y = part.center().x(), whole.center().y()
-    if whole.left() < x < whole.right():
-        path.lineTo(x, whole.bottom())
-    else:
-        side = whole.left() if x < whole.left() else whole.right()
-        bend = min(abs(side - x), 6)
-        path.lineTo(x, y + bend)
-        path.quadTo(x, y, x + (bend if side > x else -bend), y)
-        path.lineTo(side, y)
+    """Down from the whole, across, and round a corner down to the part."""
+    start, x, y = whole.center().x(), part.center().x(), whole.bottom() + _STEM
+    bend = min(abs(start - x), 5)
+    path = QPainterPath(QPointF(start, whole.bottom()))
+    path.lineTo(start, y)
+    path.lineTo(x + (bend if start > x else -bend), y)
+    path.quadTo(x, y, x, y + bend)
+    path.lineTo(x, part.top())
     return path
 
 

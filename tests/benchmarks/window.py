@@ -1,0 +1,258 @@
+"""Drives the real window, and prints its figures as one JSON object.
+
+    python tests/benchmarks/window.py CORPUS... [--only launch,training] [--rounds 5]
+
+It needs a display: use `xvfb-run`, or QT_QPA_PLATFORM=offscreen. Each part runs in a new process
+with settings of its own. A block is the longest gap between ticks of a 2 ms timer on the event
+loop. The inspector's text and the 250,000-token model come from the first corpus.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+PARTS = ("launch", "first_launch", "training", "inspector", "large_model")
+LARGE_SIZE = 250_000
+
+
+class Session:
+    """The window as `bpe-studio` opens it."""
+
+    def __init__(self, folder):
+        from PySide6.QtCore import QSettings, Qt, QTimer
+
+        from bpe_studio.gui import jobs
+        from bpe_studio.gui.app import open_window
+
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        self.app, self.window = open_window([], Path(folder))
+        sys.excepthook = sys.__excepthook__
+        self.state, self.jobs = self.window.state, jobs
+        self.ticker = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        self.ticker.timeout.connect(self._tick)
+        self.until(self.window.windowHandle().isExposed)
+        self.app.processEvents()
+
+    def _tick(self):
+        now = time.perf_counter()
+        self.longest, self.last = max(self.longest, now - self.last), now
+
+    @contextmanager
+    def watching(self, figures, name):
+        self.longest, self.last = 0, time.perf_counter()
+        self.ticker.start()
+        yield
+        self.rest(30)
+        self.ticker.stop()
+        figures[f"{name}_block_ms"] = round(self.longest * 1000, 1)
+
+    def __getitem__(self, name):
+        from PySide6.QtWidgets import QWidget
+
+        return next(w for w in self.window.findChildren(QWidget) if w.accessibleName() == name)
+
+    def until(self, condition):
+        from PySide6.QtCore import QEventLoop, QTimer
+
+        wake = QTimer(interval=20)
+        wake.start()
+        while not condition():
+            self.app.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+
+    def rest(self, milliseconds):
+        end = time.perf_counter() + milliseconds / 1000
+        self.until(lambda: time.perf_counter() > end)
+
+    def settle(self):
+        slots = self.window.findChildren(self.jobs.Job)
+        self.until(lambda: not any(job.busy for job in slots))
+
+    def timed(self, action, done=None):
+        """Milliseconds from an action until its result has been painted."""
+        slots = self.window.findChildren(self.jobs.Job)
+        start = time.perf_counter()
+        action()
+        self.until(done or (lambda: not any(job.busy for job in slots)))
+        self.app.processEvents()
+        elapsed = (time.perf_counter() - start) * 1000
+        self.rest(20)
+        return round(elapsed, 1)
+
+    def show_tab(self, title):
+        tabs = self["Views"]
+        tabs.setCurrentIndex([tabs.tabText(i) for i in range(tabs.count())].index(title))
+
+
+def median(values):
+    return round(statistics.median(values), 3)
+
+
+def launch(session, arguments):
+    figures = {"window_s": round(time.time() - arguments.spawned, 3)}
+    with session.watching(figures, "loading"):
+        session.settle()
+    return figures | {"ready_s": round(time.time() - arguments.spawned, 3)}
+
+
+def training(session, arguments):
+    import bpe_studio
+    from bpe_studio.gui.state import CorpusSource
+    from bpe_studio.gui.train.panel import SAMPLE_TEXT
+
+    session.settle()
+    session.state.set_text(SAMPLE_TEXT)
+    run, train, results = session.window.train.run, session["Train"], {}
+    thread = run.findChild(session.jobs.Job)
+
+    def prepare(corpus):
+        session.state.set_sources([CorpusSource(corpus)])
+        run.forget_counts()
+        session.settle()
+        session.rest(50)
+
+    for corpus in arguments.corpora:
+        figures = results[corpus.name] = {}
+        prepare(corpus)
+        with session.watching(figures, "training"):
+            session.timed(train.click)
+        api, button = [], []
+        for _ in range(arguments.rounds):
+            prepare(corpus)
+            start = time.perf_counter()
+            bpe_studio.train(corpus)
+            api.append(time.perf_counter() - start)
+            button.append(session.timed(train.click, lambda: not run.running) / 1000)
+        figures |= {"api_s": median(api), "button_s": median(button)}
+        figures["button_to_api"] = median([b / a for a, b in zip(api, button, strict=True)])
+        stops = []
+        for share in (0.2, 0.5, 0.8):
+            prepare(corpus)
+            train.click()
+            session.rest(1000 * share * min(api))
+            stops.append(session.timed(session["Stop"].click, lambda: not thread.busy))
+        figures["stop_ms"] = max(stops)
+    return results
+
+
+def megabyte(corpus):
+    with corpus.open("rb") as file:
+        return file.read(1_000_000).decode(errors="ignore")
+
+
+def inspector(session, arguments):
+    from PySide6.QtTest import QTest
+
+    import bpe_studio
+    from bpe_studio.gui.state import OpenModel
+
+    session.settle()
+    text, editor, results = megabyte(arguments.corpora[0]), session["Text to inspect"], {}
+    session.state.add_model(OpenModel("model", bpe_studio.train(arguments.corpora[0])))
+    session.settle()
+    shapes = {"lines": text, "one_line": " ".join(text.split()), "repeat": "=" * 1_000_000}
+    for shape, pasted in shapes.items():
+        figures = results[shape] = {}
+        session.app.clipboard().setText(pasted)
+        editor.selectAll()
+        with session.watching(figures, "paste"):
+            figures["paste_ms"] = session.timed(editor.paste)
+        editor.select(len(pasted) // 2, len(pasted) // 2)
+        session.rest(50)
+        with session.watching(figures, "typing"):
+            keys = [lambda key=key: QTest.keyClick(editor, key) for key in "typing at speed"]
+            figures["keystroke_ms"] = median([session.timed(key) for key in keys])
+        with session.watching(figures, "scrolling"):
+            bar = editor.verticalScrollBar()
+            for _ in range(15):
+                session.timed(lambda bar=bar: bar.setValue(bar.value() + bar.pageStep()))
+    return results
+
+
+def large_model(session, arguments):
+    from functools import partial
+
+    from PySide6.QtCore import Qt
+
+    session.settle()
+    state, figures = session.state, {}
+    state.set_text(megabyte(arguments.corpora[0])[:2000])
+    with session.watching(figures, "open"):
+        opening = partial(session.window.open_paths, [arguments.model])
+        figures["open_ms"] = session.timed(opening)
+    size = figures["tokens"] = len(state.tokenizer)
+    sizes = [size - size * step // 12 for step in range(1, 10)] + [size]
+
+    def slide():
+        return median([session.timed(partial(session["Size"].setValue, n)) for n in sizes])
+
+    with session.watching(figures, "slide"):
+        figures["slide_ms"] = slide()
+    with session.watching(figures, "search"):
+        search = session["Search vocabulary"].setText
+        figures["search_ms"] = max(
+            session.timed(partial(search, q)) for q in ("e", "ing", "12", "")
+        )
+    with session.watching(figures, "sort"):
+        sort, order = session["Vocabulary"].horizontalHeader().setSortIndicator, Qt.SortOrder(1)
+        figures["sort_ms"] = max(session.timed(partial(sort, n, order)) for n in (1, 2, 3, 4, 6, 0))
+    with session.watching(figures, "why"):
+        asks = [partial(state.word_clicked.emit, place) for place in range(100, 1000, 100)]
+        figures["why_ms"] = median([session.timed(ask) for ask in asks])
+    session.timed(partial(session.show_tab, "Words"))
+    with session.watching(figures, "slide_words"):
+        figures["slide_words_ms"] = slide()
+    return figures
+
+
+def run_part(part, arguments, folder):
+    command = [sys.executable, __file__, *map(str, arguments.corpora), "--part", part]
+    command += ["--rounds", str(arguments.rounds), "--folder", tempfile.mkdtemp(dir=folder)]
+    environment = dict(os.environ)
+    if part == "first_launch":
+        environment["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
+    if part == "large_model":
+        import bpe_studio
+
+        model = Path(folder, "large")
+        tokenizer = bpe_studio.train(arguments.corpora[0], vocab_size=LARGE_SIZE, min_count=1)
+        tokenizer.save(model, words=True)
+        command += ["--model", str(model)]
+    command += ["--spawned", str(time.time())]
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpora", nargs="+", type=Path)
+    parser.add_argument("--only", default=",".join(PARTS), help="default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=5)
+    for hidden in ("--part", "--folder", "--model"):
+        parser.add_argument(hidden, help=argparse.SUPPRESS)
+    parser.add_argument("--spawned", type=float, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.part:
+        session = Session(arguments.folder)
+        measure = globals()[arguments.part.removeprefix("first_")]
+        print(json.dumps(measure(session, arguments)))
+        session.jobs.end_all()
+        session.app.clipboard().clear()
+        return
+    from bpe_studio import warmup
+
+    if not warmup.is_compiled():
+        warmup.compile_in_child().wait()
+    with tempfile.TemporaryDirectory() as folder:
+        figures = {part: run_part(part, arguments, folder) for part in arguments.only.split(",")}
+    print(json.dumps(figures, indent=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""The window as a whole: names, keys, theme, memory, start-up and unexpected errors."""
+
+import subprocess
+import sys
+import threading
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication, QSplitter
+
+from bpe_studio import Tokenizer, warmup
+from bpe_studio.gui import theme
+from bpe_studio.gui.crashes import CrashReporter
+from bpe_studio.gui.train.panel import SAMPLE_CORPUS
+from bpe_studio.gui.window import MainWindow
+from tests.gui.driver import find
+
+NAMES = [
+    "Corpus",
+    "Recipe",
+    "Vocabulary size",
+    "Train",
+    "Pause",
+    "Stop",
+    "Merge count plot",
+    "Compression plot",
+    "Text to inspect",
+    "Token IDs",
+    "Vocabulary",
+    "Search vocabulary",
+    "Size",
+    "Export",
+]
+
+
+def action(app, text):
+    return next(each for each in app.window.findChildren(QAction) if each.iconText() == text)
+
+
+def test_every_panel_shows_at_once_at_1280_by_720(launch):
+    app = launch(SAMPLE_CORPUS)
+    app.train()
+    assert app.window.size().toTuple() == (1280, 720)
+    for name in NAMES:
+        middle = app[name].mapTo(app.window, app[name].rect().center())
+        assert app[name] is (top := app.window.childAt(middle)) or app[name].isAncestorOf(top), name
+
+
+def test_tab_reaches_every_control_and_is_never_trapped(launch):
+    app = launch(SAMPLE_CORPUS)
+    app.press("Ctrl+Return")
+    app.settle()
+    app.paste("Text to inspect", "text")
+    visited = []
+    for _ in range(60):
+        app.press("Tab")
+        visited.append(QApplication.focusWidget().accessibleName())
+    order = ["Corpus", "Recipe", "Vocabulary size", "More", "Train", "Text to inspect", "Token IDs"]
+    order += ["Copy IDs", "Search vocabulary", "Vocabulary", "Model", "Size", "Export"]
+    tour = visited[visited.index("Corpus") :]
+    assert list(dict.fromkeys(name for name in tour if name in order)) == order
+    assert app.state.text == "text"
+
+
+def test_the_theme_follows_the_system_unless_overridden(app, launch, monkeypatch):
+    hints = QApplication.styleHints()
+    monkeypatch.setattr(type(hints), "colorScheme", lambda _: Qt.ColorScheme.Dark)
+    hints.colorSchemeChanged.emit(Qt.ColorScheme.Dark)
+    assert app.window.grab().toImage().pixelColor(2, 300).name() == theme.DARK.window
+    action(app, "Light").trigger()
+    assert theme.colors() is theme.LIGHT
+    assert launch().window.theme.choice == "light"
+
+
+def test_layout_and_recent_files_are_remembered(launch, tmp_path, sample_tokenizer):
+    sample_tokenizer.save(tmp_path / "a&b")
+    first = launch(tmp_path / "a&b")
+    first.window.findChild(QSplitter, "right").setSizes([400, 200])
+    first.window.close()
+    second = launch()
+    above, below = second.window.findChild(QSplitter, "right").sizes()
+    assert above > below
+    recent = action(second, "Open recent").menu()
+    recent.aboutToShow.emit()
+    recent.actions()[0].trigger()
+    second.settle()
+    assert second.state.current.name == "a&b"
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_is_shown_and_logged(app, tmp_path, sample_tokenizer, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
+    CrashReporter(app.window, tmp_path / "errors.log").install()
+    with monkeypatch.context() as broken:
+        broken.setattr(Tokenizer, "annotate", lambda *_, **__: 1 / 0)
+        app.show(sample_tokenizer)
+    app.click("Copy details")
+    assert "ZeroDivisionError" in QApplication.clipboard().text()
+    assert "ZeroDivisionError" in (tmp_path / "errors.log").read_text()
+    app.click("Carry on")
+    app.activate()
+    app.paste("Text to inspect", "the")
+    assert app["Token IDs"].toPlainText() and not app["Inspector message"].isVisible()
+
+
+def test_a_first_launch_compiles_in_a_child_while_the_window_works(
+    qtbot, tmp_path, sample_tokenizer, monkeypatch
+):
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as child:
+        monkeypatch.setattr(warmup, "is_compiled", lambda: False)
+        monkeypatch.setattr(warmup, "compile_in_child", lambda: child)
+        window = MainWindow(tmp_path)
+        qtbot.addWidget(window, before_close_func=lambda w: w.state.mark_saved(w.state.current))
+        window.start([str(SAMPLE_CORPUS)])
+        qtbot.waitUntil(lambda: "Compiling" in find(window, "Activity").text())
+        qtbot.waitUntil(lambda: bool(find(window, "Corpus preview").toPlainText()))
+        find(window, "Train").click()
+        qtbot.wait(200)
+        assert window.train.run.running and window.state.tokenizer is None
+        child.stdin.write(b"\n")
+        child.stdin.flush()
+        qtbot.waitUntil(lambda: window.state.current is not None, timeout=60_000)
+        assert find(window, "Activity").text() == ""
+
+
+def test_the_window_opens_without_numba():
+    code = "import sys, bpe_studio.gui.app; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
