@@ -5,8 +5,6 @@ import random
 
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
-from bpe_studio.splitting.splits import SPLITS
-
 _ALPHABETS = [
     "etaoinshrdlu",
     "etaoinscmfwyp",
@@ -29,12 +27,12 @@ def made_up_text(seed, length):
     return "".join(word + draw.choice(_BETWEEN) for word in chosen)[:length]
 
 
-def hugging_face_model(texts, split, vocab_size):
+def hugging_face_model(texts, expression, vocab_size):
     """The `model` entry of the `tokenizer.json` that its `BpeTrainer` gives."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [
-            pre_tokenizers.Split(Regex(SPLITS[split].pattern), "isolated"),
+            pre_tokenizers.Split(Regex(expression), "isolated"),
             pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
         ]
     )

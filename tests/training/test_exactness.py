@@ -87,7 +87,7 @@ def test_the_floor_on_counts_loses_no_merge(longest):
 def test_byte_level_equals_hugging_face(split):
     texts = [made_up_text(seed, 100_000) for seed in range(4)]
     ours = bpe.train_from_texts(texts, split=split, vocab_size=6000)
-    theirs = hugging_face_model(texts, split, 6000)
+    theirs = hugging_face_model(texts, SPLITS[split].pattern, 6000)
     assert len(ours) == 6000
     assert ours.vocab == theirs["vocab"]
     assert ours.merges == [tuple(merge) for merge in theirs["merges"]]

@@ -1,0 +1,219 @@
+"""One measurement in a process of its own: `measure.py JOB`, where JOB is JSON. Prints JSON.
+
+Each task imports its tool, warms up on a tiny text, and returns the work to time with a way to
+sum up the result. It runs in the project's environment or in the peers'. Memory is read as Linux
+reports it.
+"""
+
+import hashlib
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+SENTENCE = ("The harbour master lists 1,204 crates in the ledger, "
+"and the crew say they'll load them by noon, ok.")
+SHORT_CALLS = 20_000
+SCRATCH = tempfile.TemporaryDirectory()
+TINY = Path(SCRATCH.name, "tiny.txt")
+
+
+def digest(value):
+    if isinstance(value, str | bytes):
+        data = value if isinstance(value, bytes) else value.encode()
+    elif isinstance(value, dict):
+        data = json.dumps(value, sort_keys=True).encode()
+    else:
+        data = np.asarray(value).astype(np.uint32, copy=False)
+    return hashlib.sha256(data).hexdigest()[:12]
+
+
+def read(path):
+    return Path(path).read_bytes().decode()
+
+
+def joined_digest(arrays):
+    return digest(np.concatenate([np.asarray(array, np.uint32) for array in arrays]))
+
+
+def studio():
+    import bpe_studio
+    from bpe_studio import warmup
+
+    warmup.load()
+    return bpe_studio
+
+
+def opened(tool, model):
+    """The tool's tokenizer, with its calls for one text and for many."""
+    if tool == "ours":
+        tokenizer = studio().load(model)
+        calls = tokenizer.encode, tokenizer.encode_batch
+    elif tool == "gigatoken":
+        import gigatoken
+
+        tokenizer = gigatoken.Tokenizer(f"{model}/tokenizer.json")
+        calls = tokenizer.encode, tokenizer.encode_batch
+    elif tool == "tokenizers":
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_file(f"{model}/tokenizer.json")
+        many = tokenizer.encode_batch_fast
+        calls = (
+            (lambda text: tokenizer.encode(text).ids),
+            lambda texts: [e.ids for e in many(texts)],
+        )
+    else:
+        import base64
+
+        import tiktoken
+
+        folder = Path(f"{model}-tiktoken")
+        rows = map(bytes.split, (folder / "tokenizer.tiktoken").read_bytes().splitlines())
+        ranks = {base64.b64decode(token): int(rank) for token, rank in rows}
+        pattern = json.loads(read(folder / "tiktoken.json"))["pat_str"]
+        tokenizer = tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+        calls = tokenizer.encode_ordinary, lambda texts: [*map(tokenizer.encode_ordinary, texts)]
+    tokenizer.decode(calls[0]("warm up"))
+    return tokenizer, *calls
+
+
+def train(tool, path, **options):
+    options.setdefault("vocab_size", 32_000)
+    if tool == "ours":
+        bpe = studio()
+        # Sets up the split, and imports the reader of this format.
+        from bpe_studio.corpus import ReadOptions, open_corpus, preview
+
+        preview(open_corpus(Path(path), ReadOptions()))
+        bpe.train(TINY, **options)
+        return lambda: bpe.train(path, **options), len
+    import gigabpe
+
+    def run(file):
+        threads = options.get("threads")
+        return gigabpe.train_bpe(
+            [str(file)], options["vocab_size"], pretokenizer="bytelevel", threads=threads
+        )
+
+    run(TINY)
+    return lambda: run(path), lambda result: len(result[0])
+
+
+def train_exactly(tool, path, split, expression):
+    """The same whole document for both, since Hugging Face would read a file by lines."""
+    text = read(path)
+    if tool == "ours":
+        bpe = studio()
+        return (
+            lambda: bpe.train_from_texts([text], split=split),
+            lambda result: digest({"vocab": result.vocab, "merges": result.merges}),
+        )
+    from tests.references import hugging_face_model
+
+    return (
+        lambda: hugging_face_model([text], expression, 32_000),
+        lambda result: digest({key: result[key] for key in ("vocab", "merges")}),
+    )
+
+
+def count(tool, path):
+    """Sums up as the share of counting's processor time that no thread can share."""
+    studio()
+    from bpe_studio.progress import run_to_end
+    from bpe_studio.training.options import TrainingOptions
+    from bpe_studio.training.sources import OpenSources, Source
+
+    def run():
+        own, everyone = time.thread_time(), time.process_time()
+        run_to_end(OpenSources([Source(Path(path))], TrainingOptions(split="gpt2")).count())
+        return (time.thread_time() - own) / (time.process_time() - everyone)
+
+    return run, lambda share: f"{share:.1%} serial"
+
+
+def encode_file(tool, model, path, **options):
+    tokenizer, _, _ = opened(tool, model)
+    if tool == "ours":
+        return lambda: tokenizer.encode_file(path, **options), digest
+    parallel = options.get("threads") != 1
+    return lambda: tokenizer.encode_files([path], parallel=parallel), joined_digest
+
+
+def encode_batch(tool, model, path):
+    _, _, many = opened(tool, model)
+    lines = read(path).splitlines(keepends=True)
+    return lambda: many(lines), lambda arrays: joined_digest(map(list, arrays[::50]))
+
+
+def encode_short(tool, model):
+    _, one, _ = opened(tool, model)
+    return lambda: [one(SENTENCE) for _ in range(SHORT_CALLS)][-1], digest
+
+
+def decode(tool, model, path, form="array", to="bytes"):
+    tokenizer, one, many = opened(tool, model)
+    ids = np.asarray(many([read(path)])[0]) if form == "array" else [*map(int, one(read(path)))]
+    if tool == "ours":
+        return lambda: (tokenizer.decode_bytes if to == "bytes" else tokenizer.decode)(ids), digest
+    return (
+        lambda: tokenizer.decode(ids) if to == "bytes" else tokenizer.decode(ids).decode(),
+        digest,
+    )
+
+
+def load(tool, model, file=""):
+    """Up to the first IDs, so that no work is put off."""
+    tokenizer, _, _ = opened(tool, model)
+    if tool == "ours":
+        bpe = studio()
+        return lambda: bpe.load(Path(model, file)).encode(SENTENCE), digest
+    return lambda: tokenizer.from_file(f"{model}/tokenizer.json").encode(SENTENCE).ids, digest
+
+
+def save(tool, model):
+    tokenizer, _, _ = opened(tool, model)
+    return lambda: tokenizer.save(f"{SCRATCH.name}/saved"), lambda _: None
+
+
+def study(tool, model, other, path, what):
+    bpe = studio()
+    tokenizer, second, text = bpe.load(model), bpe.load(other), read(path)[:1_000_000]
+    tokenizer.encode("warm up")
+    work = {
+        "truncate": lambda: tokenizer.truncated(len(tokenizer) // 2).spans(SENTENCE),
+        "explain": lambda: bpe.explain(tokenizer, SENTENCE),
+        "compare": lambda: bpe.compare([tokenizer, second], text),
+        "evaluate": lambda: bpe.evaluate(tokenizer, path),
+        "health": lambda: bpe.health(tokenizer, path),
+        "extend": lambda: bpe.train([path, TINY], base=tokenizer, merges=5000, weights=[1, 2.5]),
+        "count": lambda: bpe.count(path, f"{SCRATCH.name}/counts.parquet"),
+    }
+    return work[what], lambda _: None
+
+
+def megabytes(field):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def main():
+    job = json.loads(sys.argv[1])
+    TINY.write_text(SENTENCE * 3)
+    work, sum_up = globals()[job.pop("task")](**job)
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    idle, start = megabytes("VmRSS"), time.perf_counter()
+    result = work()
+    seconds, peak = time.perf_counter() - start, megabytes("VmHWM")
+    print(
+        json.dumps(
+            {"seconds": seconds, "peak": peak, "added": peak - idle, "result": sum_up(result)}
+        )
+    )
+
+
+if __name__ == "__main__":
+    main()
