@@ -14,6 +14,8 @@ def _cache_folder() -> Path:
     here = Path(__file__).parent
     build = (here, sys.version, metadata.version("numba"), os.environ.get("NUMBA_BOUNDSCHECK"))
     digest = hashlib.sha256(ascii(build).encode())
+    if getattr(sys, "frozen", False):  # There, Numba drops its cache when the program changes.
+        digest.update(ascii((sys.executable, Path(sys.executable).stat().st_mtime)).encode())
     for source in sorted(here.glob("*.py")):
         digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("bpe-studio")
