@@ -11,9 +11,7 @@ from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.literals import Literals, find_literals
 from bpe_studio.splitting.conventions import AddedToken
 
-_SPACES = b"|".join(
-    character.encode() for character in map(chr, range(0x3001)) if regex.match(r"\s", character)
-)
+_SPACES = "|".join(regex.findall(r"\s", "".join(map(chr, range(0x3001))))).encode()
 _SPACES_AFTER = regex.compile(b"(?:%s)*" % _SPACES)
 _SPACES_BEFORE = regex.compile(b"(?r)(?:%s)*" % _SPACES)
 _WORD = regex.compile(r"\w")
@@ -42,7 +40,9 @@ class LiteralFinder:
         spellings = sorted(by_spelling)
         self._tokens = [by_spelling[spelling] for spelling in spellings]
         batch = Batch.of(spellings)
-        self._literals = Literals(batch.for_kernels(), np.unique(batch.data[batch.starts]))
+        self._literals = Literals(
+            batch.for_kernels(), np.array(sorted({s[0] for s in spellings}), np.uint8)
+        )
         self._lengths = batch.ends - batch.starts
         self._ids = np.array([token.id for token in self._tokens], np.int64)
         self._flagged = np.array([t.lstrip or t.rstrip or t.single_word for t in self._tokens])

@@ -56,9 +56,9 @@ SPLITS = {name: Split("|".join(parts), name) for name, parts in _ALTERNATIVES.it
 """The splits that users choose by name."""
 
 # `str.split` splits on U+001C to U+001F as well as on Unicode's White_Space.
-WORDS = Split(r"[^\s\x1c-\x1f]+|[\s\x1c-\x1f]", "words", dropped=r"[\s\x1c-\x1f]")
+WORDS = Split(r"[^\s\x1c-\x1f]+|[\s\x1c-\x1f]+", "words", dropped=r"[\s\x1c-\x1f]")
 CLASSROOM_WORDS = Split(
-    r"[a-z0-9']+|[^a-z0-9']", "classroom-words", dropped=r"[^a-z0-9']", lowercase=True
+    r"[a-z0-9']+|[^a-z0-9']+", "classroom-words", dropped=r"[^a-z0-9']", lowercase=True
 )
 EACH_DIGIT = Split(r"\p{N}|[^\p{N}]+", "each-digit")
 DIGIT_RUNS = Split(r"\p{N}+|[^\p{N}]+", "digit-runs")

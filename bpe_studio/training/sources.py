@@ -56,7 +56,12 @@ def count_here(tasks: Sequence[Task], splitting: Splitting, threads: int) -> Cou
 class OpenSources:
     """The sources, listed. Count files among them fill in the settings that are not given."""
 
-    def __init__(self, sources: Sequence[Source], options: TrainingOptions) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        options: TrainingOptions,
+        cancelled: Callable[[], bool] | None = None,
+    ) -> None:
         if not sources:
             raise BpeError("there is no text to train on: add a file or a folder")
         self._inputs: list[Corpus | CountFile] = []
@@ -64,7 +69,7 @@ class OpenSources:
         weights: list[Fraction] = []
         for source in sources:
             weight = _fraction(source)
-            corpus = open_corpus(source.path, source.options)
+            corpus = open_corpus(source.path, source.options, cancelled=cancelled)
             self._fingerprints.append((corpus.fingerprint, weight))
             for input in _count_files_apart(corpus):
                 self._inputs.append(input)

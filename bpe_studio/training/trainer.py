@@ -1,7 +1,9 @@
 """Training as a generator of reports. The window, the command line and the API all drive it."""
 
+import threading
 import time
 from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -37,9 +39,24 @@ def training_steps(
 ) -> Steps:
     """Trains while it is advanced: leave it to pause, and close it to stop."""
     with memory_advice(MEMORY_ADVICE):
-        yield Report("counting", 0, 0)
-        opened = OpenSources(sources, options)
+        opened = yield from _listed(sources, options)
         return (yield from steps_after(opened.count(cache), opened.plan, sources))
+
+
+def _listed(
+    sources: Sequence[Source], options: TrainingOptions
+) -> Generator[Report, None, OpenSources]:
+    """On a thread, since listing a large folder takes too long to go without a report."""
+    stopped = threading.Event()
+    with ThreadPoolExecutor(1, "bpe-studio") as pool:
+        listing = pool.submit(OpenSources, sources, options, stopped.is_set)
+        try:
+            yield Report("counting", 0, 0)
+            while wait([listing], REPORT_SECONDS).not_done:
+                yield Report("counting", 0, 0)
+        finally:
+            stopped.set()
+        return listing.result()
 
 
 def steps_after(counting: Counting, plan: Plan, sources: Sequence[Source] = ()) -> Steps:
