@@ -52,7 +52,7 @@ class TokenFacts:
             known = min(len(steps), len(model.history.counts))
             self.counts[steps[:known][::-1]] = model.history.counts[:known][::-1]
 
-        self.orders = {
+        self.orders: dict[str, NDArray[np.intp]] = {
             "text": sorted_order(real),
             "name": sorted_order(self.names.texts),
             "parts": np.lexsort((self.parts[:, 1], self.parts[:, 0])),

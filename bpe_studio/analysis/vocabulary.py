@@ -92,16 +92,15 @@ class VocabularyTable:
         chosen = self.present & KINDS[kind].test(self, uses)
         if query:
             chosen &= self.facts.matching(query) if regex else self.facts.containing(query)
-        if sort == "id":
-            ids = np.flatnonzero(chosen)
-            return ids[::-1] if descending else ids
+        ids = np.flatnonzero(chosen)
         if sort in self.facts.orders:
             order = self.facts.orders[sort]
-            ids = order[chosen[order]]
-            return ids[::-1] if descending else ids
-        ids = np.flatnonzero(chosen)
-        keys = {"bytes": self.facts.lengths, "count": self.facts.counts, "uses": uses}[sort][ids]
-        return ids.take(np.argsort(-keys if descending else keys, kind="stable"))
+            ids = order[chosen[order]][:: -1 if descending else 1]
+        else:
+            numbers = {"bytes": self.facts.lengths, "count": self.facts.counts, "uses": uses}
+            keys = ids if sort == "id" else numbers[sort][ids]
+            ids = ids[np.argsort(-keys if descending else keys, kind="stable")]
+        return ids
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ class Kind:
 
 
 def _unused(table: VocabularyTable, uses: NDArray[np.int64]) -> Mask:
-    return ~(uses.astype(bool) | table.facts.special)
+    return np.asarray((uses == 0) & ~table.facts.special)
 
 
 def _only_a_step(table: VocabularyTable, uses: NDArray[np.int64]) -> Mask:

@@ -48,6 +48,11 @@ def test_the_merge_really_used_is_shown_where_several_make_a_token():
     assert (shape(token), token.rank, token.count) == (("a", ("b", "c")), 4, None)
 
 
+def test_merges_show_also_where_whole_words_are_looked_up():
+    one = by_merges((b"p", b"q"), extra=[b"pqr"], ignore_merges=True)
+    assert [shape(token) for token in explain(one, "pqs").tokens] == [("p", "q"), "s"]
+
+
 def test_a_position_picks_its_word():
     text = "the lowermost tower, 🦊"
     assert explain(tokenizer(), text, position=9).text == " lowermost"

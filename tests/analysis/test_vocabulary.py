@@ -1,4 +1,5 @@
 import csv
+import json
 
 import pytest
 from hypothesis import given
@@ -74,6 +75,12 @@ def test_kinds():
         table.select(kind="unused")
     with pytest.raises(bpe.BpeError, match="unreachable"):
         table.select(kind="odd")
+
+
+def test_a_name_that_a_later_one_replaces_is_unreachable(tmp_path):
+    vocab = {f"<0x{byte:02X}>": byte for byte in range(256)} | {"A": 256, "AB": 257}
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"type": "GCT", "vocab": vocab}))
+    assert VocabularyTable(bpe.load(tmp_path).model).select(kind="unreachable").tolist() == [65]
 
 
 def test_a_whole_word_lookup_reaches_a_token_without_merges():

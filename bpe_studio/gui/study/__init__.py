@@ -1,6 +1,7 @@
-"""The Compare, Evaluate and Health tabs, which answer: which tokenizer should I ship?"""
+"""The Compare, Evaluate and Health tabs, which answer: which tokenizer should I ship?
 
-from functools import partial
+They import the analyses inside their jobs, because the window opens before Numba is loaded.
+"""
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,13 +10,12 @@ from bpe_studio.gui.study.compare_tab import CompareTab
 from bpe_studio.gui.study.evaluate_tab import EvaluateTab
 from bpe_studio.gui.study.health_tab import HealthTab
 from bpe_studio.gui.study.held_out import HeldOut
-from bpe_studio.gui.study.parts import BuiltWhenShown
 
 
 def study_tabs(state: State) -> list[tuple[str, QWidget]]:
     held_out = HeldOut(state)
     return [
-        ("Compare", BuiltWhenShown(partial(CompareTab, state))),
-        ("Evaluate", BuiltWhenShown(partial(EvaluateTab, state, held_out))),
-        ("Health", BuiltWhenShown(partial(HealthTab, state, held_out))),
+        ("Compare", CompareTab(state)),
+        ("Evaluate", EvaluateTab(state, held_out)),
+        ("Health", HealthTab(state, held_out)),
     ]

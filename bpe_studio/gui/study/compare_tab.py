@@ -1,16 +1,16 @@
 """The Compare tab: the inspector's text under several models, and the tokens they share."""
 
+from __future__ import annotations
+
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from bpe_studio.analysis.comparison import Overlap, overlap, own_boundaries
 from bpe_studio.analysis.display import token_text
-from bpe_studio.encoding.spans import Annotation
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
@@ -29,9 +29,13 @@ from bpe_studio.gui.widgets import (
     row,
 )
 from bpe_studio.gui.wording import counted
-from bpe_studio.tokenizer import Tokenizer
 
-Models = dict[str, Tokenizer]
+if TYPE_CHECKING:
+    from bpe_studio.analysis.comparison import Overlap
+    from bpe_studio.encoding.spans import Annotation
+    from bpe_studio.tokenizer import Tokenizer
+
+    Models = dict[str, Tokenizer]
 
 
 class _Cuts(NamedTuple):
@@ -51,10 +55,18 @@ class _TokenList(NamedTuple):
 
 
 def _cut(models: Models, text: str, specials: bool) -> _Cuts:
+    from bpe_studio.analysis.comparison import own_boundaries
+
     annotations = {name: one.annotate(text, specials=specials) for name, one in models.items()}
     boundaries = own_boundaries(annotations, len(text))
     differing = np.count_nonzero(np.bincount(np.concatenate(list(boundaries.values()))))
     return _Cuts(models, text, annotations, boundaries, int(differing))
+
+
+def _overlap(models: Models) -> Overlap:
+    from bpe_studio.analysis.comparison import overlap
+
+    return overlap(models)
 
 
 def _token_cells(tokenizer: Tokenizer, ids: list[int], row: int) -> list[Cell]:
@@ -99,7 +111,7 @@ class _Pane(QWidget):
         if self.text.text is not cuts.text:
             self.text.set_text(cuts.text)
         self.text.set_tokens(Spans(*annotation), cuts.models[name].model)
-        self.text.set_marks(cuts.boundaries[name])  # type: ignore[arg-type]
+        self.text.set_marks(cuts.boundaries[name])
 
 
 class CompareTab(Tab):
@@ -146,7 +158,7 @@ class CompareTab(Tab):
         if models != self._compared:
             self._compared = models
             if models:
-                self._listing.run(partial(overlap, models), partial(self._show_overlap, models))
+                self._listing.run(partial(_overlap, models), partial(self._show_overlap, models))
             else:
                 self._listing.cancel()
         if models and state.text:

@@ -1,14 +1,15 @@
 """The Evaluate tab: the open models on held-out text."""
 
+from __future__ import annotations
+
 from collections.abc import Generator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Qt
 
-from bpe_studio.analysis.evaluation import EvaluationReport, evaluation_steps, write_evaluation_csv
-from bpe_studio.analysis.metrics import Evaluation
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.plot import Line, Plot
@@ -24,7 +25,11 @@ from bpe_studio.gui.study.parts import ModelPicker, side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
 from bpe_studio.gui.widgets import Hint, icon_button, tooltip
 from bpe_studio.gui.wording import counted
-from bpe_studio.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.evaluation import EvaluationReport
+    from bpe_studio.analysis.metrics import Evaluation
+    from bpe_studio.tokenizer import Tokenizer
 
 _AS_NEEDED, _NEVER = Qt.ScrollBarPolicy.ScrollBarAsNeeded, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
 
@@ -66,7 +71,15 @@ class _MetricRows(Rows):
 def _evaluate(
     models: Sequence[tuple[str, Tokenizer]], sources: Sequence[CorpusSource], specials: bool
 ) -> Generator[EvaluationReport, None, None]:
+    from bpe_studio.analysis.evaluation import evaluation_steps
+
     return evaluation_steps(models, open_sources(sources), specials=specials, curves=True)
+
+
+def _export(rows: Sequence[Evaluation], path: Path) -> None:
+    from bpe_studio.analysis.evaluation import write_evaluation_csv
+
+    write_evaluation_csv(rows, path)
 
 
 class EvaluateTab(CorpusTab):
@@ -211,5 +224,5 @@ class EvaluateTab(CorpusTab):
 
     def _ask_export(self) -> None:
         if path := dialogs.choose_save_path(self, "Export the evaluation", "evaluation.csv"):
-            work = partial(write_evaluation_csv, tuple(self._listed), path)
+            work = partial(_export, tuple(self._listed), path)
             self._exporting.run(work, partial(self._announce_export, path))

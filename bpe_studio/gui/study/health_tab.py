@@ -1,18 +1,17 @@
 """The Health tab: which of the current model's tokens earn their place."""
 
+from __future__ import annotations
+
 from collections.abc import Generator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QTabWidget
 
-from bpe_studio.analysis.checkup import CONCERNS, ScriptShare, script_shares
-from bpe_studio.analysis.usage import Usage, UsageReport, usage_steps
-from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable, write_vocabulary_csv
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
@@ -24,8 +23,13 @@ from bpe_studio.gui.study.parts import side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
 from bpe_studio.gui.widgets import Hint, icon_button, named
 from bpe_studio.gui.wording import counted
-from bpe_studio.model import Model
-from bpe_studio.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.checkup import ScriptShare
+    from bpe_studio.analysis.usage import Usage, UsageReport
+    from bpe_studio.analysis.vocabulary import VocabularyTable
+    from bpe_studio.model import Model
+    from bpe_studio.tokenizer import Tokenizer
 
 _MOST_BARS = 8
 
@@ -46,6 +50,9 @@ class _Findings(NamedTuple):
 def _examine(
     whole: Model, shown: Model, usage: Usage | None, known: VocabularyTable | None
 ) -> _Findings:
+    from bpe_studio.analysis.checkup import CONCERNS, script_shares
+    from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
+
     if known is None or known.facts.model is not whole:
         known = VocabularyTable(whole)
     table = known.truncated(shown)
@@ -63,10 +70,14 @@ def _examine(
 def _count(
     tokenizer: Tokenizer, sources: Sequence[CorpusSource], specials: bool
 ) -> Generator[UsageReport, None, None]:
+    from bpe_studio.analysis.usage import usage_steps
+
     return usage_steps(tokenizer, open_sources(sources), specials=specials)
 
 
 def _export(findings: _Findings, ids: NDArray[np.intp], path: Path) -> None:
+    from bpe_studio.analysis.vocabulary import write_vocabulary_csv
+
     write_vocabulary_csv(findings.table, ids, path, usage=findings.usage)
 
 
@@ -219,8 +230,8 @@ class HealthTab(CorpusTab):
             spans.append((token, start, start + len(shortened(shown))))
             text += f"{before}{shortened(shown)}{after}\n\n"
         self._examples.set_text(text.removesuffix("\n\n"))
-        self._examples.set_tokens(Spans(*np.array(spans, np.int64).reshape(-1, 3).T.copy()))
-        self._examples.fresh = False  # Or the context would be dimmed, as dropped text is.
+        columns = np.array(spans, np.int64).reshape(-1, 3).T.copy()
+        self._examples.set_tokens(Spans(*columns), dim_rest=False)
 
     def _ask_export(self) -> None:
         findings, ids = self._findings, self._ids()

@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QProgressBar, QWidget
 
-from bpe_studio.analysis.inputs import open_text
 from bpe_studio.corpus import Corpus, Skipped
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job, stop_check
@@ -43,6 +42,8 @@ class HeldOut(QObject):
 
 
 def open_sources(sources: Sequence[CorpusSource]) -> list[Corpus]:
+    from bpe_studio.analysis.inputs import open_text
+
     return [open_text(source.path, source.options, stop_check()) for source in sources]
 
 

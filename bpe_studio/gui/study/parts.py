@@ -8,20 +8,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QWidget
 
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.tables import shortened
-from bpe_studio.gui.widgets import column, named
-
-
-class BuiltWhenShown(QWidget):
-    """Building all three tabs at once would be a pause that the user could feel."""
-
-    def __init__(self, build: Callable[[], QWidget]) -> None:
-        super().__init__()
-        self._build = build
-
-    def setVisible(self, visible: bool) -> None:
-        if visible and self.layout() is None:
-            self.setLayout(column(self._build()))
-        super().setVisible(visible)
+from bpe_studio.gui.widgets import named
 
 
 class Tab(QWidget):
