@@ -136,7 +136,9 @@ def _lengths_when_undone(model: Model, counts: NDArray[np.int64]) -> dict[int, i
     lengths = [sum(uses)]
     if not _undoes(model):
         return {model.size: lengths[0]}
-    for left, right, result in zip(*model.merges[::-1].T.tolist(), strict=True):
+    # Unlike `tolist`, a memoryview converts as it goes, so the window's thread gets its turns.
+    columns = np.ascontiguousarray(model.merges[::-1].T)
+    for left, right, result in zip(*(column.data for column in columns), strict=True):
         uses[left] += uses[result]
         uses[right] += uses[result]
         lengths.append(lengths[-1] + uses[result])
