@@ -43,3 +43,31 @@ install_packages() {
     "${apt[@]}" -o DPkg::Lock::Timeout=300 install --yes --no-remove --no-install-recommends \
         "${missing[@]}" >&2 </dev/null || fail "could not install ${missing[*]}"
 }
+
+find_python() {
+    local candidate candidates=(python3 python3.{14..11})
+    [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
+    for candidate in "${candidates[@]}"; do
+        if "$candidate" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$candidate"
+            return
+        fi
+    done
+    fail "Python 3.11 or later is needed; if it is installed, set PYTHON to its path"
+}
+
+# Debian ships the part of `venv` that provides pip as a package of its own.
+NAME_VENV_PACKAGE='
+import importlib.util, sys
+if not importlib.util.find_spec("ensurepip"):
+    print(f"python3.{sys.version_info.minor}-venv")
+'
+
+# Makes a new virtual environment in which Qt can run. Further arguments are system packages.
+create_environment() {
+    local python venv_package
+    python=$(find_python)
+    venv_package=$("$python" -I -c "$NAME_VENV_PACKAGE")
+    install_packages ${venv_package:+"$venv_package"} "${QT_LIBRARIES[@]}" "${@:2}"
+    "$python" -I -m venv --clear "$1"
+}

@@ -12,37 +12,6 @@ ROOT=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 VENV=$ROOT/.venv
 source "$ROOT/packaging/debian.sh"
 
-find_python() {
-    local candidate candidates=(python3 python3.{14..11})
-    [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
-    for candidate in "${candidates[@]}"; do
-        if "$candidate" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-            echo "$candidate"
-            return
-        fi
-    done
-    fail "Python 3.11 or later is needed; if it is installed, set PYTHON to its path"
-}
-
-# Debian ships the part of `venv` that provides pip as a package of its own.
-NAME_VENV_PACKAGE='
-import importlib.util, sys
-if not importlib.util.find_spec("ensurepip"):
-    print(f"python3.{sys.version_info.minor}-venv")
-'
-
-prepare_environment() {
-    local python venv_package
-    if "$VENV/bin/python" -I -c 'import pip' 2>/dev/null; then
-        install_packages "${QT_LIBRARIES[@]}" "${FONTS[@]}"
-        return
-    fi
-    python=$(find_python)
-    venv_package=$("$python" -I -c "$NAME_VENV_PACKAGE")
-    install_packages ${venv_package:+"$venv_package"} "${QT_LIBRARIES[@]}" "${FONTS[@]}"
-    "$python" -I -m venv --clear "$VENV"
-}
-
 pip_install() { "$VENV/bin/python" -I -m pip install --disable-pip-version-check "$@" >&2 </dev/null; }
 
 install_app() {
@@ -70,7 +39,11 @@ once() {
 # pip leaves an editable package without bytecode, and compiling on import stalls the window.
 compile_bytecode() { "$VENV/bin/python" -I -m compileall -qq "$ROOT/bpe_studio" || true; }
 
-prepare_environment
+if "$VENV/bin/python" -I -c 'import pip' 2>/dev/null; then
+    install_packages "${QT_LIBRARIES[@]}" "${FONTS[@]}"
+else
+    create_environment "$VENV" "${FONTS[@]}"
+fi
 if [[ ${1:-} == --test ]]; then
     once install_tests
     compile_bytecode
