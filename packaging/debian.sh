@@ -4,6 +4,7 @@ QT_LIBRARIES=(
     libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libxkbcommon0
     libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0
     libxcb-render-util0 libxcb-shape0 libxcb-xkb1 libxkbcommon-x11-0
+    libwayland-cursor0 libwayland-egl1
 )
 FONTS=(fonts-noto-cjk fonts-noto-color-emoji fonts-noto-core)
 SMOKE_TEST_TOOLS=(x11-utils xauth xdotool xvfb)

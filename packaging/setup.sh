@@ -21,7 +21,7 @@ install_app() {
 
 install_tests() {
     say "Installing BPE Studio and what its tests need into $VENV"
-    pip_install --editable "$ROOT[test]"
+    pip_install --editable "${ROOT}[test]"
     # Exports are tested in tokenizers 1.x too, which cannot share an environment with 0.23.
     pip_install --upgrade --no-deps --target "$VENV/tokenizers-1" 'tokenizers==1.*'
 }
