@@ -48,7 +48,9 @@ def ask(
     parent: QWidget, question: str, detail: str, answers: Sequence[str], *, default: bool = True
 ) -> str | None:
     """The answer clicked, or None for Cancel. Enter gives the first answer, if `default`."""
-    box = _box(parent, QMessageBox.Icon.NoIcon, f"{question}\n\n{detail}")
+    box = _box(parent, QMessageBox.Icon.NoIcon, question)
+    box.setInformativeText(detail)
+    box.setContentsMargins(0, 10, 10, 8)
     buttons = [box.addButton(answer, QMessageBox.ButtonRole.AcceptRole) for answer in answers]
     cancel = box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(buttons[0] if default else cancel)

@@ -119,7 +119,7 @@ class ExportDialog(QDialog):
             choice.setEnabled(refusal is None)
             choice.setAccessibleDescription(refusal or caption.text())
             if refusal:
-                caption.setText(f"Not for this model: {refusal}")
+                caption.setText(refusal)
 
     def _browse(self) -> None:
         if folder := dialogs.choose_folder(self, "Export to a folder"):

@@ -105,10 +105,9 @@ class SizeControl(QWidget):
 
     def _move_to(self, size: int) -> None:
         """Show a size, and select the token that it ends with."""
-        if self.isEnabled():
+        if self.isEnabled() and self._state.current is not None:
             self._slider.setValue(size)
-            shown = self._state.tokenizer
-            learned = [] if shown is None else shown.model.learned_ids
+            learned = self._state.current.shown.model.learned_ids
             self._state.select_token(int(learned[-1]) if len(learned) else None)
 
     def _refresh(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QAbstractScrollArea,
@@ -172,6 +172,21 @@ class Notice(QLabel):
             self.setProperty("role", role)
             self.style().polish(self)
         self.show()
+
+
+class Banner(Notice):
+    """A notice that stays until the user closes it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._close = icon_button("close", "Dismiss", self.dismiss)
+        self._close.setParent(self)
+
+    def add_error(self, message: str) -> None:
+        self.show_error(f"{self.text()}\n{message}".lstrip())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._close.setGeometry(self.width() - 27, 3, 23, 23)
 
 
 class ElidedLabel(QLabel):

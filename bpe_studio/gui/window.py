@@ -19,11 +19,10 @@ from bpe_studio.gui.theme import Theme, icon
 from bpe_studio.gui.train.panel import TrainPanel
 from bpe_studio.gui.vocabulary.browser import Browser
 from bpe_studio.gui.widgets import (
-    Notice,
+    Banner,
     button,
     column,
     holder,
-    icon_button,
     label,
     named,
     row,
@@ -51,7 +50,7 @@ class MainWindow(QMainWindow):
         self._menus = Menus(self)
         self._open = button("Open…", self._offer_opening)
         self._export = button("Export…", self.export, "primary")
-        self._notice = Notice("Window message")
+        self._notice = Banner("Window message")
         self._activity = named(label("", "muted"), "Activity")
         self.setWindowIcon(icon("icon"))
         self.setAcceptDrops(True)
@@ -60,8 +59,8 @@ class MainWindow(QMainWindow):
 
         self.train.corpora_chosen.connect(self.opener.add_corpora)
         self.opener.began.connect(self._notice.dismiss)
-        self.opener.failed.connect(self._add_error)
-        self._recovery.failed.connect(self._add_error)
+        self.opener.failed.connect(self._notice.add_error)
+        self._recovery.failed.connect(self._notice.add_error)
         self._recovery.noted.connect(self._notice.show_note)
         self.startup.activity.connect(self._activity.setText)
         self.state.announced.connect(self._announce)
@@ -75,9 +74,6 @@ class MainWindow(QMainWindow):
         bar = row(self.chooser, self.size_control, row(self._open, self._export), spacing=28)
         bar.setStretch(1, 1)
         bar.setContentsMargins(6, 0, 0, 0)
-        dismiss = icon_button("close", "Dismiss", self._notice.dismiss)
-        self._notice.setLayout(row(None, dismiss, margin=2))
-        self._notice.setProperty("dismissible", True)
         layout = column(bar, self._notice, panels)
         layout.setContentsMargins(8, 2, 8, 0)
         layout.setStretchFactor(panels, 1)
@@ -147,8 +143,8 @@ class MainWindow(QMainWindow):
 
     def _may_discard(self, models: list[OpenModel], discard: str) -> bool:
         names = ", ".join(model.name for model in models)
-        question = f"{names} {'has' if len(models) == 1 else 'have'} not been exported in full."
-        detail = "What is not exported will be lost."
+        question = f"{names} {'has' if len(models) == 1 else 'have'} not been exported."
+        detail = "To keep a model, export it at its full size."
         answer = dialogs.ask(self, question, detail, ["Export…", discard])
         if answer == "Export…":
             self.state.set_current(models[0])
@@ -174,9 +170,6 @@ class MainWindow(QMainWindow):
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addActions(self._menus.open_actions)
         menu.popup(self._open.mapToGlobal(self._open.rect().bottomLeft()))
-
-    def _add_error(self, message: str) -> None:
-        self._notice.show_error(f"{self._notice.text()}\n{message}".lstrip())
 
     def _announce(self, message: str) -> None:
         lasts = 0 if message.endswith("…") else _ANNOUNCEMENT_MILLISECONDS

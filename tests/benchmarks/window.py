@@ -18,7 +18,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-PARTS = ("launch", "first_launch", "training", "inspector", "large_model")
+PARTS = ("launch", "first_launch", "training", "inspector", "large_model", "study")
 LARGE_SIZE = 250_000
 
 
@@ -209,6 +209,35 @@ def large_model(session, arguments):
     session.timed(partial(session.show_tab, "Words"))
     with session.watching(figures, "slide_words"):
         figures["slide_words_ms"] = slide()
+    return figures
+
+
+def study(session, arguments):
+    from functools import partial
+
+    import bpe_studio
+    from bpe_studio.gui.state import CorpusSource, OpenModel
+    from bpe_studio.gui.study.held_out import HeldOut
+
+    session.settle()
+    state, corpus, figures = session.state, arguments.corpora[0], {}
+    for split in ("gpt2", "gpt4o"):
+        state.add_model(OpenModel(split, bpe_studio.train(corpus, split=split)))
+    state.set_text(megabyte(corpus)[:2000])
+    state.set_sources([CorpusSource(corpus)])
+    state.findChild(HeldOut).add([corpus])
+    session.settle()
+    with session.watching(figures, "compare"):
+        figures["compare_ms"] = session.timed(partial(session.show_tab, "Compare"))
+    for tab, verb in (("Evaluate", "Evaluate"), ("Health", "Count uses")):
+        session.timed(partial(session.show_tab, tab))
+        with session.watching(figures, tab.lower()):
+            figures[f"{tab.lower()}_ms"] = session.timed(session[verb].click)
+    session["Base"].setCurrentIndex(1)
+    session["Base"].activated.emit(1)
+    with session.watching(figures, "extend"):
+        run = session.window.train.run
+        figures["extend_ms"] = session.timed(session["Train"].click, lambda: not run.running)
     return figures
 
 

@@ -199,7 +199,9 @@ class TrainPanel(Card):
         self._status.setVisible(bool(run.status))
         report = run.report
         share = report.done / report.total if report and report.total else 0
+        self._progress.setUpdatesEnabled(False)  # Or it repaints the whole window then and there.
         self._progress.setValue(int(_PROGRESS_STEPS * (1 if report and report.finished else share)))
+        self._progress.setUpdatesEnabled(True)
 
     def _show_latest(self) -> None:
         tokenizer, tokens = self._state.tokenizer, []

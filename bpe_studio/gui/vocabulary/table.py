@@ -222,7 +222,9 @@ class VocabularyPanel(QWidget):
 
     def _show_selection(self) -> None:
         token_id, listing = self._state.selected_token, self._listing
-        rows = np.flatnonzero(listing.ids == token_id) if listing and token_id is not None else []
+        rows = np.flatnonzero(
+            listing is not None and token_id is not None and listing.ids == token_id
+        )
         self._following = True
         if not len(rows):
             self._view.selectionModel().clear()
