@@ -20,6 +20,7 @@ from bpe_studio.kernels.pieces import GROUP, USED_SLOTS, USED_TEXT, WANTED_BYTES
 from bpe_studio.kernels.ranks import JOB_WORDS, Chain, chain_room
 from bpe_studio.kernels.runtime import for_types_of
 from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
+from bpe_studio.kernels.stretches import STRETCH, STRETCHES
 from bpe_studio.kernels.tables import check_window, new_table, with_room
 from bpe_studio.limits import MIB, memory_advice, require_memory
 from bpe_studio.splitting.automata import compile_split
@@ -116,13 +117,12 @@ class Workspace:
             chain = cache.chain
             if len(chain.ids) < chain_room(most_ids, GROUP):
                 chain = new_chain(most_ids + (1 << 14), pieces=GROUP)
-            return Cache(with_room(cache.table), spill, chain, cache.state)
+            return cache._replace(table=with_room(cache.table), spill=spill, chain=chain)
 
     def _new_cache(self) -> Cache:
         state = np.zeros(CACHE_FIELDS, np.int64)
-        cache = Cache(
-            new_table(), np.empty(1 << 16, np.uint8), new_chain(1 << 13, pieces=GROUP), state
-        )
+        chains = new_chain(1 << 13, pieces=GROUP), new_chain(STRETCH * STRETCHES, pieces=STRETCHES)
+        cache = Cache(new_table(), np.empty(1 << 16, np.uint8), *chains, state)
         if self._whole_tokens:
             spellings, ids = self._whole_tokens
             text, window = spellings.for_kernels(), new_window(len(spellings.data))

@@ -21,6 +21,7 @@ from bpe_studio.kernels.scan import (
     Window,
     has_pieces,
 )
+from bpe_studio.kernels.stretches import STRETCH, merge_in_stretches
 from bpe_studio.kernels.trie import Trie, match_piece
 from bpe_studio.kernels.utf8 import Alphabet, spell
 
@@ -45,6 +46,7 @@ class Cache(NamedTuple):
     table: PieceTable
     spill: Bytes
     chain: Chain
+    stretches: Chain
     state: Int64s
 
 
@@ -81,6 +83,8 @@ def _learn(rules: Rules, cache: Cache, window: Window, first: int, new: int) -> 
                 if start < end
                 else free
             )
+            if end - free > 2 * STRETCH:
+                end = merge_in_stretches(rules.ranks, chain, cache.stretches, free, end)
             free = add_job(rules.ranks, chain, number, free, end)
     if not len(rules.trie.edges):
         merge_jobs(rules.ranks, chain, new)

@@ -130,7 +130,7 @@ def add_job(ranks: Ranks, chain: Chain, number: int, start: int, end: int) -> in
     ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
     tree, jobs, job = raw(chain.tree), raw(chain.jobs), number * JOB_WORDS
     # One more link, which pairs with nothing, stands both before the first and after the last.
-    ids[end], preceding[start] = NO_ID - 1, end
+    ids[end], following[end], preceding[start] = NO_ID - 1, start, end
     _clear_block(tree, end & ~_LANE_MASK)
     for place in range(start, end):
         _set_leaf(tree, place, _rank_of(ranks, ids[place] << ID_BITS | ids[place + 1]))

@@ -42,13 +42,28 @@ def test_lossless_recipes_round_trip_any_bytes(options, texts, data):
     assert tokenizer.decode(ids) == data.decode(errors="replace")
 
 
-@pytest.mark.parametrize("length", [31, 32, 33, 1023, 1024, 1025, 40_000])
-def test_long_pieces_merge_as_in_the_oracle(length):
-    piece = "".join(random.Random(length).choices("aab", k=length))
-    tokenizer = bpe.train_from_texts([piece], merges=25, min_count=1)
+def assert_one_piece_as_oracle(piece, size):
+    tokenizer = bpe.train_from_texts([piece], merges=size, min_count=1)
     merges = [tuple(tuple(name.encode()) for name in pair) for pair in tokenizer.merges]
     expected = oracle.encode(piece, "byte-level", merges)
     assert tokenizer.tokenize(piece) == [oracle.name(token, "byte-level") for token in expected]
+
+
+@pytest.mark.parametrize("length", [31, 32, 33, 1023, 1024, 1025, 2047, 2813, 2814, 28_768, 70_000])
+def test_long_pieces_merge_as_in_the_oracle(length):
+    piece = "".join(random.Random(length).choices("aab", k=length))
+    assert_one_piece_as_oracle(piece, 25)
+
+
+@given(
+    st.lists(
+        st.tuples(st.text("ab", min_size=1, max_size=3), st.integers(1, 1500)),
+        min_size=3,
+        max_size=9,
+    )
+)
+def test_long_runs_merge_as_in_the_oracle(runs):
+    assert_one_piece_as_oracle("".join(unit * times for unit, times in runs), 2 * len(runs))
 
 
 @given(
