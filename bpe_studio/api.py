@@ -1,18 +1,17 @@
 """The functions that `bpe_studio` exports."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from bpe_studio.analysis.output import whole_file
-from bpe_studio.corpus import ReadOptions
+from bpe_studio.corpus import PathLike, Paths, ReadOptions, listed_paths
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import load_model, load_tier_models
 from bpe_studio.limits import memory_advice
-from bpe_studio.progress import Progress, run_to_end
-from bpe_studio.tokenizer import PathLike, Tokenizer
+from bpe_studio.progress import OnProgress, run_to_end
+from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.cluster import count_on_cluster
 from bpe_studio.training.count_files import write_counts
 from bpe_studio.training.in_memory import count_given, count_texts
@@ -20,8 +19,6 @@ from bpe_studio.training.options import TrainingOptions
 from bpe_studio.training.sources import OpenSources, Source, count_here
 from bpe_studio.training.starting import SpecialTokens
 from bpe_studio.training.trainer import MEMORY_ADVICE, require_text, steps_after, training_steps
-
-OnProgress = Callable[[Progress], object]
 
 
 class Options(TypedDict, total=False):
@@ -39,7 +36,7 @@ class Options(TypedDict, total=False):
 
 
 def train(
-    paths: PathLike | Iterable[PathLike],
+    paths: Paths,
     *,
     format: str | None = None,
     field: str | None = None,
@@ -71,7 +68,7 @@ def train_from_counts(
 
 
 def count(
-    paths: PathLike | Iterable[PathLike],
+    paths: Paths,
     output: PathLike,
     *,
     scheduler: str | None = None,
@@ -132,17 +129,10 @@ def load_tiers(root: PathLike) -> dict[str, Tokenizer]:
     return {tier: Tokenizer(model) for tier, model in load_tier_models(root).items()}
 
 
-def as_sources(
-    paths: PathLike | Iterable[PathLike], reading: ReadOptions, weights: Sequence[float] | None
-) -> list[Source]:
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    for path in given:
-        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-            raise BpeError(f"{path!r} is not a path")
+def as_sources(paths: Paths, reading: ReadOptions, weights: Sequence[float] | None) -> list[Source]:
+    given = listed_paths(paths)
     if weights is None:
         weights = [1] * len(given)
     if not isinstance(weights, Iterable) or len(weights := list(weights)) != len(given):
         raise BpeError(f"weights needs one number for each of the {len(given)} paths")
-    return [
-        Source(Path(path), reading, weight) for path, weight in zip(given, weights, strict=True)
-    ]
+    return [Source(path, reading, weight) for path, weight in zip(given, weights, strict=True)]

@@ -50,7 +50,7 @@ class History:
     def bytes_per_token(self) -> NDArray[np.float64]:
         """The corpus's compression after each step of `saved`."""
         tokens = float(self.start_tokens) - np.cumsum(self.saved, dtype=np.float64)
-        return float(self.text_bytes) / tokens.clip(1)
+        return np.asarray(float(self.text_bytes) / tokens.clip(1))
 
     def without_last(self, steps: int) -> "History":
         saved = self.saved[: max(len(self.saved) - steps, 0)]

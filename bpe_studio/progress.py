@@ -20,6 +20,9 @@ class Progress:
     """0 where it is not known."""
 
 
+OnProgress = Callable[[Progress], object]
+
+
 def run_to_end(
     work: Generator[_Report, None, _Result], on_report: Callable[[_Report], object] | None = None
 ) -> _Result:

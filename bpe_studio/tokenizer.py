@@ -1,7 +1,6 @@
 """The public tokenizer."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import BATCH_BYTES, utf8
-from bpe_studio.corpus import ReadOptions, open_corpus
+from bpe_studio.corpus import PathLike, ReadOptions, open_corpus
 from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.spans import Annotation, Annotator
@@ -20,9 +19,7 @@ from bpe_studio.errors import BpeError
 from bpe_studio.formats import export_model, save_model
 from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model, StopReason
-from bpe_studio.progress import Progress
-
-PathLike = str | os.PathLike[str]
+from bpe_studio.progress import OnProgress, Progress
 
 
 class Tokenizer:
@@ -120,7 +117,7 @@ class Tokenizer:
         specials: bool = False,
         encoding: str = "utf-8",
         threads: int | None = None,
-        progress: Callable[[Progress], object] | None = None,
+        progress: OnProgress | None = None,
     ) -> NDArray[Any]:
         """The IDs of a text file, plain or compressed, as one array. Uses all cores."""
         if Path(path).is_dir():

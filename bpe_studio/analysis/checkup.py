@@ -6,16 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bpe_studio.analysis.inputs import (
-    OnProgress,
-    Paths,
     checked_tokenizer,
-    last_report,
     open_corpora,
 )
 from bpe_studio.analysis.usage import Example, Usage, usage_steps
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
-from bpe_studio.corpus import ReadOptions
+from bpe_studio.corpus import Paths, ReadOptions
 from bpe_studio.errors import BpeError
+from bpe_studio.progress import OnProgress, run_to_end
 from bpe_studio.tokenizer import Tokenizer
 
 CONCERNS = ("unused", "step", "unreachable", "partial", "long", "digits")
@@ -75,7 +73,7 @@ def health(
     if paths is not None:
         corpora = open_corpora(paths, ReadOptions(format=format, field=field, encoding=encoding))
         steps = usage_steps(tokenizer, corpora, specials=specials, threads=threads)
-        usage = last_report(steps, progress).usage
+        usage = run_to_end(steps, progress).usage
     return examine(VocabularyTable(model), usage)
 
 

@@ -8,21 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.analysis.inputs import (
-    OnProgress,
-    Paths,
     Tokenizers,
-    last_report,
     named_tokenizers,
     open_corpora,
 )
 from bpe_studio.analysis.metrics import COLUMNS, Curve, Evaluation, Tally
 from bpe_studio.analysis.spreadsheet import write_csv
-from bpe_studio.corpus import Corpus, ReadOptions, Skipped
+from bpe_studio.corpus import Corpus, PathLike, Paths, ReadOptions, Skipped
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.model import LEFT, RESULT, RIGHT, Model
-from bpe_studio.progress import Progress
-from bpe_studio.tokenizer import PathLike, Tokenizer
+from bpe_studio.progress import OnProgress, Progress, run_to_end
+from bpe_studio.tokenizer import Tokenizer
 
 _DERIVED_POINTS = 200
 _MEASURED_POINTS = 7
@@ -57,7 +54,7 @@ def evaluate(
     models = list(named_tokenizers(tokenizers).items())
     corpora = open_corpora(paths, ReadOptions(format=format, field=field, encoding=encoding))
     steps = evaluation_steps(models, corpora, specials=specials, curves=curves, threads=threads)
-    return list(last_report(steps, progress).rows)
+    return list(run_to_end(steps, progress).rows)
 
 
 def evaluation_steps(
@@ -67,7 +64,7 @@ def evaluation_steps(
     specials: bool = False,
     curves: bool = False,
     threads: int | None = None,
-) -> Generator[EvaluationReport]:
+) -> Generator[EvaluationReport, None, EvaluationReport]:
     """Reports after each chunk of text; `close` stops it."""
     extra_sizes = [
         _sizes(one.model, _MEASURED_POINTS)[:-1] if curves and not _undoes(one.model) else []
@@ -108,7 +105,9 @@ def evaluation_steps(
             sizes = tuple(sorted(lengths))
             curve = Curve(sizes, tuple(tally.text.bytes / max(lengths[size], 1) for size in sizes))
             rows[-1] = replace(rows[-1], curve=curve)
-    yield EvaluationReport("evaluating", total, total, tuple(rows), skipped, finished=True)
+    last = EvaluationReport("evaluating", total, total, tuple(rows), skipped, finished=True)
+    yield last
+    return last
 
 
 def _sizes(model: Model, points: int) -> list[int]:

@@ -1,22 +1,14 @@
 """What users pass to the analysis functions, checked."""
 
-import os
-from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
-from bpe_studio.corpus import Corpus, ReadOptions, open_corpus
+from bpe_studio.corpus import Corpus, Paths, ReadOptions, listed_paths, open_corpus
 from bpe_studio.errors import BpeError
-from bpe_studio.progress import Progress
-from bpe_studio.tokenizer import PathLike, Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.count_files import describe
 
-_Report = TypeVar("_Report", bound=Progress)
-
-Paths = PathLike | Iterable[PathLike]
 Tokenizers = Tokenizer | Iterable[Tokenizer] | Mapping[str, Tokenizer]
-OnProgress = Callable[[Progress], object]
 
 
 def checked_tokenizer(tokenizer: object) -> Tokenizer:
@@ -39,15 +31,9 @@ def named_tokenizers(tokenizers: Tokenizers) -> dict[str, Tokenizer]:
 
 
 def open_corpora(paths: Paths, options: ReadOptions) -> list[Corpus]:
-    several = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-    if not several:
+    if not (several := listed_paths(paths)):
         raise BpeError("no corpus was given: name a file or a folder")
-    corpora = []
-    for path in several:
-        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-            raise BpeError(f"a corpus is the path of a file or folder, not {path!r}")
-        corpora.append(open_text(Path(path), options))
-    return corpora
+    return [open_text(path, options) for path in several]
 
 
 def open_text(
@@ -56,12 +42,3 @@ def open_text(
     if describe(path):
         raise BpeError(f"{path} holds piece counts, and measuring a model takes the text itself")
     return open_corpus(path, options, cancelled=cancelled)
-
-
-def last_report(steps: Generator[_Report], progress: OnProgress | None) -> _Report:
-    """Runs the steps to their end."""
-    with closing(steps):
-        for report in steps:
-            if progress is not None:
-                progress(report)
-    return report

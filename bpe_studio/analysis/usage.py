@@ -73,7 +73,7 @@ def usage_steps(
     *,
     specials: bool = False,
     threads: int | None = None,
-) -> Generator[UsageReport]:
+) -> Generator[UsageReport, None, UsageReport]:
     """Reports after each chunk of text; `close` stops it."""
     model = tokenizer.model
     counts = np.zeros(len(model.tokens), np.int64)
@@ -104,4 +104,6 @@ def usage_steps(
         done += corpus.stored_bytes
     if not text_bytes:
         raise BpeError(f"there is no text in {', '.join(str(corpus.path) for corpus in corpora)}")
-    yield UsageReport("evaluating", total, total, Usage(model, counts, contexts), skipped)
+    last = UsageReport("evaluating", total, total, Usage(model, counts, contexts), skipped)
+    yield last
+    return last

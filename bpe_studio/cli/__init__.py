@@ -1,5 +1,7 @@
 """The command line. Commands import the engine only when they run, so that start-up is quick."""
 
+import atexit
+import gc
 import os
 from collections.abc import Sequence
 
@@ -10,6 +12,10 @@ _USAGE_ERROR, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status. Whatever goes wrong is told in one line."""
+    if arguments is None:
+        # Numba makes a great many lasting objects. Collecting among them slows both start and exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         return _run(arguments)
     except KeyboardInterrupt:

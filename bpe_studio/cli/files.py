@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -72,21 +71,9 @@ def read_text(path: Path, encoding: str) -> str:
 
 def as_text(data: bytes, path: Path, encoding: str) -> str:
     """By the byte-order mark, else by `encoding`. Line ends stay as they are."""
-    import webencodings
+    from bpe_studio.corpus import ReadOptions, decode_whole
 
-    from bpe_studio.corpus import ReadOptions
-
-    options = ReadOptions(encoding=encoding)
-    options.check()
-    fallback = webencodings.Encoding(options.codec, codecs.lookup(options.codec))
-    try:
-        return str(webencodings.decode(data, fallback, errors="strict")[0])
-    except UnicodeDecodeError as error:
-        place = len(data) - len(error.object) + error.start
-        raise BpeError(
-            f"{input_name(path)} is not valid {error.encoding} at byte {place:,}: "
-            "set --encoding to its own"
-        ) from None
+    return decode_whole(data, ReadOptions(encoding=encoding), input_name(path))
 
 
 def check_model_folder(folder: Path, *, overwrite: bool) -> None:

@@ -12,6 +12,7 @@ from bpe_studio.cli import options
 from bpe_studio.cli.files import check_output_file, open_model, open_models, read_text
 from bpe_studio.cli.terminal import progress_bars, tell, tell_skipped, write_json, write_lines
 from bpe_studio.errors import BpeError
+from bpe_studio.progress import run_to_end
 
 if TYPE_CHECKING:
     from bpe_studio.analysis.usage import Usage
@@ -56,7 +57,7 @@ def evaluate(
     check_output_file(output, on)
 
     from bpe_studio.analysis.evaluation import evaluation_steps, write_evaluation_csv
-    from bpe_studio.analysis.inputs import last_report, open_corpora
+    from bpe_studio.analysis.inputs import open_corpora
     from bpe_studio.cli.reports import evaluation_lines
     from bpe_studio.corpus import ReadOptions
 
@@ -65,7 +66,7 @@ def evaluate(
     sized = [(name, one.truncated(size)) for name, one in opened for size in vocab_size or []]
     steps = evaluation_steps(sized or list(opened), corpora, specials=specials, threads=threads)
     with progress_bars() as show:
-        report = last_report(steps, show)
+        report = run_to_end(steps, show)
     tell_skipped(report.skipped)
     if output is not None:
         write_evaluation_csv(report.rows, output)
@@ -177,13 +178,13 @@ def counted_usage(
     specials: bool,
     threads: int | None,
 ) -> Usage | None:
-    from bpe_studio.analysis.inputs import last_report, open_corpora
+    from bpe_studio.analysis.inputs import open_corpora
     from bpe_studio.analysis.usage import usage_steps
 
     if not paths:
         return None
     steps = usage_steps(tokenizer, open_corpora(paths, reading), specials=specials, threads=threads)
     with progress_bars() as show:
-        report = last_report(steps, show)
+        report = run_to_end(steps, show)
     tell_skipped(report.skipped)
     return report.usage

@@ -98,8 +98,6 @@ class Encoder:
     def trace(self, piece: bytes) -> list[tuple[int, int]]:
         """Each merge in turn: its row, and the starting token at which its result begins."""
         ids = self.starting_ids(piece)
-        if self.model.conventions.ignore_merges and piece in self.model.tokens:
-            return []
         chain = new_chain(len(ids), logged=True)
         chain.ids[: len(ids)] = ids
         steps = len(ids) - merge_piece(self.rules.ranks, chain, len(ids))

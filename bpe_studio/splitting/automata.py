@@ -181,7 +181,9 @@ def compile_split(split: Split) -> Scanner:
     if split.dropped:
         fates[[s for s in steps if pattern.codes[s] <= _codes_matching(split.dropped)]] = DROPPED
     joined = np.zeros((256, 256), bool)
-    for step in np.flatnonzero(fates[: len(steps)] != DROPPED):  # What is dropped may be cut.
+    for step in np.flatnonzero(
+        fates[: len(steps)] != DROPPED
+    ).tolist():  # What is dropped may be cut.
         for following in set(pattern.follows[step]) - {_DONE}:
             # What precedes a look-ahead would match otherwise if the text ended after it.
             codes_after = pattern.codes[_DONE if following in pattern.endings else following]

@@ -28,7 +28,10 @@ def test_text_that_does_not_decode(run):
     Path("old.txt").write_bytes(old := b"tea caf\xe9 tea")
     assert "old.txt" in run("encode", "model", "old.txt").error
     assert "old.txt" in run("encode", "model", "old.txt", "--tokens").error
-    assert "standard input is not valid utf-8 at byte 7" in run("encode", "model", stdin=old).error
+    assert (
+        "standard input is not valid utf-8 at line 1, byte 7"
+        in run("encode", "model", stdin=old).error
+    )
     expected = line(tokenizer().encode("tea café tea"))
     assert run("encode", "model", "-", "--encoding", "cp1252", stdin=old).text == expected
 
