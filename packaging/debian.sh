@@ -46,7 +46,7 @@ install_packages() {
 }
 
 find_python() {
-    local candidate candidates=(python3 python3.{14..11})
+    local candidate candidates=(python3 python3.{15..11})
     [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
     for candidate in "${candidates[@]}"; do
         if "$candidate" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
