@@ -52,6 +52,7 @@ def test_a_drop_tells_models_from_corpora(app, folder, tmp_path, sample_tokenize
     app.drop(folder, corpus, folder / "vocab.json")
     assert [source.path for source in app.state.sources] == [corpus]
     assert [model.name for model in app.state.models] == ["größe 1", "größe 1 (2)"]
+    app.wait(lambda: app["Merge count plot"].lines)
     assert app["Merge count plot"].lines[0].y.tolist() == sample_tokenizer.merge_counts
 
 

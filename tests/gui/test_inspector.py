@@ -75,6 +75,13 @@ def test_a_character_of_several_tokens_is_drawn_once_and_counted(app):
     assert all(a.rect.right() == pytest.approx(b.rect.left()) for a, b in pairwise(found))
 
 
+def test_a_letter_and_its_vowel_sign_are_one_character(app):
+    app.show(bpe_studio.train_from_counts({"क": 2, "ि": 2}))
+    app.paste(TEXT, "ककि")
+    assert [count for _, count in app[TEXT].token_layout().shared] == [2]
+    assert [box.offset for box in boxes(app)] == [0, 1, 1]
+
+
 def test_right_to_left_tokens_run_leftwards(app):
     app.show(bpe_studio.train_from_texts(["كتاب جديد قديم"] * 2))
     app.paste(TEXT, "كتاب جديد قديم")

@@ -100,7 +100,7 @@ def test_panels_follow_a_run_that_pauses_and_resumes(mid_training, gate, long_co
     app = mid_training
     expected = " ".join(map(str, app.state.snapshot.encode(app.state.text)))
     app.wait(lambda: app["Token IDs"].toPlainText() == expected)
-    assert app["Merge count plot"].lines and app["Compression plot"].lines
+    app.wait(lambda: app["Merge count plot"].lines and app["Compression plot"].lines)
     assert not app["Export"].isEnabled()
     app.click("Pause")
     app.wait(lambda: app["Vocabulary"].model().rowCount() == len(app.state.snapshot))

@@ -17,6 +17,8 @@ from PySide6.QtGui import QTextBlock, QTextLine
 from bpe_studio.gui.inspector.paged_edit import PagedEdit
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\u202b\u202e\u2067]")
+_MAY_JOIN = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}]+")
+"""Only next to these can several code points be drawn as one character."""
 _MARKER_WIDTH = 4
 
 
@@ -71,7 +73,14 @@ class VisibleLine:
         if line.lineNumber() < self._layout.lineCount() - 1:
             self.end = self.text_end
         text = self._page.between(self.start, self.text_end)
-        self._ascii = text.isascii()
+        self._inside_characters = {
+            offset
+            for match in _MAY_JOIN.finditer(text)
+            for offset in range(
+                self.start + max(match.start(), 1), min(self.start + match.end() + 1, self.text_end)
+            )
+            if not self._layout.isValidCursorPosition(self._position(offset))
+        }
         self._backwards = block.textDirection().name == "RightToLeft"
         self._mixed = self._backwards or bool(_RIGHT_TO_LEFT.search(text))
         self._xs: dict[int, float] = {}
@@ -110,9 +119,7 @@ class VisibleLine:
     def snapped(self, offset: int, step: int) -> int:
         """The nearest edge of a drawn character, backwards or forwards."""
         offset = min(max(offset, self.start), self.end)
-        while not self._ascii and self.start < offset < self.text_end:
-            if self._layout.isValidCursorPosition(self._position(offset)):
-                break
+        while offset in self._inside_characters:
             offset += step
         return offset
 

@@ -1,6 +1,7 @@
 """The two plots of a model's training."""
 
 import numpy as np
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from bpe_studio.analysis.display import token_text
@@ -10,6 +11,7 @@ from bpe_studio.gui.tables import shortened
 from bpe_studio.gui.widgets import column
 from bpe_studio.model import RESULT, Model
 
+_LAG_MILLISECONDS = 45
 _NO_HISTORY = "This model came without its training history."
 
 
@@ -30,19 +32,29 @@ class TrainingPlots(QWidget):
         self._compression.hovered.connect(self._read_compression)
         for plot in (self._counts, self._compression):
             plot.clicked.connect(self._select)
+        # A moment after the other panels, so that one repaint does not have to do them all.
+        self._timer = QTimer(self, singleShot=True, interval=_LAG_MILLISECONDS)
+        self._timer.timeout.connect(self._draw)
         state.tokenizer_changed.connect(self._refresh)
         self._draw()
 
-    def _refresh(self) -> None:
+    def _wanted(self) -> Model | None:
         full = self._state.full_tokenizer
-        model = None if full is None else full.model
-        if model is not self._model:
-            self._model = model
-            self._draw()
+        return None if full is None else full.model
+
+    def _refresh(self) -> None:
+        if self._wanted() is self._model:
+            self._show_size()
+        elif not self._timer.isActive():
+            self._timer.start()
+
+    def _show_size(self) -> None:
         self._name_merge(None)
         self._read_compression(None)
 
     def _draw(self) -> None:
+        self._model = self._wanted()
+        self._show_size()
         history = self._model.history if self._model else None
         if history is None:
             self._counts.clear(_NO_HISTORY if self._model else "Drawn as you train.")
@@ -59,7 +71,12 @@ class TrainingPlots(QWidget):
     def _step(self, x: float | None) -> int:
         """The number of the merge at x, or with None of the last one at the size shown."""
         shown = self._state.tokenizer
-        if self._model is None or self._model.history is None or shown is None:
+        if (
+            self._model is None
+            or self._model.history is None
+            or shown is None
+            or self._timer.isActive()
+        ):
             return 0
         if x is None:
             return len(shown.model.history.counts) if shown.model.history else 0
