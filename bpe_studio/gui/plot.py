@@ -117,11 +117,11 @@ class Plot(QWidget):
             drawing.setSize(size)
             drawing.setViewBox(QRectF(QPoint(), size))
             drawing.setTitle(self._title)
-            self._render(drawing)
+            self._render(drawing, 1)
         else:
             image = QImage(size * _PNG_SCALE, QImage.Format.Format_RGB32)
             image.setDevicePixelRatio(_PNG_SCALE)
-            self._render(image)
+            self._render(image, _PNG_SCALE)
             image.save(buffer, "PNG")  # type: ignore[call-overload]
         with whole_file(path) as file:
             file.write(buffer.data().data())
@@ -142,7 +142,8 @@ class Plot(QWidget):
                 self.clicked.emit(x)
         return False
 
-    def _render(self, device: QPaintDevice) -> None:
+    def _render(self, device: QPaintDevice, scale: float) -> None:
+        self._redraw(scale)
         area = QRectF(self._view.rect())
         with QPainter(device) as painter:
             painter.fillRect(area.adjusted(0, 0, 16, 36), QColor(colors().card))
@@ -150,6 +151,7 @@ class Plot(QWidget):
             painter.setFont(self.font())
             painter.drawText(10, 19, self._title)
             self._view.scene().render(painter, area.translated(8, 28), area)
+        self._redraw()
 
     def _offer_exports(self) -> None:
         menu = QMenu(self)
@@ -191,7 +193,8 @@ class Plot(QWidget):
             axis.setZValue(-1000)
         self._redraw()
 
-    def _redraw(self) -> None:
+    def _redraw(self, scale: float | None = None) -> None:
+        """Pens are measured in device pixels, of which `scale` make one of the window's."""
         for item in self._drawn:
             self._chart.removeItem(item)
         self._drawn.clear()
@@ -204,7 +207,7 @@ class Plot(QWidget):
         self._chart.getAxis("left").setGrid(255 if points else False)
         self._chart.getAxis("bottom").setGrid(255 if self.bars else False)
         if points:
-            self._draw_lines(points)
+            self._draw_lines(points, 2 * (scale or self.devicePixelRatioF()))
         elif self.bars:
             self._draw_bars()
         for item in self._drawn:
@@ -221,7 +224,7 @@ class Plot(QWidget):
         return _scaled(x, self._log_x), _scaled(y, self._log_y)
 
     def _draw_lines(
-        self, points: list[tuple[Line, NDArray[np.float64], NDArray[np.float64]]]
+        self, points: list[tuple[Line, NDArray[np.float64], NDArray[np.float64]]], width: float
     ) -> None:
         left, right = _extent([x for _, x, _ in points])
         bottom, top = _extent([y for _, _, y in points])
@@ -231,7 +234,7 @@ class Plot(QWidget):
             wash = QColor(color)
             wash.setAlpha(28)
             fill = {"fillLevel": bottom, "brush": wash} if len(points) == 1 else {}
-            pen = pg.mkPen(color, width=2)
+            pen = pg.mkPen(color, width=width)
             name = escape(line.name) or None
             self._drawn.append(pg.PlotCurveItem(x, y, pen=pen, name=name, antialias=True, **fill))
             if len(x) == 1:

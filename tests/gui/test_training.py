@@ -88,12 +88,14 @@ def test_a_corpus_becomes_a_folder_that_transformers_opens(app, corpus, tmp_path
     assert app.state.current.saved
 
 
-def test_the_sample_gives_a_result_in_one_click(app):
+def test_the_sample_gives_a_result_in_one_click_and_gives_way_to_a_real_corpus(app, corpus):
     app.click("Try the sample")
     app.settle()
     assert app.state.tokenizer.merges == bpe_studio.train(SAMPLE_CORPUS).merges
     assert app["Token IDs"].toPlainText()
     assert "minimum count" in app["Training status"].text()
+    app.drop(corpus)
+    assert [source.path for source in app.state.sources] == [corpus]
 
 
 def test_panels_follow_a_run_that_pauses_and_resumes(mid_training, gate, long_corpus):

@@ -163,6 +163,8 @@ class TrainPanel(Card):
     def _bring_up_settings(self, unfolded: bool) -> None:
         if unfolded:  # Once the layout has made room for them.
             QTimer.singleShot(30, self, self._scroll_to_settings)
+        else:
+            self._scroll.verticalScrollBar().setValue(0)
 
     def _scroll_to_settings(self) -> None:
         self._scroll.verticalScrollBar().setValue(self._settings.y())

@@ -32,6 +32,11 @@ def skipped_list(skipped: Skipped) -> str:
     return "\n".join(lines)
 
 
+class _WeightBox(QDoubleSpinBox):
+    def textFromValue(self, value: float) -> str:
+        return f"{value:.10g}"
+
+
 class SourceDetails(QWidget):
     def __init__(self, sources: SourceList) -> None:
         super().__init__()
@@ -52,9 +57,9 @@ class SourceDetails(QWidget):
         self._encoding.setEditable(True)
         self._encoding.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self._encoding.addItems(_ENCODINGS)
-        self._weight = named(QDoubleSpinBox(), "Weight", "Multiplies this source's counts")
+        self._weight = named(_WeightBox(), "Weight", "Multiplies this source's counts")
         self._weight.setLocale(QLocale.c())
-        self._weight.setDecimals(3)
+        self._weight.setDecimals(6)
         self._weight.setRange(0, 1_000_000)
         self._weight.setKeyboardTracking(False)
         self._form = Form()
