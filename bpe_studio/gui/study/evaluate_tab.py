@@ -70,7 +70,7 @@ class _MetricRows(Rows):
 
 def _evaluate(
     models: Sequence[tuple[str, Tokenizer]], sources: Sequence[CorpusSource], specials: bool
-) -> Generator[EvaluationReport, None, None]:
+) -> Generator[EvaluationReport, None, EvaluationReport]:
     from bpe_studio.analysis.evaluation import evaluation_steps
 
     return evaluation_steps(models, open_sources(sources), specials=specials, curves=True)

@@ -69,7 +69,7 @@ def _examine(
 
 def _count(
     tokenizer: Tokenizer, sources: Sequence[CorpusSource], specials: bool
-) -> Generator[UsageReport, None, None]:
+) -> Generator[UsageReport, None, UsageReport]:
     from bpe_studio.analysis.usage import usage_steps
 
     return usage_steps(tokenizer, open_sources(sources), specials=specials)
