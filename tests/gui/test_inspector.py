@@ -82,6 +82,12 @@ def test_a_letter_and_its_vowel_sign_are_one_character(app):
     assert [box.offset for box in boxes(app)] == [0, 1, 1]
 
 
+def test_a_joined_emoji_is_one_character(app):
+    app.show(bpe_studio.train_from_texts(["x"], merges=0))
+    app.paste(TEXT, "a👩\u200d👩\u200d👧b")
+    assert [count for _, count in app[TEXT].token_layout().shared] == [18]
+
+
 def test_right_to_left_tokens_run_leftwards(app):
     app.show(bpe_studio.train_from_texts(["كتاب جديد قديم"] * 2))
     app.paste(TEXT, "كتاب جديد قديم")

@@ -6,6 +6,7 @@ Boxes are measured on text that Qt has shaped whole, so Arabic and Indic letters
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -17,7 +18,7 @@ from PySide6.QtGui import QTextBlock, QTextLine
 from bpe_studio.gui.inspector.paged_edit import PagedEdit
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\u202b\u202e\u2067]")
-_MAY_JOIN = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}]+")
+_MAY_JOIN = regex.compile(r"(?:[^\p{GCB=Other}\p{GCB=Control}]++.?)+")
 """Only next to these can several code points be drawn as one character."""
 _MARKER_WIDTH = 4
 
@@ -73,17 +74,11 @@ class VisibleLine:
         if line.lineNumber() < self._layout.lineCount() - 1:
             self.end = self.text_end
         text = self._page.between(self.start, self.text_end)
-        self._inside_characters = {
-            offset
-            for match in _MAY_JOIN.finditer(text)
-            for offset in range(
-                self.start + max(match.start(), 1), min(self.start + match.end() + 1, self.text_end)
-            )
-            if not self._layout.isValidCursorPosition(self._position(offset))
-        }
+        self._edges = self._character_edges(text)
         self._backwards = block.textDirection().name == "RightToLeft"
         self._mixed = self._backwards or bool(_RIGHT_TO_LEFT.search(text))
         self._xs: dict[int, float] = {}
+        self._rects: dict[tuple[int, int], list[QRectF]] = {}
 
     def x(self, offset: int) -> float:
         if offset not in self._xs:
@@ -96,6 +91,11 @@ class VisibleLine:
 
     def rects(self, start: int, end: int) -> list[QRectF]:
         """One, unless the range changes direction."""
+        if (start, end) not in self._rects:
+            self._rects[start, end] = self._measure(start, end)
+        return self._rects[start, end]
+
+    def _measure(self, start: int, end: int) -> list[QRectF]:
         if not self._mixed:
             return [self.rect(self.x(start), self.x(end))]
         position = self._position(start)
@@ -116,12 +116,21 @@ class VisibleLine:
     def is_right_to_left(self, offset: int) -> bool:
         return self._mixed and bool(_RIGHT_TO_LEFT.match(self._page.between(offset, offset + 1)))
 
-    def snapped(self, offset: int, step: int) -> int:
-        """The nearest edge of a drawn character, backwards or forwards."""
-        offset = min(max(offset, self.start), self.end)
-        while offset in self._inside_characters:
-            offset += step
-        return offset
+    def edges(self, offset: int) -> tuple[int, int]:
+        """The nearest edges of a drawn character, backwards and forwards."""
+        offset = self.start if offset < self.start else self.end if offset > self.end else offset
+        return self._edges.get(offset) or (offset, offset)
+
+    def _character_edges(self, text: str) -> dict[int, tuple[int, int]]:
+        """For each offset inside a drawn character, where that starts and ends."""
+        edges: dict[int, tuple[int, int]] = {}
+        for match in _MAY_JOIN.finditer(text):
+            first, last = max(match.start() - 1, 0), min(match.end() + 1, len(text))
+            between = range(self.start + first + 1, self.start + last)
+            stops = [at for at in between if self._layout.isValidCursorPosition(self._position(at))]
+            for start, end in pairwise([self.start + first, *stops, self.start + last]):
+                edges |= dict.fromkeys(range(start + 1, end), (start, end))
+        return edges
 
     def _position(self, offset: int) -> int:
         return self._page.position(min(offset, self.text_end)) - self._base
@@ -138,9 +147,9 @@ def visible_lines(edit: PagedEdit) -> Iterator[VisibleLine]:
         at, block = at + QPointF(0, block_height), block.next()
 
 
-def lay_out(edit: PagedEdit, spans: Spans) -> Layout:
+def lay_out(lines: list[VisibleLine], spans: Spans) -> Layout:
     layout = Layout()
-    for line in visible_lines(edit):
+    for line in lines:
         _lay_out_line(line, spans.overlapping(line.start, line.end), layout)
         if line.end > line.text_end:
             layout.newlines += line.rects(line.text_end, line.end)
@@ -156,7 +165,7 @@ def _lay_out_line(line: VisibleLine, spans: Spans, layout: Layout) -> None:
         if start == end and line.start < start <= line.text_end:  # A marker on its own.
             rect = line.rect(line.x(start), line.x(start) + _MARKER_WIDTH)
             layout.boxes.append(Box(rect, number, token_id, start - 1))
-        start, end = line.snapped(start, -1), line.snapped(end, 1)
+        start, end = line.edges(start)[0], line.edges(end)[1]
         if start < end:
             tokens.append((number, token_id, start, end))
             if start < covered:
@@ -171,14 +180,14 @@ def _lay_out_line(line: VisibleLine, spans: Spans, layout: Layout) -> None:
     for number, token_id, start, end in tokens:
         if start in shared:
             sharers[start].append((number, token_id))
-            start = line.snapped(start + 1, 1)
-        if shared and start < end and (last := line.snapped(end - 1, -1)) in shared:
+            start = line.edges(start + 1)[1]
+        if shared and start < end and (last := line.edges(end - 1)[0]) in shared:
             sharers[last].append((number, token_id))
             end = last
         if start < end:
             layout.boxes += [Box(rect, number, token_id, start) for rect in line.rects(start, end)]
     for start, parts in sharers.items():
-        for whole in line.rects(start, line.snapped(start + 1, 1))[:1]:
+        for whole in line.rects(start, line.edges(start + 1)[1])[:1]:
             layout.shared.append((whole, len(parts)))
             width = whole.width() / len(parts)
             for place, part in enumerate(parts[::-1] if line.is_right_to_left(start) else parts):

@@ -9,7 +9,15 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip
 
 from bpe_studio.analysis.display import token_text
-from bpe_studio.gui.inspector.boxes import NO_SPANS, Box, Layout, Spans, lay_out, visible_lines
+from bpe_studio.gui.inspector.boxes import (
+    NO_SPANS,
+    Box,
+    Layout,
+    Spans,
+    VisibleLine,
+    lay_out,
+    visible_lines,
+)
 from bpe_studio.gui.inspector.buffer import Edit
 from bpe_studio.gui.inspector.paged_edit import PagedEdit
 from bpe_studio.gui.tables import shortened
@@ -41,6 +49,7 @@ class TokenText(PagedEdit):
         self._hovered: int | None = None
         self._layout: Layout | None = None
         self._layout_key: object = None
+        self._lines: list[VisibleLine] = []
         self.viewport().setMouseTracking(True)
         self.edited.connect(self._patch)
 
@@ -80,13 +89,16 @@ class TokenText(PagedEdit):
         flag = QTextOption.Flag.ShowTabsAndSpaces
         option.setFlags(option.flags() | flag if shown else option.flags() & ~flag)
         self.document().setDefaultTextOption(option)
+        self._layout_key = None
         self.viewport().update()
 
     def token_layout(self) -> Layout:
         scrolled = self.firstVisibleBlock().blockNumber(), self.contentOffset()
         key = (self.page, scrolled, self.viewport().size(), self.font(), self.document().revision())
-        if self._layout is None or key != self._layout_key:
-            self._layout, self._layout_key = lay_out(self, self.spans), key
+        if key != self._layout_key:
+            self._lines, self._layout, self._layout_key = list(visible_lines(self)), None, key
+        if self._layout is None:
+            self._layout = lay_out(self._lines, self.spans)
         return self._layout
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -197,7 +209,7 @@ class TokenText(PagedEdit):
 
     def _paint_marks(self, painter: QPainter) -> None:
         marks, ink = self._marks, QColor(colors().error)
-        for line in visible_lines(self) if len(marks) else ():
+        for line in self._lines if len(marks) else ():
             first, last = np.searchsorted(marks, [line.start, line.end])
             for x in map(line.x, marks[first:last].tolist()):
                 painter.fillRect(line.rect(x - 1, x + 1), ink)
