@@ -13,7 +13,6 @@ from bpe_studio.analysis.inputs import Tokenizers, named_tokenizers
 from bpe_studio.encoding.spans import Annotation
 from bpe_studio.errors import BpeError
 from bpe_studio.model import Model
-from bpe_studio.recipes import MARKER
 from bpe_studio.tokenizer import Tokenizer
 
 
@@ -62,10 +61,12 @@ def compare(tokenizers: Tokenizers, text: str = "", *, specials: bool = False) -
         raise BpeError("comparing takes two or more tokenizers")
     annotations = {name: one.annotate(text, specials=specials) for name, one in models.items()}
     boundaries = own_boundaries(annotations, len(text))
+    bodies = {b"": 0}
+    placed = [_placed(models[name].model, annotations[name], bodies) for name in models]
     return Comparison(
         annotations,
         {name: places.tolist() for name, places in boundaries.items()},
-        _differences([_placed(models[name].model, annotations[name]) for name in models]),
+        _differences(placed, len(text)),
         *overlap(models),
     )
 
@@ -84,30 +85,40 @@ def own_boundaries(
     return {name: np.flatnonzero(row) for name, row in zip(annotations, cuts, strict=True)}
 
 
-def _differences(placed: list[list[tuple[int, int, bytes]]]) -> list[tuple[int, int]]:
-    common = set.intersection(*map(set, placed))
-    odd = {token[:2] for tokens in placed for token in tokens if token not in common}
-    stretches: list[tuple[int, int]] = []
-    for start, end in sorted(odd):
-        if stretches and start < stretches[-1][1]:
-            stretches[-1] = (stretches[-1][0], max(end, stretches[-1][1]))
-        else:
-            stretches.append((start, end))
-    return stretches
+def _differences(placed: list[NDArray[np.int64]], length: int) -> list[tuple[int, int]]:
+    """Joins the overlapping spans of the tokens that some model does not have in that place."""
+    starts, ends, labels = np.concatenate(placed, axis=1)
+    spans, span_numbers = np.unique(starts * (length + 1) + ends, return_inverse=True)
+    distinct, numbers = np.unique(labels * len(spans) + span_numbers, return_inverse=True)
+    held = np.zeros((len(placed), len(distinct)), bool)
+    held[np.repeat(range(len(placed)), [one.shape[1] for one in placed]), numbers] = True
+    is_odd = np.zeros(len(spans), bool)
+    is_odd[distinct[~held.all(axis=0)] % len(spans)] = True
+    starts, ends = np.divmod(spans[is_odd], length + 1)
+    reach = np.maximum.accumulate(ends)
+    is_first = np.ones(len(starts), bool)
+    is_first[1:] = starts[1:] >= reach[:-1]
+    return list(zip(starts[is_first].tolist(), reach[np.roll(is_first, -1)].tolist(), strict=True))
 
 
-def _placed(model: Model, annotation: Annotation) -> list[tuple[int, int, bytes]]:
-    """Each token's span; with its bytes where it shares a character, since spans cannot tell."""
-    ids, starts, ends = (array.tolist() for array in annotation)
-    placed = [(start, end, b"") for start, end in zip(starts, ends, strict=True)]
-    for later in (annotation.starts[1:] < annotation.ends[:-1]).nonzero()[0].tolist():
-        for index in (later, later + 1):
-            placed[index] = (starts[index], ends[index], token_body(model, ids[index]))
+def _placed(model: Model, annotation: Annotation, bodies: dict[bytes, int]) -> NDArray[np.int64]:
+    """Rows of starts, ends and labels. A label tells what a span cannot.
+
+    That is the bytes of a token that shares a character, as numbered in `bodies` for all models,
+    and whether a lone marker follows.
+    """
+    ids, starts, ends = annotation
+    shares = np.zeros(len(ids), bool)
+    shares[1:] = starts[1:] < ends[:-1]
+    shares[:-1] |= shares[1:]
+    labels = np.zeros(len(model.tokens), np.int64)
+    for id_ in np.unique(ids[shares]).tolist():
+        labels[id_] = 2 * bodies.setdefault(token_body(model, id_), len(bodies))
+    placed = np.array([starts, ends, labels[ids] * shares], np.int64)
     # A lone marker has no span of its own. It counts as a cut in the token before it.
-    for before in (annotation.starts[1:] == annotation.ends[1:]).nonzero()[0].tolist():
-        start, end, body = placed[before]
-        placed[before] = placed[before + 1] = (start, end, body + MARKER)
-    return placed
+    before = np.flatnonzero(starts[1:] == ends[1:])
+    placed[2, before] += 1
+    return np.delete(placed, before + 1, axis=1)
 
 
 def overlap(models: Mapping[str, Tokenizer]) -> Overlap:

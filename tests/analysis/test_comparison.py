@@ -31,6 +31,11 @@ def test_a_lone_marker_belongs_to_its_word():
     assert [len(ids) for ids in result.ids_in(2, 3).values()] == [1, 2]
 
 
+def test_differences_that_overlap_are_joined_and_those_that_touch_are_not():
+    first, second = by_merges((b"a", b"b"), (b"c", b"d")), by_merges((b"b", b"c"))
+    assert compare([first, second], "abcdab").differences == [(0, 4), (4, 6)]
+
+
 def test_a_token_of_two_models_out_of_three_is_neither_shared_nor_exclusive():
     result = compare([by_merges((b"a", b"b")), by_merges((b"a", b"b")), by_merges()])
     assert list(result.only.values()) == [[], [], []]
