@@ -1,7 +1,7 @@
 """Which field of a record holds its text."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from bpe_studio.errors import BpeError
@@ -73,11 +73,21 @@ def text_fields(columns: Mapping[str, Sequence[Any]]) -> list[str]:
         if (found := [value for value in values if isinstance(value, str) and value])
     }
     names = [name for name, values in strings.items() if any(map(is_text, values))] or [*strings]
-    # In {"id": "a1", "messages": [...]}, the only string field is not the text.
-    is_label = len(names) == 1 and not any(" " in value for value in strings[names[0]])
-    if is_label and any(map(_nests_strings, columns.values())):
-        return []
-    return names
+    return [] if len(names) == 1 and _only_labels(strings[names[0]], columns) else names
+
+
+def _only_labels(values: Sequence[str], columns: Mapping[str, Sequence[Any]]) -> bool:
+    """Whether the text lies below the only string field, as in {"id": "a", "turns": [...]}."""
+    nested = list(_nested_strings(columns))
+    named = sum(len(text) for key, text in nested if str(key).casefold() in _DEFAULT_NAMES)
+    if any(map(_is_prose, values)):
+        return named > sum(map(len, values))
+    return named > 0 or any(_is_prose(text) for _, text in nested)
+
+
+def _is_prose(value: str) -> bool:
+    """Chinese, Japanese and Thai have no spaces to tell by."""
+    return " " in value or not value.isascii()
 
 
 def is_text(value: str) -> bool:
@@ -95,13 +105,14 @@ def listed(names: Iterable[str]) -> str:
     return (", ".join(shown[:_MOST_LISTED]) or "none") + (f" and {more} more" if more > 0 else "")
 
 
-def _nests_strings(values: Sequence[Any]) -> bool:
-    waiting = [value for value in values if isinstance(value, list | dict)]
+def _nested_strings(columns: Mapping[str, Sequence[Any]]) -> Iterator[tuple[object, str]]:
+    """Each string inside a list or an object, with its key or index."""
+    waiting = [value for values in columns.values() for value in values]
     while waiting:
         value = waiting.pop()
-        for item in value.values() if isinstance(value, dict) else value:
-            if isinstance(item, list | dict):
-                waiting.append(item)
-            elif isinstance(item, str) and " " in item:
-                return True
-    return False
+        if isinstance(value, list | dict):
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if isinstance(item, str):
+                    yield key, item
+                else:
+                    waiting.append(item)

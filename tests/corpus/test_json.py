@@ -140,6 +140,8 @@ def test_files_without_records(tmp_path, content):
         ({"Text": "no", "text": "yes"}, None, "yes"),
         ({"date": "2024-01-02", "id": "7", "body": "yes"}, None, "yes"),
         ({"body": "yes", "meta": {"source": "wiki"}}, None, "yes"),
+        ({"body": "今日は晴れ", "meta": {"source": "a wiki"}}, None, "今日は晴れ"),
+        ({"body": "yes it is", "replies": [{"text": "no"}]}, None, "yes it is"),
         ({"text": "no", "Title": "yes"}, "title", "yes"),
     ],
 )
@@ -155,6 +157,9 @@ def test_the_field(tmp_path, record, field, text):
         ({"id": 1}, None),
         ({"id": "a1", "messages": [{"content": "the real text"}]}, None),
         ({"version": "1.0", "data": [{"text": "the real text"}]}, None),
+        ({"id": "a1", "turns": [{"value": "今日は晴れです"}]}, None),
+        ({"version": "v1", "data": [{"Text": "word"}]}, None),
+        ({"title": "My data", "data": [{"text": "the real text"}]}, None),
         ({"text": "a"}, "txet"),
     ],
 )
