@@ -30,14 +30,7 @@ def encode(
     model: options.ModelPath,
     file: InputFile = STANDARD_INPUT,
     output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            parser=options.path,
-            help="Write here; as an array if it is .npy.",
-        ),
+        Path | None, options.output_file("Write here; as an array if it is .npy.")
     ] = None,
     tokens: Annotated[bool, Option("--tokens", help="Print token names, not IDs.")] = False,
     specials: options.Specials = False,
@@ -82,10 +75,7 @@ def encode(
 def decode(
     model: options.ModelPath,
     file: InputFile = STANDARD_INPUT,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", parser=options.path, help="Write here."),
-    ] = None,
+    output: Annotated[Path | None, options.output_file("Write here.")] = None,
     specials: Annotated[bool, Option("--specials", help="Keep special tokens.")] = False,
     encoding: options.Encoding = "utf-8",
     vocab_size: options.ModelSize = None,

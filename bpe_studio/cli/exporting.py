@@ -21,7 +21,7 @@ def export(
     pattern: options.ModelPattern = None,
 ) -> None:
     """Write a model in another library's format."""
-    check_model_folder(output, overwrite=overwrite)
+    check_model_folder(output, overwrite=overwrite, source=Path(model))
     tokenizer = open_model(model, split, pattern, vocab_size)
     tokenizer.export(output, format=format, overwrite=overwrite)
     tell(f"Exported to {output} as {format}.")
@@ -31,16 +31,7 @@ def export(
 
 def vocabulary(
     model: options.ModelPath,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            parser=options.path,
-            help="Write here, for a spreadsheet.",
-        ),
-    ] = None,
+    output: Annotated[Path | None, options.output_file("Write here, for a spreadsheet.")] = None,
     search: Annotated[
         str, Option(metavar="TEXT", help="Only tokens with this text, name or ID.")
     ] = "",

@@ -76,10 +76,13 @@ def as_text(data: bytes, path: Path, encoding: str) -> str:
     return decode_whole(data, ReadOptions(encoding=encoding), input_name(path))
 
 
-def check_model_folder(folder: Path, *, overwrite: bool) -> None:
-    """Refuses now what saving would refuse after the work is done."""
+def check_model_folder(folder: Path, *, overwrite: bool, source: Path | None = None) -> None:
+    """Refuses now what saving would refuse after the work, and to replace an export's `source`."""
     from bpe_studio.formats import holds_model
 
+    home = source.parent if source and source.is_file() else source
+    if home and holds_model(folder) and folder.resolve() == home.resolve():
+        raise BpeError(f"{folder} holds the model that is being exported: choose another folder")
     if not overwrite and holds_model(folder):
         raise BpeError(f"{folder} already holds a model: choose another folder, or add --overwrite")
     _check_writable(next(p for p in (folder, *folder.absolute().parents) if p.exists()), folder)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
+from typer.models import OptionInfo
 
 
 def path(text: str) -> Path:
@@ -11,6 +12,11 @@ def path(text: str) -> Path:
     if not text:
         raise BadParameter("the path is empty")
     return Path(text)
+
+
+def output_file(help: str) -> OptionInfo:
+    option: OptionInfo = Option("--output", "-o", metavar="FILE", parser=path, help=help)
+    return option
 
 
 _MODEL_HELP = "A model folder, a tokenizer's file, or hf:owner/name."

@@ -32,16 +32,7 @@ def evaluate(
         ),
     ],
     json: options.Json = False,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            parser=options.path,
-            help="Also write the rows as CSV.",
-        ),
-    ] = None,
+    output: Annotated[Path | None, options.output_file("Also write the rows as CSV.")] = None,
     vocab_size: Annotated[
         list[int] | None, Option(metavar="N", help="Cut each model to N tokens first. Repeats.")
     ] = None,

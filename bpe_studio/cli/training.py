@@ -37,7 +37,7 @@ Special = Annotated[
 ]
 SpecialId = Annotated[
     list[str] | None,
-    Option(metavar="NAME=ID", help="An end-of-word special token with its ID. Repeats."),
+    Option(metavar="NAME=ID", help="A special token with its ID. Repeats."),
 ]
 NoSpecials = Annotated[bool, Option("--no-specials", help="Leave out the default special tokens.")]
 Weight = Annotated[
@@ -95,10 +95,10 @@ def train(
     special_tokens = _special_tokens(special, special_id, no_specials)
     check_model_folder(output, overwrite=overwrite)
 
+    from bpe_studio.api import as_sources
     from bpe_studio.corpus import ReadOptions
     from bpe_studio.formats import needs_split
     from bpe_studio.training.options import TrainingOptions
-    from bpe_studio.training.sources import Source
     from bpe_studio.training.trainer import training_steps
 
     base_split = (split, pattern) if base and needs_split(Path(base)) else (None, None)
@@ -116,7 +116,7 @@ def train(
         base=None if base is None else open_model(base, *base_split),
     )
     reading = ReadOptions(format=format, field=field, encoding=encoding)
-    sources = [Source(path, reading, times) for path, times in zip(corpora, weights, strict=True)]
+    sources = as_sources(corpora, reading, weights)
     started = time.perf_counter()
     with progress_bars() as show, closing(training_steps(sources, settings)) as steps:
         for report in steps:
@@ -134,9 +134,7 @@ def train(
 
 def count(
     corpora: options.Corpora,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", parser=options.path, help="A Parquet file.")
-    ],
+    output: Annotated[Path, options.output_file("A Parquet file.")],
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Count on this Dask scheduler's workers.")
     ] = None,

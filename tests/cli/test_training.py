@@ -111,6 +111,14 @@ def test_export_at_a_size(run):
     assert "tiktoken" in run("export", "model", "-o", "x", "--format", "onnx").error
 
 
+@pytest.mark.parametrize("source", ["model", "model/tokenizer.json"])
+def test_an_export_does_not_replace_its_own_source(run, source):
+    before = files("model")
+    result = run("export", source, "-o", "model", "--format", "gct", "--overwrite")
+    assert "being exported" in result.error
+    assert files("model") == before
+
+
 def test_a_bare_tiktoken_file_takes_a_split(run):
     run("export", "model", "-o", "ranks", "--format", "tiktoken")
     Path("ranks/tokenizer.tiktoken").rename("bare.tiktoken")
