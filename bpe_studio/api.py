@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TypedDict, Unpack
 
 from bpe_studio.analysis.output import whole_file
-from bpe_studio.corpus import PathLike, Paths, ReadOptions, listed_paths
+from bpe_studio.corpus import ReadOptions
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import load_model, load_tier_models
 from bpe_studio.limits import memory_advice
+from bpe_studio.paths import PathLike, Paths, checked_path, listed_paths
 from bpe_studio.progress import OnProgress, run_to_end
 from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.cluster import count_on_cluster
@@ -88,9 +88,10 @@ def count(
 
     With `scheduler`, the address of a Dask scheduler, its workers do the counting.
     """
-    if Path(output).is_dir():
+    output = checked_path(output, "the output")
+    if output.is_dir():
         raise BpeError(f"{output} is a folder: name a file for the counts")
-    if Path(output).is_file() and not overwrite:
+    if output.is_file() and not overwrite:
         raise BpeError(f"{output} already exists: choose another name, or overwrite it")
     sources = as_sources(paths, ReadOptions(format=format, field=field, encoding=encoding), weights)
     if scheduler is not None:
@@ -104,7 +105,7 @@ def count(
         merges=0,
     )
     opened = OpenSources(sources, options)
-    if Path(output).exists() and any(source.path.samefile(output) for source in sources):
+    if output.exists() and any(source.path.samefile(output) for source in sources):
         raise BpeError(f"{output} is one of the sources: choose another name for the counts")
     counter = (
         count_here

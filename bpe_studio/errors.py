@@ -1,10 +1,16 @@
 """The one exception that bad input raises."""
 
+from collections.abc import Collection
 from numbers import Integral
 
 
 class BpeError(ValueError):
     """Bad input. The message is one line that names the cause and what to change."""
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise BpeError(f"unknown {name} {value!r}: choose one of {', '.join(choices)}")
 
 
 def whole_number(name: str, value: object, *, least: int, most: int | None = None) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import check_choice
 from bpe_studio.splitting.splits import CLASSROOM_WORDS, SPLITS, WORDS, Split
 
 TIES = ("oldest", "first-name", "last-name")
@@ -132,6 +132,5 @@ RECIPES = {
 
 
 def named_recipe(name: str) -> Recipe:
-    if name not in RECIPES:
-        raise BpeError(f"unknown recipe {name!r}: choose one of {', '.join(RECIPES)}")
+    check_choice("recipe", name, RECIPES)
     return RECIPES[name]

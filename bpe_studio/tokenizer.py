@@ -1,16 +1,16 @@
 """The public tokenizer."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import BATCH_BYTES, utf8
-from bpe_studio.corpus import PathLike, ReadOptions, open_corpus
+from bpe_studio.corpus import ReadOptions, open_corpus
 from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.spans import Annotation, Annotator
@@ -19,6 +19,7 @@ from bpe_studio.errors import BpeError
 from bpe_studio.formats import export_model, save_model
 from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model, StopReason
+from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.progress import OnProgress, Progress
 
 
@@ -76,11 +77,12 @@ class Tokenizer:
         """Why training ended; None where that is not known."""
         return self._model.history.stop_reason if self._model.history else None
 
-    def encode(self, text: str, specials: bool = False) -> list[int]:
+    def encode(self, text: str, *, specials: bool = False) -> list[int]:
         """With `specials`, text that spells a special token becomes that token."""
-        return self.encode_bytes(utf8(text), specials)
+        return self.encode_bytes(utf8(text), specials=specials)
 
-    def encode_bytes(self, data: bytes, specials: bool = False) -> list[int]:
+    def encode_bytes(self, data: bytes, *, specials: bool = False) -> list[int]:
+        _check_switch(specials)
         if not isinstance(data, bytes):
             if not isinstance(data, bytearray | memoryview):
                 raise BpeError(f"data must be bytes, not {type(data).__name__}")
@@ -96,7 +98,8 @@ class Tokenizer:
         self, texts: Iterable[str], *, specials: bool = False, threads: int | None = None
     ) -> list[NDArray[Any]]:
         """An array of IDs for each text, on all cores."""
-        if isinstance(texts, str | bytes):
+        _check_switch(specials)
+        if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise BpeError("encode_batch takes several texts; for one, use encode")
         arrays: list[NDArray[Any]] = []
         begun: list[NDArray[Any]] = []
@@ -120,9 +123,11 @@ class Tokenizer:
         progress: OnProgress | None = None,
     ) -> NDArray[Any]:
         """The IDs of a text file, plain or compressed, as one array. Uses all cores."""
-        if Path(path).is_dir():
+        _check_switch(specials)
+        path = checked_path(path, "the file to encode")
+        if os.path.isdir(path):  # noqa: PTH112 (unlike Path's, it never raises)
             raise BpeError(f"{path} is a folder, and encoding takes one file")
-        corpus = open_corpus(Path(path), ReadOptions(format="text", encoding=encoding))
+        corpus = open_corpus(path, ReadOptions(format="text", encoding=encoding))
 
         def chunks() -> Iterator[NDArray[Any]]:
             for chunk in encode_corpus(self.encoder, corpus, specials=specials, threads=threads):
@@ -133,27 +138,28 @@ class Tokenizer:
         with memory_advice("encode the text as several smaller files"):
             return joined_ids(chunks(), self.encoder.dtype, corpus.stored_bytes)
 
-    def decode(self, ids: Iterable[int] | NDArray[Any], specials: bool = False) -> str:
+    def decode(self, ids: Iterable[int] | NDArray[Any], *, specials: bool = False) -> str:
         """Special tokens are skipped unless `specials`. Invalid UTF-8 becomes U+FFFD."""
         return self._decoder(specials).decode(ids)
 
-    def decode_bytes(self, ids: Iterable[int] | NDArray[Any], specials: bool = False) -> bytes:
+    def decode_bytes(self, ids: Iterable[int] | NDArray[Any], *, specials: bool = False) -> bytes:
         return self._decoder(specials).decode_bytes(ids)
 
     def annotate(self, text: str, *, specials: bool = False) -> Annotation:
         """The IDs with their spans, as three arrays."""
+        _check_switch(specials)
         return self._annotator.annotate(text, specials)
 
-    def spans(self, text: str, specials: bool = False) -> list[tuple[int, int]]:
+    def spans(self, text: str, *, specials: bool = False) -> list[tuple[int, int]]:
         """Each token's start and end in code points. Tokens within one character share its span."""
         _, starts, ends = self.annotate(text, specials=specials)
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
-    def tokenize(self, text: str, specials: bool = False) -> list[str]:
+    def tokenize(self, text: str, *, specials: bool = False) -> list[str]:
         """The tokens' names. A character that the model never saw stands for itself."""
         names, unknown = self._model.names, self._model.unknown_id
         if unknown is None:
-            return [names[id_] or "" for id_ in self.encode(text, specials)]
+            return [names[id_] or "" for id_ in self.encode(text, specials=specials)]
         ids, starts, ends = (column.tolist() for column in self.annotate(text, specials=specials))
         seen = utf8(text)
         shown = (
@@ -167,7 +173,7 @@ class Tokenizer:
     def pieces(self, text: str) -> list[str]:
         """The text as it is split before merging. `longest-match` does not split."""
         if not self._model.recipe.has_merges:
-            return [utf8(text).decode()] if text else []
+            return [whole] if (whole := utf8(text).decode()) else []
         return self.encoder.pipeline(False).split_text(text)
 
     def truncated(self, vocab_size: int) -> "Tokenizer":
@@ -207,6 +213,13 @@ class Tokenizer:
         return {}
 
     def _decoder(self, specials: bool) -> Decoder:
+        _check_switch(specials)
         if specials not in self._decoders:
             self._decoders[specials] = Decoder(self._model, specials)
         return self._decoders[specials]
+
+
+def _check_switch(specials: object) -> None:
+    """tiktoken takes the names to allow. Here they would count as true, and allow all."""
+    if specials not in (False, True, None):
+        raise BpeError(f"specials must be True or False, not {specials!r:.60}")

@@ -11,8 +11,9 @@ from bpe_studio.analysis.inputs import (
 )
 from bpe_studio.analysis.usage import Example, Usage, usage_steps
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
-from bpe_studio.corpus import Paths, ReadOptions
+from bpe_studio.corpus import ReadOptions
 from bpe_studio.errors import BpeError
+from bpe_studio.paths import Paths
 from bpe_studio.progress import OnProgress, run_to_end
 from bpe_studio.tokenizer import Tokenizer
 

@@ -7,17 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.inputs import (
-    Tokenizers,
-    named_tokenizers,
-    open_corpora,
-)
+from bpe_studio.analysis.inputs import MEMORY_ADVICE, Tokenizers, named_tokenizers, open_corpora
 from bpe_studio.analysis.metrics import COLUMNS, Curve, Evaluation, Tally
 from bpe_studio.analysis.spreadsheet import write_csv
-from bpe_studio.corpus import Corpus, PathLike, Paths, ReadOptions, Skipped
+from bpe_studio.corpus import Corpus, ReadOptions, Skipped
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
+from bpe_studio.limits import memory_advice
 from bpe_studio.model import LEFT, RESULT, RIGHT, Model
+from bpe_studio.paths import PathLike, Paths
 from bpe_studio.progress import OnProgress, Progress, run_to_end
 from bpe_studio.tokenizer import Tokenizer
 
@@ -79,7 +77,7 @@ def evaluation_steps(
     def run(tokenizer: Tokenizer, corpus: Corpus, tally: Tally) -> Iterator[EvaluationReport]:
         nonlocal done
         chunks = encode_corpus(tokenizer.encoder, corpus, specials=specials, threads=threads)
-        with closing(chunks):
+        with closing(chunks), memory_advice(MEMORY_ADVICE):
             for chunk in chunks:
                 tally.add(chunk)
                 yield EvaluationReport("evaluating", done + chunk.done, total, tuple(rows), skipped)

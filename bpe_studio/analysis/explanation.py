@@ -13,7 +13,7 @@ from bpe_studio.analysis.inputs import checked_tokenizer
 from bpe_studio.analysis.isolation import isolated_piece
 from bpe_studio.batch import utf8
 from bpe_studio.encoding.spans import Annotation
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.model import RESULT, Model
 from bpe_studio.tokenizer import Tokenizer
 
@@ -58,8 +58,9 @@ def explain(
     annotation = checked_tokenizer(tokenizer).annotate(text, specials=specials)
     if position is None:
         return _explain_tokens(tokenizer, text, annotation, range(len(annotation.ids)))
-    if not isinstance(position, int) or not 0 <= position < len(text):
-        raise BpeError(f"position {position!r} is outside the text, of {len(text)} characters")
+    position = whole_number("position", position, least=0)
+    if position >= len(text):
+        raise BpeError(f"position {position} is outside the text, of {len(text)} characters")
     return explain_word(tokenizer, text, annotation, position)
 
 

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from bpe_studio.corpus import Corpus, Paths, ReadOptions, listed_paths, open_corpus
+from bpe_studio.corpus import Corpus, ReadOptions, open_corpus
 from bpe_studio.errors import BpeError
+from bpe_studio.paths import Paths, listed_paths
 from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.count_files import describe
 
 Tokenizers = Tokenizer | Iterable[Tokenizer] | Mapping[str, Tokenizer]
+
+MEMORY_ADVICE = "break the text's longest runs into lines or words, or use fewer threads"
 
 
 def checked_tokenizer(tokenizer: object) -> Tokenizer:

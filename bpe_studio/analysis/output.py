@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bpe_studio.errors import BpeError
+from bpe_studio.paths import PathLike
 
 
 @contextmanager
-def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def whole_file(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once the block has ended well."""
     try:
         if Path(path).exists() and not Path(path).is_file():

@@ -2,12 +2,12 @@
 
 import csv
 import io
-import os
 from collections.abc import Iterable, Sequence
 
 import regex
 
 from bpe_studio.analysis.output import whole_file
+from bpe_studio.paths import PathLike
 
 Cell = str | int | float | None
 
@@ -33,9 +33,7 @@ def _as_text(cell: str) -> str:
     return "'" + cell if _WOULD_CHANGE.match(cell) else cell
 
 
-def write_csv(
-    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Cell]]
-) -> None:
+def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     with whole_file(path) as file:
         # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
         file.write(csv_text(header, rows).encode("utf-8-sig", "replace"))

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.analysis.display import readable, token_body, token_text
+from bpe_studio.analysis.inputs import MEMORY_ADVICE
 from bpe_studio.corpus import Corpus, Skipped
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.tally import CONTEXT, EXAMPLES, NO_TOKEN, tally_examples
+from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model
 from bpe_studio.progress import Progress
 from bpe_studio.tokenizer import Tokenizer
@@ -85,7 +87,7 @@ def usage_steps(
         # The last tokens of a document that goes on wait for their context, behind their own.
         held, first, continues = np.empty(0, np.uint32), 0, False
         chunks = encode_corpus(tokenizer.encoder, corpus, specials=specials, threads=threads)
-        with closing(chunks):
+        with closing(chunks), memory_advice(MEMORY_ADVICE):
             for chunk in chunks:
                 ids = np.concatenate([held, chunk.ids], dtype=np.uint32, casting="unsafe")
                 ends = np.append(chunk.token_ends[:-1].astype(np.int64) + len(held), len(ids))

@@ -1,7 +1,6 @@
 """A vocabulary as a table that is searched, filtered and sorted as an array of IDs."""
 
 import copy
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -12,8 +11,9 @@ from bpe_studio.analysis.display import token_text
 from bpe_studio.analysis.facts import LONG_TOKEN_BYTES, TokenFacts
 from bpe_studio.analysis.spreadsheet import Cell, write_csv
 from bpe_studio.analysis.usage import Usage
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, check_choice
 from bpe_studio.model import LEFT, RESULT, RIGHT, Model
+from bpe_studio.paths import PathLike
 
 Mask = NDArray[np.bool_]
 SORTS = ("id", "text", "name", "bytes", "count", "parts", "uses")
@@ -80,8 +80,7 @@ class VocabularyTable:
         A plain query is looked for in each token's text, readable text and name, in any letter
         case, and a number also finds that ID. A regular expression is run on the real text.
         """
-        if kind not in KINDS:
-            raise BpeError(f"unknown kind {kind!r}: choose one of {', '.join(KINDS)}")
+        check_choice("kind", kind, KINDS)
         if sort not in SORTS:
             raise BpeError(f"cannot sort by {sort!r}: choose one of {', '.join(SORTS)}")
         if usage is None and (KINDS[kind].needs_usage or sort == "uses"):
@@ -157,7 +156,7 @@ def vocabulary_rows(
 def write_vocabulary_csv(
     table: VocabularyTable,
     ids: NDArray[np.intp],
-    path: str | os.PathLike[str],
+    path: PathLike,
     *,
     usage: Usage | None = None,
 ) -> None:

@@ -5,7 +5,7 @@ yields their documents as UTF-8 in blocks, through one reader per format.
 """
 
 from bpe_studio.corpus.blocks import Block, Skipped
-from bpe_studio.corpus.corpus import Corpus, PathLike, Paths, listed_paths, open_corpus
+from bpe_studio.corpus.corpus import Corpus, open_corpus
 from bpe_studio.corpus.decoding import decode_whole
 from bpe_studio.corpus.options import FORMATS, ReadOptions
 from bpe_studio.corpus.parts import Part
@@ -16,13 +16,10 @@ __all__ = [
     "Block",
     "Corpus",
     "Part",
-    "PathLike",
-    "Paths",
     "Preview",
     "ReadOptions",
     "Skipped",
     "decode_whole",
-    "listed_paths",
     "open_corpus",
     "preview",
 ]

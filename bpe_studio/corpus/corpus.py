@@ -1,7 +1,6 @@
 """A file or folder, listed and divided into parts."""
 
-import os
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,8 +23,6 @@ _FILES_PER_PART = 2048
 _WINDOW_BYTES = 4096
 _WINDOWS_TRIED = 32
 
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
 FindCut = Callable[[bytes], int | None]
 
 
@@ -78,15 +75,6 @@ class Corpus:
             if file.format == "text" and find_cut:
                 return list(_cuts_in_windows(stream, part_bytes, find_cut))
         return []
-
-
-def listed_paths(paths: Paths) -> list[Path]:
-    """One path or several, as a caller gave them."""
-    several = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-    for path in several:
-        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-            raise BpeError(f"a corpus is the path of a file or folder, not {path!r}")
-    return [Path(path) for path in several]
 
 
 def open_corpus(

@@ -3,7 +3,7 @@
 import codecs
 from dataclasses import dataclass
 
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, check_choice
 
 FORMAT_TITLES = {
     "text": "Text",
@@ -25,8 +25,8 @@ class ReadOptions:
     encoding: str = "utf-8"
 
     def check(self) -> None:
-        if self.format is not None and self.format not in FORMATS:
-            raise BpeError(f"unknown format {self.format!r}: choose from {', '.join(FORMATS)}")
+        if self.format is not None:
+            check_choice("format", self.format, FORMATS)
         if not isinstance(self.field, str | None):
             raise BpeError(f"field must be the name of a field, not {self.field!r}")
         try:

@@ -28,24 +28,22 @@ from bpe_studio.formats.names import (
 )
 from bpe_studio.formats.storage import Folder
 from bpe_studio.model import Model
+from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.splitting.splits import Split, chosen_split
-
-StrPath = str | os.PathLike[str]
 
 _STANDS_FOR_ITS_FOLDER = {*SAVED, *COMPANIONS, MERGES_TEXT, RANKS_SETTINGS} - {TOKENIZER}
 _BINARY_FORMATS = {".model": "SentencePiece", ".gguf": "GGUF"}
 
 
-def load_model(path: StrPath, *, split: str | None = None, pattern: str | None = None) -> Model:
+def load_model(path: PathLike, *, split: str | None = None, pattern: str | None = None) -> Model:
     """`split` or `pattern` is for the formats that do not record one."""
     chosen = chosen_split(split, pattern)
+    target = checked_path(path, "the model")
     source = os.fspath(path)
     if source.startswith(hub.PREFIX):
         with blaming(source):
             target = hub.fetch(source.removeprefix(hub.PREFIX).replace(os.sep, "/"))
-    else:
-        target = Path(source)
     try:
         model = _open_folder(Folder(target), chosen) if target.is_dir() else _open(target, chosen)
     except BpeError as error:
@@ -61,14 +59,15 @@ def load_model(path: StrPath, *, split: str | None = None, pattern: str | None =
     return model
 
 
-def load_tier_models(root: StrPath) -> dict[str, Model]:
-    tiers = {tier: Path(root, tier) for tier in TIERS if os.path.isdir(Path(root, tier))}  # noqa: PTH112
+def load_tier_models(root: PathLike) -> dict[str, Model]:
+    root = checked_path(root, "the tiers' folder")
+    tiers = {tier: root / tier for tier in TIERS if os.path.isdir(root / tier)}  # noqa: PTH112
     if not tiers:
         raise BpeError(f"{root}: it has none of the tiers' folders, {', '.join(TIERS)}")
     return {tier: load_model(folder) for tier, folder in tiers.items()}
 
 
-def has_tiers(path: StrPath) -> bool:
+def has_tiers(path: PathLike) -> bool:
     with suppress(BpeError, OSError):
         tiers = (Folder(Path(path, tier)) for tier in TIERS)
         return layout_of(Folder(Path(path))) is None and any(t.has(TOKENIZER) for t in tiers)

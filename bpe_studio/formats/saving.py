@@ -1,11 +1,10 @@
 """Saving and exporting: which files a model becomes, and whether they may go in a folder."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from bpe_studio import limits
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, check_choice
 from bpe_studio.formats import folder as model_folder
 from bpe_studio.formats import huggingface_writer
 from bpe_studio.formats.documents import FILE_LIMIT, blaming
@@ -14,6 +13,7 @@ from bpe_studio.formats.layout import layout_of, own_files
 from bpe_studio.formats.names import TOKENIZER
 from bpe_studio.formats.storage import Folder, replace_files
 from bpe_studio.model import Model
+from bpe_studio.paths import PathLike, checked_path
 
 
 def holds_model(folder: Path) -> bool:
@@ -25,7 +25,7 @@ def holds_model(folder: Path) -> bool:
 
 
 def save_model(
-    model: Model, folder: str | os.PathLike[str], *, overwrite: bool = False, words: bool = False
+    model: Model, folder: PathLike, *, overwrite: bool = False, words: bool = False
 ) -> str | None:
     """Write the model folder. Returns a note for the user if Hugging Face cannot read it."""
     derived, note = {}, None
@@ -34,23 +34,21 @@ def save_model(
             derived = huggingface_writer.files(model)
         except BpeError as error:
             note = f"saved without {TOKENIZER}, as Hugging Face would give other IDs: {error}"
-    _write(Path(folder), model_folder.files(model, derived, words=words), overwrite)
+    _write(folder, model_folder.files(model, derived, words=words), overwrite)
     return note
 
 
-def export_model(
-    model: Model, folder: str | os.PathLike[str], *, format: str, overwrite: bool = False
-) -> None:
-    if format not in EXPORT_FORMATS:
-        raise BpeError(f"unknown format {format!r}: choose one of {', '.join(EXPORT_FORMATS)}")
+def export_model(model: Model, folder: PathLike, *, format: str, overwrite: bool = False) -> None:
+    check_choice("format", format, EXPORT_FORMATS)
     try:
         files = EXPORT_FORMATS[format].files(model)
     except BpeError as error:
         raise BpeError(EXPORT_FORMATS[format].refusal(model) or error) from None
-    _write(Path(folder), files, overwrite)
+    _write(folder, files, overwrite)
 
 
-def _write(path: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
+def _write(target: PathLike, files: Mapping[str, bytes], overwrite: bool) -> None:
+    path = checked_path(target, "the folder")
     with blaming(f"cannot save to {path}"):
         if path.exists() and not path.is_dir():
             raise BpeError("it is a file, not a folder")

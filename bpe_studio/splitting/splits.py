@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import regex
 
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, check_choice
 
 
 @dataclass(frozen=True)
@@ -66,19 +66,22 @@ UNSPLIT = Split(r"[\s\S]+", "unsplit")
 
 
 def named_split(name: str) -> Split:
-    if name not in SPLITS:
-        raise BpeError(f"unknown split {name!r}: choose one of {', '.join(SPLITS)}")
+    check_choice("split", name, SPLITS)
     return SPLITS[name]
 
 
 def pattern_split(pattern: str) -> Split:
     """The split for a user's or a file's expression: a named one if it is spelled the same."""
+    if not isinstance(pattern, str):
+        raise BpeError(f"pattern must be a str, not {type(pattern).__name__}")
+    pattern = str(pattern)  # A subclass, such as NumPy's, could not be saved.
     for split in SPLITS.values():
         if split.pattern == pattern:
             return split
     try:
+        pattern.encode()  # Nor could a lone surrogate.
         compiled = regex.compile(pattern)
-    except regex.error as error:
+    except (regex.error, ValueError) as error:
         position = getattr(error, "pos", None)
         place = "" if position is None else f", after {pattern[:position][-30:]!r}"
         raise BpeError(f"bad pattern: {error}{place}") from None

@@ -1,11 +1,11 @@
 """The training options as users give them, and the checked plan that follows from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from bpe_studio import limits
-from bpe_studio.errors import BpeError, whole_number
+from bpe_studio.errors import BpeError, check_choice, whole_number
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.model import Model
 from bpe_studio.parallel import thread_count
@@ -15,7 +15,7 @@ from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.splitting.splits import UNSPLIT, Split, chosen_split
 from bpe_studio.tokenizer import Tokenizer
-from bpe_studio.training.starting import SpecialTokens, first_model
+from bpe_studio.training.starting import SpecialTokens, first_model, special_names
 
 DEFAULT_VOCAB_SIZE = 32_000
 
@@ -130,13 +130,12 @@ class TrainingOptions:
     def _rules(self, recipe: Recipe, start: Model) -> MergeRules:
         earlier = start.history or MergeRules(recipe.min_count, recipe.ties, None)
         ties = earlier.ties if self.ties is None else self.ties
-        if ties not in TIES:
-            raise BpeError(f"unknown ties {ties!r}: choose one of {', '.join(TIES)}")
+        check_choice("ties", ties, TIES)
         min_count = _optional("min_count", self.min_count, least=0)
         longest = _optional("max_token_length", self.max_token_length, least=1)
         return MergeRules(
             earlier.min_count if min_count is None else max(min_count, 1),
-            ties,
+            str(ties),
             longest or earlier.max_token_length,
         )
 
@@ -161,8 +160,10 @@ class TrainingOptions:
         return model
 
 
-def _same_specials(given: Sequence[str] | Mapping[str, int], own: Mapping[str, int]) -> bool:
-    return dict(given) == dict(own) if isinstance(given, Mapping) else set(given) == set(own)
+def _same_specials(given: SpecialTokens, own: Mapping[str, int]) -> bool:
+    if isinstance(given, Mapping):
+        return dict(given) == dict(own)
+    return set(special_names(given)) == set(own)
 
 
 def _optional(name: str, value: int | None, *, least: int) -> int | None:

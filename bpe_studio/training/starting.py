@@ -65,9 +65,8 @@ def _refuse_clashes(specials: Mapping[str, int], starting_names: Iterable[str]) 
             raise BpeError(f"special token {name!r} is named like a starting token: rename it")
 
 
-def _special_ids(recipe: Recipe, given: SpecialTokens | None) -> dict[str, int]:
-    if given is None:
-        given = recipe.default_specials
+def special_names(given: SpecialTokens) -> list[str]:
+    """The names, checked. A set has no order of its own, so it is sorted."""
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise BpeError(f"special_tokens must be a list of names, not {given!r}")
     names = list(given)
@@ -77,6 +76,12 @@ def _special_ids(recipe: Recipe, given: SpecialTokens | None) -> dict[str, int]:
     for name, times in Counter(names).most_common(1):
         if times > 1:
             raise BpeError(f"special token {name!r} is listed twice")
+    names = list(map(str, names))  # A subclass, such as NumPy's, could not be saved.
+    return sorted(names) if isinstance(given, set | frozenset) else names
+
+
+def _special_ids(recipe: Recipe, given: SpecialTokens | None) -> dict[str, int]:
+    names = special_names(recipe.default_specials if given is None else given)
     if names and not recipe.has_merges:
         raise BpeError(f"recipe {recipe.name} has no special tokens, so it takes no special_tokens")
     if isinstance(given, Mapping):
@@ -92,7 +97,7 @@ def _checked_mapping(recipe: Recipe, given: Mapping[str, int]) -> dict[str, int]
     for name, value in given.items():
         what = f"the ID of special token {name!r}"
         token_id = whole_number(what, value, least=0, most=limits.HIGHEST_ID)
-        if ids.setdefault(token_id, name) != name:
+        if ids.setdefault(token_id, str(name)) != name:
             raise BpeError(f"special tokens {ids[token_id]!r} and {name!r} share ID {token_id}")
     if recipe.marker:
         if missing := [name for name in recipe.default_specials if name not in given]:

@@ -141,6 +141,18 @@ def test_special_tokens_on_request(tmp_path):
     assert evaluate(tokenizer(), path)[0].tokens > 1
 
 
+@pytest.mark.parametrize("measure", [bpe.evaluate, bpe.health])
+def test_running_out_of_memory_gives_advice(monkeypatch, tmp_path, measure):
+    def refuse(*_):
+        raise MemoryError
+
+    (tmp_path / "a.txt").write_bytes(b"some text")
+    one = tokenizer()
+    monkeypatch.setattr(type(one.encoder), "encode_prepared", refuse)
+    with pytest.raises(bpe.BpeError, match="not enough free memory: break"):
+        measure(one, tmp_path / "a.txt")
+
+
 def test_closing_stops_every_thread(tmp_path):
     corpus = open_corpus(write(tmp_path, "a.txt", TEXT * 5000), ReadOptions())
     threads = threading.active_count()

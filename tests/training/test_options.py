@@ -5,6 +5,7 @@ import threading
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -41,6 +42,10 @@ def written(path, text):
         ({"threads": 0}, "threads"),
         ({"max_token_length": 0}, "max_token_length"),
         ({"recipe": "unigram"}, "unknown recipe"),
+        ({"recipe": ["classroom"]}, "unknown recipe"),
+        ({"pattern": b"a"}, "pattern must be a str"),
+        ({"pattern": "(?a)(?u)a"}, "bad pattern"),
+        ({"pattern": "\ud800+"}, "bad pattern"),
         ({"split": "gpt5"}, "unknown split"),
         ({"ties": "newest"}, "unknown ties"),
         ({"split": "gpt2", "pattern": "a"}, "split or pattern"),
@@ -160,6 +165,22 @@ def test_training_stops_with_advice_before_memory_runs_out(monkeypatch):
     monkeypatch.setattr(limits, "free_memory", lambda: 260 << 20)
     with pytest.raises(bpe.BpeError, match="not enough free memory: train on a sample"):
         bpe.train_from_texts(["ACGT" * 1_000_000])
+
+
+def test_a_set_of_special_tokens_is_numbered_by_name():
+    names = [f"<{letter}>" for letter in "abcdefgh"]
+    tokenizer = bpe.train_from_texts(["a"], special_tokens=set(names))
+    assert tokenizer.special_tokens == {name: id_ for id_, name in enumerate(names)}
+
+
+def test_numpy_values_train_and_save_as_pythons_do(tmp_path):
+    plain = {"merges": 9, "min_count": 3, "ties": "last-name", "pattern": r"\p{L}+"}
+    texts, specials = [made_up_text(0, 1000)], ["<a>", "<b>"]
+    expected = bpe.train_from_texts(texts, special_tokens=specials, **plain)
+    wrapped = {name: np.array(value)[()] for name, value in plain.items()}
+    found = bpe.train_from_texts(np.array(texts), special_tokens=np.array(specials), **wrapped)
+    assert saved_files(found, tmp_path / "found") == saved_files(expected, tmp_path / "expected")
+    assert bpe.explain(found, "a b", position=np.int64(2)).text == "b"
 
 
 def test_a_whole_weight_equals_repeating_and_a_fraction_is_exact(tmp_path):
