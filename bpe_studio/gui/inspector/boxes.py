@@ -59,10 +59,29 @@ class Layout:
     newlines: list[QRectF] = field(default_factory=list)
 
 
-class VisibleLine:
-    """One line on the screen. Its `end` is past its newline, if it has one."""
+@dataclass
+class Measures:
+    """What has been measured on a line, which holds for any tokens until the view changes."""
 
-    def __init__(self, edit: PagedEdit, block: QTextBlock, line: QTextLine, at: QPointF) -> None:
+    xs: dict[int, float] = field(default_factory=dict)
+    rects: dict[tuple[int, int], list[QRectF]] = field(default_factory=dict)
+    edges: dict[int, tuple[int, int]] | None = None
+
+
+class VisibleLine:
+    """One line on the screen. Its `end` is past its newline, if it has one.
+
+    Never keep one: it points into Qt's layout, which the next edit frees.
+    """
+
+    def __init__(
+        self,
+        edit: PagedEdit,
+        block: QTextBlock,
+        line: QTextLine,
+        at: QPointF,
+        known: dict[int, Measures],
+    ) -> None:
         self._page, self._layout, self._line = edit.page, block.layout(), line
         self._base, self._left = block.position(), at.x()
         self._top, self._height = at.y() + line.y() + 1, line.height() - 2
@@ -74,11 +93,12 @@ class VisibleLine:
         if line.lineNumber() < self._layout.lineCount() - 1:
             self.end = self.text_end
         text = self._page.between(self.start, self.text_end)
-        self._edges = self._character_edges(text)
+        measures = known.setdefault(self.start, Measures())
+        if measures.edges is None:
+            measures.edges = self._character_edges(text)
+        self._xs, self._rects, self._edges = measures.xs, measures.rects, measures.edges
         self._backwards = block.textDirection().name == "RightToLeft"
         self._mixed = self._backwards or bool(_RIGHT_TO_LEFT.search(text))
-        self._xs: dict[int, float] = {}
-        self._rects: dict[tuple[int, int], list[QRectF]] = {}
 
     def x(self, offset: int) -> float:
         if offset not in self._xs:
@@ -136,18 +156,18 @@ class VisibleLine:
         return self._page.position(min(offset, self.text_end)) - self._base
 
 
-def visible_lines(edit: PagedEdit) -> Iterator[VisibleLine]:
+def visible_lines(edit: PagedEdit, known: dict[int, Measures]) -> Iterator[VisibleLine]:
     block, height = edit.firstVisibleBlock(), edit.viewport().height()
     at = edit.blockBoundingGeometry(block).topLeft() + edit.contentOffset()
     while block.isValid() and at.y() < height:
         block_height, layout = edit.blockBoundingRect(block).height(), block.layout()
         for line in map(layout.lineAt, range(layout.lineCount())):
             if -line.height() < at.y() + line.y() < height:
-                yield VisibleLine(edit, block, line, at)
+                yield VisibleLine(edit, block, line, at, known)
         at, block = at + QPointF(0, block_height), block.next()
 
 
-def lay_out(lines: list[VisibleLine], spans: Spans) -> Layout:
+def lay_out(lines: Iterator[VisibleLine], spans: Spans) -> Layout:
     layout = Layout()
     for line in lines:
         _lay_out_line(line, spans.overlapping(line.start, line.end), layout)

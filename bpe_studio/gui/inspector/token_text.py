@@ -13,8 +13,8 @@ from bpe_studio.gui.inspector.boxes import (
     NO_SPANS,
     Box,
     Layout,
+    Measures,
     Spans,
-    VisibleLine,
     lay_out,
     visible_lines,
 )
@@ -49,7 +49,7 @@ class TokenText(PagedEdit):
         self._hovered: int | None = None
         self._layout: Layout | None = None
         self._layout_key: object = None
-        self._lines: list[VisibleLine] = []
+        self._measures: dict[int, Measures] = {}
         self.viewport().setMouseTracking(True)
         self.edited.connect(self._patch)
 
@@ -96,9 +96,9 @@ class TokenText(PagedEdit):
         scrolled = self.firstVisibleBlock().blockNumber(), self.contentOffset()
         key = (self.page, scrolled, self.viewport().size(), self.font(), self.document().revision())
         if key != self._layout_key:
-            self._lines, self._layout, self._layout_key = list(visible_lines(self)), None, key
+            self._measures, self._layout, self._layout_key = {}, None, key
         if self._layout is None:
-            self._layout = lay_out(self._lines, self.spans)
+            self._layout = lay_out(visible_lines(self, self._measures), self.spans)
         return self._layout
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -209,7 +209,7 @@ class TokenText(PagedEdit):
 
     def _paint_marks(self, painter: QPainter) -> None:
         marks, ink = self._marks, QColor(colors().error)
-        for line in self._lines if len(marks) else ():
+        for line in visible_lines(self, self._measures) if len(marks) else ():
             first, last = np.searchsorted(marks, [line.start, line.end])
             for x in map(line.x, marks[first:last].tolist()):
                 painter.fillRect(line.rect(x - 1, x + 1), ink)
