@@ -15,7 +15,7 @@ import numpy as np
 from bpe_studio.batch import Batch
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.scan import Scanner
-from bpe_studio.splitting.conventions import AddedToken, Conventions
+from bpe_studio.splitting.conventions import Conventions
 from bpe_studio.training.counting import Stream, Work, check_total
 from bpe_studio.training.counts import PieceCounts, exact_dot
 from bpe_studio.training.options import Plan, TrainingOptions
@@ -85,7 +85,10 @@ class CountFile:
                     "use the same setting, or count again"
                 )
         _, tokens, conventions = plan.splitting
-        if conventions != Conventions() or any(t != AddedToken(t.text, t.id) for t in tokens):
+        # Without a normalizer, `normalized` only decides which tokens are looked for first.
+        is_flagged = any(token.lstrip or token.rstrip or token.single_word for token in tokens)
+        is_mixed = len({token.normalized for token in tokens}) > 1
+        if conventions != Conventions() or is_flagged or is_mixed:
             raise BpeError(f"base prepares text in its own way, so it cannot use {self.path}")
 
     def stream(self, scanner: Scanner, weight: int) -> Stream:

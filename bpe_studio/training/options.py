@@ -70,6 +70,7 @@ class Plan:
             raise BpeError(
                 f"vocab_size {self.vocab_size} is too small: the minimum is {start.size}, "
                 f"since {what} that many tokens"
+                + ("; give merges, the number to add" if self.base else "")
             )
         if start.size + wanted > limits.VOCABULARY_SIZE:
             raise BpeError(

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import bpe_studio as bpe
+from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.training.count_files import describe
 from tests.references import made_up_text, saved_files
 
@@ -66,6 +69,21 @@ def test_other_settings_are_refused(tmp_path, texts, settings, message):
     bpe.count(texts, tmp_path / "c.parquet", split="gpt2")
     with pytest.raises(bpe.BpeError, match=message):
         bpe.train(tmp_path / "c.parquet", **settings)
+
+
+def test_counts_extend_a_base_unless_its_flags_would_change_the_pieces(tmp_path, texts):
+    def base(**flags):
+        model = bpe.train(texts[0], special_tokens=["<|doc|>"], merges=20).model
+        conventions = Conventions((AddedToken("<|doc|>", 0, **flags),))
+        return bpe.Tokenizer(replace(model, conventions=conventions))
+
+    counts = tmp_path / "c.parquet"
+    bpe.count(texts[1], counts, special_tokens=["<|doc|>"])
+    like_gpt2 = base(normalized=True)
+    expected = bpe.train(texts[1], base=like_gpt2, merges=50)
+    assert bpe.train(counts, base=like_gpt2, merges=50).merges == expected.merges
+    with pytest.raises(bpe.BpeError, match="base prepares text in its own way"):
+        bpe.train(counts, base=base(lstrip=True), merges=50)
 
 
 def test_counts_beside_their_text_are_not_counted_twice(tmp_path, texts):
