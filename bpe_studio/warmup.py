@@ -4,6 +4,7 @@ Compiling holds the GIL for seconds, so the window has a child process fill Numb
 then only loads the result.
 """
 
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -30,6 +31,13 @@ _TEXT = " ".join(f"lowé{number}" for number in range(40))
 
 def is_compiled() -> bool:
     return _DONE.exists()
+
+
+def can_cache() -> bool:
+    """Whether what a child compiles could be kept for this process to load."""
+    with suppress(OSError):
+        CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
+    return os.access(CACHE_FOLDER, os.W_OK)
 
 
 def compile_in_child(*arguments: str) -> "subprocess.Popen[bytes]":
@@ -73,6 +81,7 @@ def _run_encoding() -> None:
     tokenizer = Tokenizer(published)
     tokenizer.decode(tokenizer.annotate(_TEXT).ids)
     tokenizer.pieces(_TEXT)
+    tokenizer.encoder.pipeline(False).last_cut(_TEXT.encode())
     tokenizer.encoder.trace(b"low")
     Tokenizer(whole.as_longest_match()).encode(_TEXT)
     with TemporaryDirectory() as folder:

@@ -1,11 +1,14 @@
 """One stored file, or a range of it, as a stream of UTF-8 without a byte-order mark."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any, NoReturn
+from io import BufferedIOBase
+from typing import IO, Any, NoReturn, TypeVar, cast
 
-from bpe_studio.batch import utf8
+import numpy as np
+
+from bpe_studio.batch import Batch, utf8
 from bpe_studio.corpus import decoding
 from bpe_studio.corpus.blocks import BLOCK_BYTES
 from bpe_studio.corpus.files import COMPRESSION_TITLES, File, unreadable
@@ -15,6 +18,9 @@ from bpe_studio.errors import BpeError
 # These unpack at tens of megabytes a second, and a step must stay short.
 _SLOW_COMPRESSIONS = ("bz2", "xz")
 _SLOW_CHUNK_BYTES = 1 << 18
+_ROOM = 1024
+
+_Chunk = TypeVar("_Chunk", bytes, memoryview)
 
 
 class Stream:
@@ -38,7 +44,7 @@ class Stream:
         self.start = start
         self.stop = stop
         self._unpacked = unpacked
-        self.head = self._read(decoding.HEAD_BYTES)
+        self.head = self._checked(unpacked.read, decoding.HEAD_BYTES)
         self.codec = decoding.codec_of(self.head, options.codec)
 
     def is_skipped(self) -> bool:
@@ -56,10 +62,15 @@ class Stream:
         self, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES
     ) -> Iterator[bytes]:
         """The bytes as they were before compression, in chunks of at most `size`."""
+        return self._reads(self._unpacked.read, start, stop, size)
+
+    def _reads(
+        self, read: Callable[[int], _Chunk], start: int, stop: int | None, size: int
+    ) -> Iterator[_Chunk]:
         if self.file.compression in _SLOW_COMPRESSIONS:
             size = min(size, _SLOW_CHUNK_BYTES)
         self._unpacked.seek(start)
-        while chunk := self._read(size if stop is None else min(size, stop - start)):
+        while chunk := self._checked(read, size if stop is None else min(size, stop - start)):
             start += len(chunk)
             yield chunk
         # bz2 and lzma take a damaged later stream for padding, and stop without a word.
@@ -72,9 +83,26 @@ class Stream:
         """The text as UTF-8. If it is stored so it passes unchecked, and may be read in ranges."""
         if self.codec != "utf-8":
             return filter(None, map(utf8, self.texts(size)))
-        if start == 0 and self.head.startswith(codecs.BOM_UTF8):
-            start = len(codecs.BOM_UTF8)
-        return self.unpacked(start, stop, size)
+        return self.unpacked(self._after_mark(start), stop, size)
+
+    def batches(self) -> Iterator[Batch]:
+        """The range's `chunks`, with room before each for the unfinished end of the one before."""
+        if self.codec != "utf-8":
+            return map(Batch.whole, self.chunks())
+        views = self._reads(
+            self._read_after_room, self._after_mark(self.start), self.stop, BLOCK_BYTES
+        )
+        bounds = ((view.obj, np.array([[_ROOM], [_ROOM + len(view)]], np.int64)) for view in views)
+        return (Batch(np.asarray(data)[: end[0]], start, end) for data, (start, end) in bounds)
+
+    def _after_mark(self, start: int) -> int:
+        return (
+            len(codecs.BOM_UTF8) if start == 0 and self.head.startswith(codecs.BOM_UTF8) else start
+        )
+
+    def _read_after_room(self, size: int) -> memoryview:
+        view = np.empty(_ROOM + size, np.uint8).data[_ROOM:]
+        return view[: cast(BufferedIOBase, self._unpacked).readinto(view)]
 
     def texts(self, size: int = BLOCK_BYTES) -> Iterator[str]:
         """The whole file, strictly decoded."""
@@ -97,9 +125,9 @@ class Stream:
         self.check_text()
         raise changed(self.file)
 
-    def _read(self, size: int) -> bytes:
+    def _checked(self, read: Callable[[int], _Chunk], size: int) -> _Chunk:
         try:
-            return self._unpacked.read(size)
+            return read(size)
         except MemoryError:
             raise
         except Exception as error:

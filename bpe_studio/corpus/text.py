@@ -17,12 +17,12 @@ _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def read_text(stream: Stream, _: FieldChoice) -> Iterator[Block]:
-    chunks = stream.chunks(stream.start, stream.stop)
-    chunk = next(chunks, b"")
-    for following in chunks:
-        yield Block(Batch.whole(chunk), continues=True)
-        chunk = following
-    yield Block(Batch.whole(chunk))
+    batches = stream.batches()
+    batch = next(batches, Batch.whole(b""))
+    for following in batches:
+        yield Block(batch, continues=True)
+        batch = following
+    yield Block(batch)
 
 
 def read_small_texts(

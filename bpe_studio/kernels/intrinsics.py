@@ -152,6 +152,41 @@ def words_within(typing: Any, array: Any, place: Any, least: Any, extent: Any) -
     return _WORD(array, _WORD, _WORD, _WORD), generate
 
 
+def _two_words(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
+    address = _address(context, builder, kind, array, place, _I64(16))
+    return builder.bitcast(address, ir.VectorType(_I64, 2).as_pointer())
+
+
+@intrinsic
+def stamp_two_words(typing: Any, words: Any, to: Any, source: Any, start: Any, stamp: Any) -> Any:
+    """Copies 16 bytes into `words`, through the stamp that is there: a mask, then bits to set."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        loaded, mask, bits = (
+            builder.load(_two_words(context, builder, *place), align=1)
+            for place in [
+                (source, values[2], values[3]),
+                (words, values[0], values[4]),
+                (words, values[0], builder.add(values[4], _I64(2))),
+            ]
+        )
+        target = _two_words(context, builder, words, values[0], values[1])
+        builder.store(builder.or_(builder.and_(loaded, mask), bits), target, align=1)
+
+    return types.void(words, _WORD, source, _WORD, _WORD), generate
+
+
+@intrinsic
+def two_words_differ(typing: Any, array: Any, place: Any, other: Any, other_place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.load(_two_words(context, builder, array, *values[:2]), align=1)
+        second = builder.load(_two_words(context, builder, other, *values[2:]), align=1)
+        unequal = builder.bitcast(builder.icmp_signed("!=", first, second), ir.IntType(2))
+        return builder.icmp_unsigned("!=", unequal, unequal.type(0))
+
+    return types.boolean(array, _WORD, other, _WORD), generate
+
+
 @intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -15,7 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s, Text
-from bpe_studio.kernels.intrinsics import copy_bytes, load_word, mix, prefetch, raw, store_word
+from bpe_studio.kernels.intrinsics import (
+    copy_bytes,
+    load_word,
+    mix,
+    prefetch,
+    raw,
+    stamp_two_words,
+    store_word,
+    two_words_differ,
+)
 from bpe_studio.kernels.runtime import inline, kernel, routine
 from bpe_studio.kernels.scan import (
     FINISHED_SEGMENTS,
@@ -29,12 +38,13 @@ from bpe_studio.kernels.scan import (
 HEAD, TAIL, VALUE = range(3)
 SLOT_WORDS = 4
 SHORT_BYTES = 15
-GROUP = 512
+GROUP = 1024
 """Pieces are hashed and prefetched this many at a time, and only then looked up."""
 USED_SLOTS, USED_TEXT, WANTED_BYTES, TABLE_FIELDS = range(4)
 """`WANTED_BYTES` is the size of the group for which a kernel last found no room."""
 
-_HEADS, _TAILS, _MISSED, _MASKS = (row * (GROUP + 8) for row in range(1, 5))
+_KEYS, _MISSED, _STAMPS = (rows * (GROUP + 8) for rows in (1, 3, 4))
+_HEADS, _TAILS = _KEYS + HEAD, _KEYS + TAIL
 NEW = _MISSED
 _LONG = -(1 << 63)
 _PLACE_BITS = 32
@@ -44,31 +54,31 @@ _SALT = -0x5A3C_96E1_0F87_4B2D
 _OTHER_SALT = 0x6F1D_35B9_C8A7_E243
 
 
-def _key_masks() -> Int64s:
-    """For each length: the masks of the head and the tail, and the tail's length byte."""
+def _stamps() -> Int64s:
+    """For each length: a mask for the piece's bytes, and the length byte to set."""
     rows = np.zeros((SHORT_BYTES + 2, 32), np.uint8)
     for length, row in enumerate(rows):
         row[: min(length, SHORT_BYTES)] = 0xFF
-        row[23] = length + 1
+        row[31] = length + 1
     return rows.view(np.int64).ravel()
 
 
 def new_scratch() -> Int64s:
-    return np.concatenate([np.zeros(_MASKS, np.int64), _key_masks()])
+    return np.concatenate([np.zeros(_STAMPS, np.int64), _stamps()])
 
 
 class PieceTable(NamedTuple):
     slots: Int64s
-    """A power of two of them, at most five eighths full."""
+    """A power of two of them, at most three quarters full."""
     text: Bytes
     state: Int64s
     scratch: Int64s
-    """Rows for a group's slots, keys and misses, then the masks: one array spares registers."""
+    """Rows for a group's slots, keys and misses, then the stamps: one array spares registers."""
 
 
 @kernel
 def slots_suffice(slots: int, used: int) -> bool:
-    return 8 * (used + GROUP) <= 5 * slots
+    return 4 * (used + GROUP) <= 3 * slots
 
 
 @inline
@@ -151,20 +161,19 @@ def locate(
     mask = len(table.slots) - SLOT_WORDS
     for index in range(count):
         start = starts[first + index]
-        row = _MASKS + 4 * min(ends[first + index] - start, SHORT_BYTES + 1)
-        head = load_word(text, start) & scratch[row]
-        tail = load_word(text, start + 8) & scratch[row + 1] | scratch[row + 2]
-        slot = _home(head, tail, mask)
+        length = min(ends[first + index] - start, SHORT_BYTES + 1)
+        stamp_two_words(scratch, _KEYS + 2 * index, text, start, _STAMPS + 4 * length)
+    for index in range(count):
+        scratch[index] = slot = _home(
+            scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index], mask
+        )
         prefetch(slots, slot)
-        scratch[index], scratch[_HEADS + index], scratch[_TAILS + index] = slot, head, tail
 
     # Most pieces are short and in their first slot. The rest are listed, without a branch.
     missed = 0
     for index in range(count):
-        slot = scratch[index]
         scratch[_MISSED + missed] = index
-        head, tail = scratch[_HEADS + index], scratch[_TAILS + index]
-        missed += (slots[slot + HEAD] ^ head) | (slots[slot + TAIL] ^ tail) != 0
+        missed += two_words_differ(slots, scratch[index], scratch, _KEYS + 2 * index)
 
     for miss in range(missed):
         index = scratch[_MISSED + miss]
@@ -172,14 +181,18 @@ def locate(
         if end - start > SHORT_BYTES:
             head, tail = _long_hash(text, start, end), _LONG | (end - start) << _PLACE_BITS
             slot = _home(head, tail, mask)
-            scratch[index], scratch[_HEADS + index], scratch[_TAILS + index] = slot, head, tail
+            scratch[index], scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index] = (
+                slot,
+                head,
+                tail,
+            )
             prefetch(slots, slot)
         prefetch(slots, scratch[index] + SLOT_WORDS)
 
     before, used = table.state[USED_SLOTS], raw(table.state)
     for miss in range(missed):
         index = scratch[NEW + used[USED_SLOTS] - before] = scratch[_MISSED + miss]
-        slot, head, tail = scratch[index], scratch[_HEADS + index], scratch[_TAILS + index]
+        slot, head, tail = scratch[index], scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index]
         scratch[index] = _probe(table, slot, head, tail, text, starts[first + index])
     return int(used[USED_SLOTS] - before)
 

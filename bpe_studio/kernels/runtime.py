@@ -13,9 +13,19 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    # Numba would compile it anew for each constant that another kernel calls it with.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template(
+        tuple(map(numba.types.unliteral, given)), named
+    )
+    return dispatcher
+
+
 def kernel(function: _Function) -> _Function:
     """Compiles, on first use, a function that Python calls."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = _dispatcher(function)
     # The setting is the whole process's, and is read only while caching is being enabled.
     others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
@@ -38,13 +48,7 @@ def for_types_of(function: _Function, *examples: object) -> _Function:
 
 def routine(function: _Function, *, inlined: bool = False) -> _Function:
     """Compiles a function that only kernels call."""
-    dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=inlined, **_OPTIONS)(function)
-    # Numba would compile it anew for each constant that it is called with.
-    template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda given, named: template(
-        tuple(map(numba.types.unliteral, given)), named
-    )
-    return cast(_Function, dispatcher)
+    return cast(_Function, _dispatcher(function, no_cpython_wrapper=True, forceinline=inlined))
 
 
 def inline(function: _Function) -> _Function:

@@ -180,7 +180,7 @@ def _run_lanes(table: Any, source: Any, target: Any, first: int, step: int) -> N
 
     Every lane starts from a guess. The loop is spelled out so that the states stay in registers.
     """
-    a = b = c = d = e = f = g = h = np.uint16(AT_END)
+    a = b = c = d = e = f = g = h = AT_END
     lane = LANE_BYTES * step
     for offset in range(LANE_BYTES):
         at = first + offset * step
@@ -199,7 +199,7 @@ def _run(table: Any, source: Any, target: Any, size: int, step: int) -> None:
     """Writes an automaton's state after each byte. `size` is whole stripes, or under one lane."""
     first = 0 if step > 0 else size - 1
     if size < LANE_BYTES:
-        state = np.uint16(AT_END)
+        state = AT_END
         for offset in range(size):
             at = first + offset * step
             target[at] = state = table[state + source[at]]
@@ -209,7 +209,7 @@ def _run(table: Any, source: Any, target: Any, size: int, step: int) -> None:
     # Mend each guess. A few bytes into its lane, the guessed states agree with the true ones.
     for lane in range(1, size // LANE_BYTES):
         at = first + lane * LANE_BYTES * step
-        state = np.uint16(target[at - step] * ROW)
+        state = target[at - step] * ROW
         for _ in range(LANE_BYTES):
             state = table[state + source[at]]
             if state & 0xFF == target[at]:
@@ -277,7 +277,7 @@ def has_pieces(batch: Text, scanner: Scanner, window: Window) -> bool:
 
 @kernel
 def list_pieces(batch: Text, scanner: Scanner, window: Window, starts: Int64s, ends: Int64s) -> int:
-    """Writes where each piece lies in the batch's data, and returns how many there are."""
+    """Counts the pieces, and writes where in the data they lie for as many as the arrays hold."""
     cursor = window.cursor
     found = 0
     while cursor[SEGMENT] < len(batch.starts):
@@ -287,7 +287,8 @@ def list_pieces(batch: Text, scanner: Scanner, window: Window, starts: Int64s, e
         for piece in range(cursor[PIECES]):
             start, end = window.starts[piece], window.ends[piece]
             if start < end:
-                starts[found], ends[found] = start + shift, end + shift
+                if found < len(starts):
+                    starts[found], ends[found] = start + shift, end + shift
                 found += 1
             elif segment + 1 < len(batch.starts):
                 segment += 1

@@ -18,8 +18,8 @@ from bpe_studio.kernels.pieces import (
 )
 from bpe_studio.kernels.scan import PIECES, Window
 
-_FIRST_SLOTS = 1 << 12
-_GROW_SLOWLY_FROM = 1 << 20
+_FIRST_SLOTS = 1 << 13
+_GROW_SLOWLY_FROM = 1 << 19
 
 
 def new_table() -> PieceTable:

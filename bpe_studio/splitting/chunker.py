@@ -65,7 +65,12 @@ class Chunker:
         shift = sum(map(len, self._held)) - first
         starts = batch.starts + shift
         starts[0] = 0
-        data = np.concatenate([*self._held, batch.data[first : batch.ends[-1]]])
+        if shift <= 0 and batch.data.flags.writeable:
+            # The reader left room, which spares copying the whole block.
+            data = batch.data[-shift : batch.ends[-1]]
+            data[: first + shift] = np.concatenate(self._held)
+        else:
+            data = np.concatenate([*self._held, batch.data[first : batch.ends[-1]]])
         return Batch(data, starts, batch.ends + shift)
 
     def _chunk(self, batch: Batch, prepared: Prepared, rest: Bytes | None) -> Chunk:
@@ -85,9 +90,14 @@ class Chunker:
             return _NOT_YET
         if size < min(max(self._next_attempt, 2 * LOOK_AHEAD), most):
             return _NOT_YET
-        whole = Batch.whole(np.concatenate(self._held))
-        prepared = self._pipeline.prepare(whole, self._context)
-        pieces, settled = self._pipeline.pieces(prepared), size - LOOK_AHEAD
+        advice = (
+            f"break up the text's longest runs; one piece may have {limits.PIECE_BYTES >> 20} MiB"
+        )
+        with limits.memory_advice(advice):
+            self._held = [np.concatenate(self._held)]
+            whole = Batch.whole(self._held[0])
+            prepared = self._pipeline.prepare(whole, self._context)
+            pieces, settled = self._pipeline.pieces(prepared), size - LOOK_AHEAD
         literals = Found(
             *(column[prepared.literals.ends <= settled] for column in prepared.literals)
         )
@@ -98,7 +108,7 @@ class Chunker:
         )
         if cut == 0:
             check_piece_bytes(size - 2 * LOOK_AHEAD)
-            self._held, self._next_attempt = [whole.data], 2 * size  # Doubling keeps this linear.
+            self._next_attempt = 2 * size  # Doubling keeps this linear.
             return _NOT_YET
         context = whole.data[max(segment_start, cut - LOOK_BEHIND) : cut].tobytes()
         if segment_start == 0:

@@ -14,13 +14,20 @@ from bpe_studio.splitting.splits import Split
 _PATIENCE_SECONDS = 2.0
 _PATIENCE_PER_CHARACTER = 4e-6
 """About twenty times what an ordinary pattern takes."""
+_FIRST_ROOM = 1 << 22
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
 
 
 def scanned(batch: Batch, scanner: Scanner) -> Batch:
-    starts, ends = (np.empty(len(batch.data), np.int64) for _ in range(2))
-    count = list_pieces(batch.for_kernels(), scanner, new_window(len(batch.data)), starts, ends)
-    return Batch(batch.data, starts[:count], ends[:count])
+    text, window = batch.for_kernels(), new_window(len(batch.data))
+    room = min(len(batch.data), _FIRST_ROOM)
+    while True:
+        starts, ends = np.empty((2, room), np.int64)
+        window.cursor.fill(0)
+        count = list_pieces(text, scanner, window, starts, ends)
+        if count <= room:
+            return Batch(batch.data, starts[:count], ends[:count])
+        room = count
 
 
 def split_batch(batch: Batch, split: Split, context: bytes = b"") -> Batch:

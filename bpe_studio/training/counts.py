@@ -113,7 +113,7 @@ class PieceCounter:
         self._table = with_room(self._table, more_pieces=incoming)
 
     def absorb(self, other: "PieceCounter") -> None:
-        self.reserve(len(other) // 2)
+        self.reserve(len(other) * 3 // 4)  # Many are in both tables.
         place = 0
         while (place := absorb(self._table, other._table, place)) >= 0:
             self._table = with_room(self._table)

@@ -14,8 +14,10 @@ from pathlib import Path
 
 import numpy as np
 
-SENTENCE = ("The harbour master lists 1,204 crates in the ledger, "
-"and the crew say they'll load them by noon, ok.")
+SENTENCE = (
+    "The harbour master lists 1,204 crates in the ledger, "
+    "and the crew say they'll load them by noon, ok."
+)
 SHORT_CALLS = 20_000
 SCRATCH = tempfile.TemporaryDirectory()
 TINY = Path(SCRATCH.name, "tiny.txt")
