@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import BATCH_BYTES, utf8
@@ -14,13 +12,15 @@ from bpe_studio.corpus import ReadOptions, open_corpus
 from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.spans import Annotation, Annotator
-from bpe_studio.encoding.streaming import encode_corpus, encode_documents, joined_ids
+from bpe_studio.encoding.streaming import by_document, encode_corpus, encode_documents, joined_ids
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import export_model, save_model
 from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model, StopReason
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.progress import OnProgress, Progress
+
+_in_smaller_parts = partial(memory_advice, "encode the text in smaller parts")
 
 
 class Tokenizer:
@@ -90,8 +90,9 @@ class Tokenizer:
         if len(data) <= BATCH_BYTES:
             return self.encoder.encode_short(data, specials)
         ids: list[int] = []
-        for chunk in encode_documents(self.encoder, [data], specials=specials):
-            ids += chunk.ids.tolist()
+        with _in_smaller_parts():
+            for chunk in encode_documents(self.encoder, [data], specials=specials):
+                ids += chunk.ids.tolist()
         return ids
 
     def encode_batch(
@@ -101,17 +102,10 @@ class Tokenizer:
         _check_switch(specials)
         if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise BpeError("encode_batch takes several texts; for one, use encode")
-        arrays: list[NDArray[Any]] = []
-        begun: list[NDArray[Any]] = []
-        for chunk in encode_documents(self.encoder, texts, specials=specials, threads=threads):
-            ids = chunk.ids
-            parts = [ids[start:end] for start, end in pairwise([0, *chunk.token_ends.tolist()])]
-            unfinished = [parts.pop()] if chunk.continues else []
-            if begun and parts:
-                parts[0], begun = np.concatenate([*begun, parts[0]]), []
-            arrays += parts
-            begun += unfinished
-        return arrays
+        with _in_smaller_parts():
+            return by_document(
+                encode_documents(self.encoder, texts, specials=specials, threads=threads)
+            )
 
     def encode_file(
         self,
@@ -135,7 +129,7 @@ class Tokenizer:
                 if progress:
                     progress(Progress("encoding", chunk.done, corpus.stored_bytes))
 
-        with memory_advice("encode the text as several smaller files"):
+        with _in_smaller_parts():
             return joined_ids(chunks(), self.encoder.dtype, corpus.stored_bytes)
 
     def decode(self, ids: Iterable[int] | NDArray[Any], *, specials: bool = False) -> str:
@@ -148,7 +142,8 @@ class Tokenizer:
     def annotate(self, text: str, *, specials: bool = False) -> Annotation:
         """The IDs with their spans, as three arrays."""
         _check_switch(specials)
-        return self._annotator.annotate(text, specials)
+        with _in_smaller_parts():
+            return self._annotator.annotate(text, specials)
 
     def spans(self, text: str, *, specials: bool = False) -> list[tuple[int, int]]:
         """Each token's start and end in code points. Tokens within one character share its span."""
@@ -174,7 +169,8 @@ class Tokenizer:
         """The text as it is split before merging. `longest-match` does not split."""
         if not self._model.recipe.has_merges:
             return [whole] if (whole := utf8(text).decode()) else []
-        return self.encoder.pipeline(False).split_text(text)
+        with _in_smaller_parts():
+            return self.encoder.pipeline(False).split_text(text)
 
     def truncated(self, vocab_size: int) -> "Tokenizer":
         """The tokenizer that training to this smaller size would have given."""

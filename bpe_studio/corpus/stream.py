@@ -101,7 +101,8 @@ class Stream:
         )
 
     def _read_after_room(self, size: int) -> memoryview:
-        view = np.empty(_ROOM + size, np.uint8).data[_ROOM:]
+        buffer = np.empty(_ROOM + size, np.uint8)
+        buffer[:_ROOM], view = 0, buffer.data[_ROOM:]
         return view[: cast(BufferedIOBase, self._unpacked).readinto(view)]
 
     def texts(self, size: int = BLOCK_BYTES) -> Iterator[str]:

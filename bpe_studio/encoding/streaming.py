@@ -1,6 +1,7 @@
 """Encoding files and long texts a chunk at a time, on all cores."""
 
 from collections.abc import Generator, Iterable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from bpe_studio.corpus import Corpus, Part, Skipped
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.kernels.arrays import Int64s, grown
 from bpe_studio.kernels.utf8 import count_dropped
+from bpe_studio.limits import free_memory
 from bpe_studio.parallel import in_order
 from bpe_studio.splitting.chunker import Chunk, Chunker
 from bpe_studio.splitting.pipeline import Pipeline
@@ -80,9 +82,23 @@ def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
     return EncodedChunk(batch, ids, token_ends, dropped, continues, job.done, job.skipped)
 
 
+def by_document(chunks: Iterable[EncodedChunk]) -> list[NDArray[Any]]:
+    arrays: list[NDArray[Any]] = []
+    begun: list[NDArray[Any]] = []
+    for chunk in chunks:
+        ids = chunk.ids
+        parts = [ids[start:end] for start, end in pairwise([0, *chunk.token_ends.tolist()])]
+        unfinished = [parts.pop()] if chunk.continues else []
+        if begun and parts:
+            parts[0], begun = np.concatenate([*begun, parts[0]]), []
+        arrays += parts
+        begun += unfinished
+    return arrays
+
+
 def joined_ids(chunks: Iterable[NDArray[Any]], dtype: np.dtype[Any], expected: int) -> NDArray[Any]:
     """One array of all the IDs, each written once. Untouched room costs nothing."""
-    ids, count = np.empty(expected, dtype), 0
+    ids, count = np.empty(min(expected, free_memory() // dtype.itemsize), dtype), 0
     for chunk in chunks:
         ids = grown(ids, count + len(chunk), keep=count)
         ids[count : count + len(chunk)] = chunk
