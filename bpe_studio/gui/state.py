@@ -178,6 +178,10 @@ class State(QObject):
             self.usage = usage
             self.usage_changed.emit()
 
+    def announce_export(self, path: Path, _: object) -> None:
+        """For the end of a job that writes `path`."""
+        self.announced.emit(f"Exported {path.name}.")
+
     def _tokenizer_replaced(self) -> None:
         self.set_usage(None)
         self.tokenizer_changed.emit()

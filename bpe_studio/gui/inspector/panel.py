@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox
 
+from bpe_studio.analysis.id_text import format_ids
 from bpe_studio.batch import utf8
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.inspector.boxes import NO_SPANS, Box, Spans
 from bpe_studio.gui.inspector.html_page import write_html
-from bpe_studio.gui.inspector.ids_box import (
-    MOST_LISTED,
-    Decoded,
-    IdsBox,
-    decode,
-    ids_text,
-    parse_ids,
-)
+from bpe_studio.gui.inspector.ids_box import MOST_LISTED, Decoded, IdsBox, decode
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
@@ -54,11 +47,6 @@ class _Result(NamedTuple):
 def _annotate(tokenizer: Tokenizer, text: str, specials: bool) -> _Result:
     spans = Spans(*tokenizer.annotate(text, specials=specials))
     return _Result(tokenizer, text, spans, len(text) if text.isascii() else len(utf8(text)))
-
-
-def _decode(tokenizer: Tokenizer, text: str) -> tuple[Spans, Decoded]:
-    ids = parse_ids(text)
-    return NO_SPANS._replace(ids=np.array(ids, np.int64)), decode(tokenizer, ids)
 
 
 class InspectorPanel(Card):
@@ -126,13 +114,13 @@ class InspectorPanel(Card):
 
     def copy_ids(self) -> None:
         if self._result is not None:
-            self._copying.run(partial(ids_text, self._result.spans.ids), self._put_on_clipboard)
+            self._copying.run(partial(format_ids, self._result.spans.ids), self._put_on_clipboard)
 
     def export_html(self) -> None:
         result = self._result
         if result and (path := dialogs.choose_save_path(self, "Export the text", "tokens.html")):
             work = partial(write_html, path, path.stem, result.text, result.spans)
-            self._exporting.run(work, partial(self._announce_export, path))
+            self._exporting.run(work, partial(self._state.announce_export, path))
 
     def explain_at_caret(self) -> None:
         if self.editor.text:
@@ -141,9 +129,6 @@ class InspectorPanel(Card):
     def _put_on_clipboard(self, text: str) -> None:
         QGuiApplication.clipboard().setText(text)
         self._state.announced.emit("Copied the token IDs.")
-
-    def _announce_export(self, path: Path, _: None) -> None:
-        self._state.announced.emit(f"Exported {path.name}.")
 
     def _take_text(self) -> None:
         if self._typed is None or self.editor.hasFocus():
@@ -238,11 +223,11 @@ class InspectorPanel(Card):
         if self._state.tokenizer is None:
             self._notice.show_error("Train or open a model to decode these IDs.")
         else:
-            work = partial(_decode, self._state.tokenizer, self.ids.text)
+            work = partial(decode, self._state.tokenizer, self.ids.text)
             self._decoding.run(work, self._show_decoded)
 
-    def _show_decoded(self, result: tuple[Spans, Decoded]) -> None:
-        typed, decoded = result
+    def _show_decoded(self, decoded: Decoded) -> None:
+        typed = NO_SPANS._replace(ids=decoded.ids)
         self._notice.dismiss()
         if decoded.has_specials:
             self._state.set_match_specials(True)
