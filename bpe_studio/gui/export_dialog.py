@@ -90,6 +90,8 @@ class ExportDialog(QDialog):
             layout.addLayout(column(choice, caption, spacing=0))
             self._choices[name] = choice, caption
         name = self._entry.name.replace(" ", "-")
+        if self._entry.shown is not self._entry.full:
+            name += f"-at-{self._model.size}"
         self._folder = named(QLineEdit(str(dialogs.last_folder() / name)), "Folder")
         self._words = named(
             QCheckBox("Include the Words view. It holds pieces of your corpus."), "Include words"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PySide6.QtCore import QBuffer, QEvent, QObject, QPoint, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QBuffer, QEvent, QObject, QPoint, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QWidget
@@ -25,6 +25,7 @@ import pyqtgraph as pg  # After PySide6, or it would pick PyQt where that is ins
 
 _MOST_POINTS = 400
 _PNG_SCALE = 3
+_PREFERRED = Qt.SizeHint.PreferredSize
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,14 @@ class Plot(QWidget):
         self._view.setFrameShape(QFrame.Shape.NoFrame)
         self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self._view.setMinimumHeight(70)
         self._view.viewport().installEventFilter(self)
         self._chart = self._view.getPlotItem()
         self._chart.hideButtons()
         self._chart.setMouseEnabled(False, False)
         self._chart.disableAutoRange()
         self._chart.layout.setContentsMargins(0, 6, 12, 0)
-        self._legend = self._chart.addLegend(offset=(6, 2), verSpacing=-6)
+        self._legend = self._chart.addLegend(verSpacing=-6)
+        self._chart.vb.sigResized.connect(self._place_legend)
         self._drawn: list[object] = []
         self._cursor = pg.InfiniteLine()
         self._cursor.hide()
@@ -201,6 +202,7 @@ class Plot(QWidget):
         points = [(line, *self._thinned(line)) for line in self.lines if np.size(line.x)]
         filled = bool(points or self.bars)
         self._hint.setText("" if filled else self._hint_text)
+        self._view.setMinimumHeight(70 if filled else 40)
         self._export.setEnabled(filled)
         self._chart.setVisible(filled)
         self._legend.setVisible(any(line.name for line in self.lines))
@@ -212,6 +214,31 @@ class Plot(QWidget):
             self._draw_bars()
         for item in self._drawn:
             self._chart.addItem(item)
+        self._place_legend()
+
+    def _place_legend(self) -> None:
+        """Where it hides least of the lines."""
+        if not self._legend.isVisible():
+            return
+        room, size = self._chart.vb.size(), self._legend.effectiveSizeHint(_PREFERRED)
+        (left, right), (bottom, top) = self._chart.vb.viewRange()
+        across = np.linspace(left, right, _MOST_POINTS)
+        curves = (self._thinned(line) for line in self.lines if np.size(line.x))
+        heights = np.array([np.interp(across, *curve, np.nan, np.nan) for curve in curves])
+        x = (across - left) / (right - left) * room.width()
+        y = (top - heights.reshape(-1, len(across))) / (top - bottom) * room.height()
+
+        def hidden(at: QPointF) -> int:
+            beside = (x >= at.x()) & (x <= at.x() + size.width())
+            return int(np.sum(beside & (y >= at.y()) & (y <= at.y() + size.height())))
+
+        spare = room - size
+        places = [
+            QPointF(side * spare.width(), depth * spare.height())
+            for depth in np.linspace(0.03, 0.97, 7)
+            for side in (0.03, 0.97)
+        ]
+        self._legend.anchor((0, 0), (0, 0), min(places, key=hidden))
 
     def _thinned(self, line: Line) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         x, y = np.asarray(line.x), np.asarray(line.y)
@@ -252,7 +279,8 @@ class Plot(QWidget):
         right = max(*values, 1) * 1.03
         self._chart.setRange(xRange=(0, right), yRange=(0.4 - len(values), 0.6), padding=0)
         self._chart.getAxis("bottom").setTicks([_ticks(0, right, False)])
-        self._label_left([(-index, name) for index, (name, _) in enumerate(self.bars)])
+        labels = (f"{name}  {compact(value)}" for name, value in self.bars)
+        self._label_left([(-index, text) for index, text in enumerate(labels)])
 
     def _label_left(self, ticks: list[tuple[float, str]]) -> None:
         widths = [self.fontMetrics().horizontalAdvance(text) for _, text in [*ticks, (0, "100k")]]

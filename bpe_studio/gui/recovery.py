@@ -62,6 +62,7 @@ class Recovery(QObject):
         self._folder = root / secrets.token_hex(8)
         self._lock = _lock_for(self._folder)
         self._copies: dict[OpenModel, Path] = {}
+        self._has_warned = False
         self._saving = Job(self, failed=self._fail, delay=0.2)
         self._loading = Job(self, failed=self.failed.emit)
         state.models_changed.connect(self._keep_up)
@@ -73,7 +74,7 @@ class Recovery(QObject):
             self._folder.mkdir(mode=0o700)
             copies = list(_adopt(self._root, self._folder))
         except OSError as error:
-            self._fail(str(error))
+            self._fail(f"cannot write {self._root}: {error.strerror}")
             return
         if copies:
             self._loading.run(partial(_load, copies), self._reopen)
@@ -113,4 +114,6 @@ class Recovery(QObject):
             self._saving.run(partial(uncopied.full.save, self._copies[uncopied]), self._keep_up)
 
     def _fail(self, message: str) -> None:
-        self.failed.emit(f"A crash would lose models that are not exported: {message}")
+        if not self._has_warned:
+            self._has_warned = True
+            self.failed.emit(f"A crash would lose models that are not exported: {message}")

@@ -10,24 +10,33 @@ from PySide6.QtCore import QObject, Signal
 from bpe_studio.gui.jobs import Job, engine_free
 
 _COMPILING = "Compiling the engine for this computer. This happens once; add a corpus meanwhile."
+_COMPILING_EVERY_TIME = (
+    "Compiling the engine, as at every launch: its cache cannot be written. "
+    "Set NUMBA_CACHE_DIR to a folder that can."
+)
 _LOADED_LATER = ("analysis.vocabulary", "analysis.explanation", "gui.export_dialog")
+
+
+def _wait_for(child: "subprocess.Popen[bytes]") -> Generator[str, None, None]:
+    try:
+        while child.poll() is None:
+            yield _COMPILING
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(0.05)
+    finally:
+        child.terminate()
+        child.wait()
+    yield ""
 
 
 def _prepare() -> Generator[str, None, None]:
     try:
         from bpe_studio import warmup
 
-        if not warmup.is_compiled():
-            child = warmup.compile_in_child()
-            try:
-                while child.poll() is None:
-                    yield _COMPILING
-                    with suppress(subprocess.TimeoutExpired):
-                        child.wait(0.05)
-            finally:
-                child.terminate()
-                child.wait()
-        yield ""
+        if not warmup.can_cache():
+            yield _COMPILING_EVERY_TIME  # A child's work could not be handed over.
+        elif not warmup.is_compiled():
+            yield from _wait_for(warmup.compile_in_child())
         warmup.load()
         for module in _LOADED_LATER:
             importlib.import_module(f"bpe_studio.{module}")

@@ -20,6 +20,7 @@ from bpe_studio.gui.train.panel import TrainPanel
 from bpe_studio.gui.vocabulary.browser import Browser
 from bpe_studio.gui.widgets import (
     Banner,
+    accept_files,
     button,
     column,
     holder,
@@ -30,6 +31,9 @@ from bpe_studio.gui.widgets import (
 )
 
 _ANNOUNCEMENT_MILLISECONDS = 8000
+_FIRST_SIZE = QSize(1440, 900)
+_FRAME = QSize(8, 40)
+"""Room for the title bar and borders, whose size is not known until the window is shown."""
 _SHARES = {"panels": (28, 72), "right": (38, 62), "browser": (67, 33), "inspector": (70, 30)}
 """How each splitter divides its room, until the user drags it."""
 
@@ -51,6 +55,7 @@ class MainWindow(QMainWindow):
         self._open = button("Open…", self._offer_opening)
         self._export = button("Export…", self.export, "primary")
         self._notice = Banner("Window message")
+        self._recovery_notice = Banner("Recovery message")
         self._activity = named(label("", "muted"), "Activity")
         self.setWindowIcon(icon("icon"))
         self.setAcceptDrops(True)
@@ -60,8 +65,8 @@ class MainWindow(QMainWindow):
         self.train.corpora_chosen.connect(self.opener.add_corpora)
         self.opener.began.connect(self._notice.dismiss)
         self.opener.failed.connect(self._notice.add_error)
-        self._recovery.failed.connect(self._notice.add_error)
-        self._recovery.noted.connect(self._notice.show_note)
+        self._recovery.failed.connect(self._recovery_notice.add_error)
+        self._recovery.noted.connect(self._recovery_notice.show_note)
         self.startup.activity.connect(self._activity.setText)
         self.state.announced.connect(self._announce)
         self.state.models_changed.connect(self._refresh)
@@ -74,7 +79,7 @@ class MainWindow(QMainWindow):
         bar = row(self.chooser, self.size_control, row(self._open, self._export), spacing=28)
         bar.setStretch(1, 1)
         bar.setContentsMargins(6, 0, 0, 0)
-        layout = column(bar, self._notice, panels)
+        layout = column(bar, self._recovery_notice, self._notice, panels)
         layout.setContentsMargins(8, 2, 8, 0)
         layout.setStretchFactor(panels, 1)
         self.setCentralWidget(holder(layout))
@@ -107,14 +112,10 @@ class MainWindow(QMainWindow):
             each.setSizes([100 * share for share in _SHARES[each.objectName()]])
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.setDropAction(Qt.DropAction.CopyAction)
-            event.accept()
+        accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_paths(url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile())
-        event.setDropAction(Qt.DropAction.CopyAction)  # After a move, the source deletes the file.
-        event.accept()
+        self.open_paths(accept_files(event))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_quit():
@@ -133,8 +134,11 @@ class MainWindow(QMainWindow):
         if self.train.run.running:
             answers = ["Stop and keep", "Discard and quit"]
             detail = "Stopping keeps the merges so far as a model that you can export."
-            answer = dialogs.ask(self, "Training has not finished.", detail, answers)
-            if answer != answers[1]:
+            if not (has_merges := self.state.snapshot is not None):
+                answers, detail = answers[1:], "It has no merges to keep yet."
+            question = "Training has not finished."
+            answer = dialogs.ask(self, question, detail, answers, default=has_merges)
+            if answer != answers[-1]:
                 if answer is not None:
                     self.train.run.stop()
                 return False
@@ -157,7 +161,8 @@ class MainWindow(QMainWindow):
 
     def _restore_layout(self) -> None:
         settings = QSettings()
-        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        room = self.screen().availableSize() - _FRAME
+        self.resize(room.boundedTo(_FIRST_SIZE))
         self.reset_layout()
         if isinstance(geometry := settings.value("layout/window"), QByteArray):
             self.restoreGeometry(geometry)

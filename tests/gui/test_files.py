@@ -207,7 +207,7 @@ def test_an_unexported_model_comes_back_after_a_crash(launch, tmp_path):
     (model,) = first.state.models
     assert not model.saved and model.name.startswith("sample")
     assert model.full.merges == bpe_studio.train(SAMPLE_CORPUS).merges
-    assert "Recovered" in first["Window message"].text()
+    assert "Recovered" in first["Recovery message"].text()
     assert launch().state.models == ()
     first.will_answer("Discard and quit")
     assert first.window.close()
@@ -221,3 +221,29 @@ def test_the_copy_for_recovery_is_private_and_goes_once_exported(trained, launch
     trained.activate()
     export(trained, tmp_path / "out")
     assert not copy.exists()
+
+
+def test_a_recovery_and_a_failed_opening_are_both_told(trained, launch, folder, tmp_path):
+    (lock,) = (tmp_path / ".data").rglob("*.lock")
+    shutil.copytree(lock.with_suffix(""), lock.parent / "left-by-a-crash")
+    (folder / "merges.json").write_text("[")
+    app = launch(folder)
+    assert "Recovered" in app["Recovery message"].text()
+    assert "merges.json" in app["Window message"].text()
+
+
+def test_an_unwritable_data_folder_is_told_once(launch, folder, tmp_path):
+    (tmp_path / ".data").write_text("a file in the folder's place")
+    app = launch(folder)
+    app.click("Try the sample")
+    app.settle()
+    (warning,) = app["Recovery message"].text().splitlines()
+    assert "A crash would lose" in warning and ".data" in warning and "Errno" not in warning
+
+
+def test_a_smaller_size_is_offered_a_folder_of_its_own(trained):
+    trained.type("Size shown", "400")
+    trained.click("Export")
+    trained.settle()
+    assert trained["Folder"].text().endswith(f"{trained.state.current.name}-at-400")
+    trained.click("Cancel")

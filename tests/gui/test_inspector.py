@@ -236,3 +236,7 @@ def test_the_html_export_holds_the_very_text(app, tmp_path, monkeypatch):
     page = Page()
     page.feed(path.read_text(encoding="utf-8"))
     assert page.text == text + "\n" and "script" not in page.tags
+
+
+def test_a_tab_is_a_few_characters_wide(app):
+    assert app[TEXT].tabStopDistance() <= app[TEXT].fontMetrics().horizontalAdvance("0000")

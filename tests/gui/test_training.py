@@ -311,3 +311,18 @@ def test_the_plot_names_a_merge_and_a_click_selects_it(app, corpus):
     app.wait(lambda: f"{left} + {right}".replace("Ġ", "·") in plot.readout.text())
     QTest.mouseClick(canvas, LEFT, PLAIN, QPoint(canvas.width() - 2, 30))
     assert app.state.selected_token == len(tokenizer) - 1
+
+
+def test_a_bad_source_is_told_once_with_its_options_in_view(app, corpus, tmp_path):
+    bad = tmp_path / "old.txt"
+    bad.write_bytes(b"tea caf\xe9 tea")
+    app.drop(bad, corpus)
+    assert app.train() is None
+    assert "old.txt" in app["Training message"].text() and not app["Corpus message"].isVisible()
+    assert app["Corpus"].currentRow() == 0
+    app.wait(lambda: app["Encoding"].visibleRegion().boundingRect() == app["Encoding"].rect())
+
+    bad.write_text("tea café tea", "utf-8")
+    assert app.train() is not None
+    assert app["Corpus preview"].toPlainText() == "tea café tea"
+    assert not app["Corpus message"].isVisible()

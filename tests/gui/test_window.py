@@ -128,3 +128,35 @@ def test_a_first_launch_compiles_in_a_child_while_the_window_works(
 def test_the_window_opens_without_numba():
     code = "import sys, bpe_studio.gui.app; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_without_a_cache_the_engine_is_compiled_once_and_the_window_says_why(
+    qtbot, tmp_path, monkeypatch
+):
+    compiled, children = threading.Event(), []
+    monkeypatch.setattr(warmup, "can_cache", lambda: False)
+    monkeypatch.setattr(warmup, "is_compiled", lambda: False)
+    monkeypatch.setattr(warmup, "compile_in_child", lambda: children.append("started"))
+    monkeypatch.setattr(warmup, "load", lambda: compiled.wait(10))
+    window = MainWindow(tmp_path)
+    qtbot.addWidget(window)
+    window.start()
+    qtbot.waitUntil(lambda: "NUMBA_CACHE_DIR" in find(window, "Activity").text())
+    compiled.set()
+    qtbot.waitUntil(lambda: not find(window, "Activity").text())
+    assert not children
+
+
+def test_the_first_window_leaves_room_for_its_title_bar(qtbot, tmp_path):
+    window = MainWindow(tmp_path)
+    qtbot.addWidget(window)
+    assert window.height() <= window.screen().availableSize().height() - 30
+
+
+def test_a_search_leads_to_its_results_by_keyboard(app, sample_tokenizer):
+    app.show(sample_tokenizer)
+    for key, token_id in ("Return", 300), ("Down", 400):
+        app.press("Ctrl+F")
+        app.paste("Search vocabulary", str(token_id))
+        app.press(key)
+        assert app["Vocabulary"].hasFocus() and app.state.selected_token == token_id

@@ -53,6 +53,11 @@ class TokenText(PagedEdit):
         self.viewport().setMouseTracking(True)
         self.edited.connect(self._patch)
 
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange:  # Qt's 80 pixels push code off the line.
+            self.setTabStopDistance(self.fontMetrics().horizontalAdvance("000"))
+
     def set_text(self, text: str) -> None:
         self.set_tokens(None)
         super().set_text(text)

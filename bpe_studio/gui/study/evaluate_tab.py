@@ -28,7 +28,7 @@ from bpe_studio.gui.wording import counted
 
 if TYPE_CHECKING:
     from bpe_studio.analysis.evaluation import EvaluationReport
-    from bpe_studio.analysis.metrics import Evaluation
+    from bpe_studio.analysis.metrics import Curve, Evaluation
     from bpe_studio.tokenizer import Tokenizer
 
 _AS_NEEDED, _NEVER = Qt.ScrollBarPolicy.ScrollBarAsNeeded, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
@@ -46,6 +46,7 @@ _METRICS = (
     _Metric("model", "Model", 110, "", "At the size that the slider showed."),
     _Metric("source", "Source", 90, "", "A file or folder."),
     _Metric("bytes_per_token", "Bytes/\ntoken", 58, ".2f", "UTF-8 bytes. Higher is cheaper."),
+    _Metric("tokens", "Tokens", 92, ",", "The length of the encoded source."),
     _Metric("characters_per_token", "Chars/\ntoken", 58, ".2f", "Code points. Higher is cheaper."),
     _Metric("tokens_per_word", "Tokens/\nword", 62, ".2f", "Words lie between whitespace."),
     _Metric("vocabulary_used", "Vocab.\nused", 60, ".1%", "The share of tokens that occur."),
@@ -54,7 +55,6 @@ _METRICS = (
     _Metric("unknown_tokens", "Unknown\ncharacters", 88, ",", "Those encoded as <unk>."),
     _Metric("dropped_bytes", "Dropped\nbytes", 84, ",", "Text that no token stands for."),
     _Metric("vocab_size", "Vocab.\nsize", 70, ",", "All tokens, special ones too."),
-    _Metric("tokens", "Tokens", 100, ",", "The length of the encoded source."),
     _Metric("bytes", "Bytes", 110, ",", "The length of the source's text in UTF-8."),
 )
 
@@ -76,6 +76,18 @@ def _evaluate(
     return evaluation_steps(models, open_sources(sources), specials=specials, curves=True)
 
 
+def _base_size(tokenizer: Tokenizer) -> int:
+    """The size of the model that this one extends, or else its own."""
+    history = tokenizer.model.history
+    extends = history is not None and len(history.counts) > len(history.saved)
+    return len(tokenizer) - (len(history.saved) if history and extends else 0)
+
+
+def _line_from(start: float, curve: Curve, name: str) -> Line:
+    sizes = np.unique(np.maximum(curve.sizes, start))
+    return Line(sizes, np.interp(sizes, curve.sizes, curve.bytes_per_token), name)
+
+
 def _export(rows: Sequence[Evaluation], path: Path) -> None:
     from bpe_studio.analysis.evaluation import write_evaluation_csv
 
@@ -88,6 +100,7 @@ class EvaluateTab(CorpusTab):
         self._results: tuple[Evaluation, ...] = ()
         self._listed: list[Evaluation] = []
         self._source_names: dict[str, str] = {}
+        self._base_sizes: dict[str, int] = {}
         self._models = ModelPicker(state, "Models to evaluate")
         columns = [Column(one.title, one.width, numeric=bool(one.style)) for one in _METRICS]
         self._rows = _MetricRows(self, columns)
@@ -139,6 +152,7 @@ class EvaluateTab(CorpusTab):
         sources = self._held_out.sources
         paths = [source.path for source in sources]
         self._source_names = dict(zip(map(str, paths), short_names(paths), strict=True))
+        self._base_sizes = {name: _base_size(tokenizer) for name, tokenizer in models}
         self._notice.dismiss()
         self._status.setText("Evaluating…")
         self._show(())
@@ -188,16 +202,25 @@ class EvaluateTab(CorpusTab):
         results.sort(key=lambda one: -one.vocab_size)
         return [one for one in results if one.source == source]
 
+    def _first_size(self, plotted: list[Evaluation]) -> float:
+        """Where the plot starts. An extension's new tokens would otherwise fill only a sliver."""
+        sizes = [self._base_sizes[one.model] for one in plotted]
+        least, most = min(sizes, default=0), max((one.vocab_size for one in plotted), default=0)
+        is_extension = any(self._base_sizes[one.model] < one.vocab_size for one in plotted)
+        return least - (most - least) / 4 if is_extension else 0
+
     def _plots_current(self) -> bool:
         current = self._state.current
         return current is not None and any(one.model == current.name for one in self._plotted())
 
     def _draw(self) -> None:
         by_model = len({one.model for one in self._results}) > 1
+        plotted = self._plotted()
+        start = self._first_size(plotted)
         self._plot.set_lines(
             [
-                Line(one.curve.sizes, one.curve.bytes_per_token, shortened(name, 24))
-                for one in self._plotted()
+                _line_from(start, one.curve, shortened(name, 24))
+                for one in plotted
                 if one.curve and (name := one.model if by_model else self._source_names[one.source])
             ]
         )
@@ -225,4 +248,4 @@ class EvaluateTab(CorpusTab):
     def _ask_export(self) -> None:
         if path := dialogs.choose_save_path(self, "Export the evaluation", "evaluation.csv"):
             work = partial(_export, tuple(self._listed), path)
-            self._exporting.run(work, partial(self._announce_export, path))
+            self._exporting.run(work, partial(self._state.announce_export, path))

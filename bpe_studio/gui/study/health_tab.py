@@ -238,4 +238,4 @@ class HealthTab(CorpusTab):
         path = dialogs.choose_save_path(self, "Export these tokens", "tokens.csv")
         if path and findings is not None and ids is not None:
             work = partial(_export, findings, ids, path)
-            self._exporting.run(work, partial(self._announce_export, path))
+            self._exporting.run(work, partial(self._state.announce_export, path))

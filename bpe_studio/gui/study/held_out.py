@@ -15,7 +15,7 @@ from bpe_studio.gui.state import CorpusSource, State
 from bpe_studio.gui.study.parts import MenuButton, Tab, menu_text
 from bpe_studio.gui.study.reading_dialog import ask_how_to_read
 from bpe_studio.gui.train.source_details import skipped_summary
-from bpe_studio.gui.widgets import ElidedLabel, Notice, button, column, named, row
+from bpe_studio.gui.widgets import ElidedLabel, Notice, accept_files, button, column, named, row
 from bpe_studio.gui.wording import counted
 from bpe_studio.progress import Progress
 
@@ -101,9 +101,6 @@ class CorpusTab(Tab):
         self._status.clear()
         self._notice.show_error(message)
 
-    def _announce_export(self, path: Path, _: None) -> None:
-        self._state.announced.emit(f"Exported {path.name}.")
-
     def _show_busy(self, busy: bool) -> None:
         had_focus = (self._start if busy else self._stop).hasFocus()
         self._bar.setValue(0)
@@ -160,10 +157,7 @@ class CorpusTab(Tab):
         self._held_out.set_sources(())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
+        accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        urls = event.mimeData().urls()
-        self._held_out.add(Path(url.toLocalFile()) for url in urls if url.isLocalFile())
-        event.acceptProposedAction()
+        self._held_out.add(map(Path, accept_files(event)))

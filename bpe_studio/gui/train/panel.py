@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
@@ -32,6 +33,8 @@ SAMPLE_TEXT = (
 )
 _LATEST_SHOWN = 8
 _PROGRESS_STEPS = 1000
+_LAYOUT_MILLISECONDS = 30
+"""Scrolling waits until the layout has made room."""
 
 
 class _LatestMerges(QWidget):
@@ -98,8 +101,8 @@ class TrainPanel(Card):
 
         self._settings.more.toggled.connect(self._bring_up_settings)
         self.run.changed.connect(self._refresh)
-        self.run.failed.connect(self._notice.show_error)
-        self.run.ended.connect(self._show_skipped)
+        self.run.failed.connect(self._show_failure)
+        self.run.ended.connect(self._show_what_was_read)
         self.sources.look_changed.connect(self._preview_split)
         state.sources_changed.connect(self._follow_sources)
         state.tokenizer_changed.connect(self._show_latest)
@@ -161,8 +164,8 @@ class TrainPanel(Card):
             self._notice.show_error(str(error))
 
     def _bring_up_settings(self, unfolded: bool) -> None:
-        if unfolded:  # Once the layout has made room for them.
-            QTimer.singleShot(30, self, self._scroll_to_settings)
+        if unfolded:
+            QTimer.singleShot(_LAYOUT_MILLISECONDS, self, self._scroll_to_settings)
         else:
             self._scroll.verticalScrollBar().setValue(0)
 
@@ -180,7 +183,15 @@ class TrainPanel(Card):
         look = self.sources.look
         self._settings.set_sample(look.text if look and not look.is_counts else "")
 
-    def _show_skipped(self, report: Report) -> None:
+    def _show_failure(self, message: str) -> None:
+        self._notice.show_error(message)
+        if self.sources.select_by_problem(message):
+            options = self._details.offer_options()
+            scroll = partial(self._scroll.ensureWidgetVisible, options, 0, 20)
+            QTimer.singleShot(_LAYOUT_MILLISECONDS, self, scroll)
+
+    def _show_what_was_read(self, report: Report) -> None:
+        self.sources.look_again()
         self._details.show_skipped(report.skipped)
 
     def _refresh(self) -> None:

@@ -115,6 +115,7 @@ class TrainingRun(QObject):
         seconds, self.report = self._seconds(), report
         self.running = self.paused = False
         if report is None or report.tokenizer is None:
+            self.report = None
             self._state.end_training(None)
             self._set_status("Stopped before the first merge, so there is no new model.")
             return

@@ -90,6 +90,12 @@ class SourceDetails(QWidget):
     def forget_skipped(self) -> None:
         self.show_skipped(Skipped())
 
+    def offer_options(self) -> QWidget:
+        """For a problem that is now told elsewhere. Gives the options, to be scrolled to."""
+        self._problem.dismiss()
+        self._fold.setChecked(True)
+        return self._encoding
+
     def _apply(self) -> None:
         source = self._sources.source
         if source is not None:

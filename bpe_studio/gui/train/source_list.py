@@ -111,6 +111,20 @@ class SourceList(QListWidget):
     def remove_selected(self) -> None:
         self.replace_selected()
 
+    def look_again(self) -> None:
+        """At the sources with a problem, which may have been mended on disk."""
+        self._looks = {key: look for key, look in self._looks.items() if not look.problem}
+        if self._looking_at is None:
+            self._look_at_next()
+
+    def select_by_problem(self, problem: str) -> bool:
+        for row, source in enumerate(self._state.sources):
+            look = self._looks.get((source.path, source.options))
+            if look and look.problem == problem:
+                self.setCurrentRow(row)
+                return True
+        return False
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self.remove_selected()

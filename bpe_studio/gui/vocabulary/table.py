@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QWidget
 
 from bpe_studio.gui import dialogs
@@ -99,6 +99,9 @@ class VocabularyPanel(QWidget):
         self.setLayout(column(tools, self._notice, self._view, spacing=4, margin=8))
 
         self.search.textChanged.connect(self._search)
+        for key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Down):
+            shortcut = QShortcut(key, self.search, self._go_to_results)
+            shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
         self._regex.toggled.connect(self._search)
         self._kind.activated.connect(self._search)
         self._header.sortIndicatorChanged.connect(self._search)
@@ -125,10 +128,7 @@ class VocabularyPanel(QWidget):
         if listing and (path := dialogs.choose_save_path(self, "Export tokens", "vocabulary.csv")):
             table, ids, usage = listing
             work = partial(write_vocabulary_csv, table, ids, path, usage=usage)
-            self._exporting.run(work, partial(self._announce_export, path))
-
-    def _announce_export(self, path: Path, _: None) -> None:
-        self._state.announced.emit(f"Exported {path.name}.")
+            self._exporting.run(work, partial(self._state.announce_export, path))
 
     def _descending(self) -> bool:
         return self._header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
@@ -173,6 +173,11 @@ class VocabularyPanel(QWidget):
     def _search(self) -> None:
         self._list()
         self._view.scrollToTop()
+
+    def _go_to_results(self) -> None:
+        if self._rows.rowCount():
+            self._view.setCurrentIndex(self._rows.index(0, 0))
+            self._view.setFocus()
 
     def _list(self) -> None:
         shown, full, usage = self._state.tokenizer, self._state.full_tokenizer, self._state.usage

@@ -5,6 +5,7 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QGraphicsView, QLineEdit
 
+from bpe_studio import train_from_texts
 from tests.analysis.samples import HELD_OUT, TEXT, by_merges, tokenizer, write
 from tests.gui.driver import LEFT, cells
 
@@ -118,4 +119,27 @@ def test_in_the_whole_window_on_the_training_corpus(app, tmp_path):
     app.click("Evaluate")
     app.settle()
     [row] = cells(app["Evaluation"])
-    assert row[-2] == f"{len(trained.encode(TEXT)):,}"
+    assert row[3] == f"{len(trained.encode(TEXT)):,}"
+
+
+def test_dropped_files_are_never_moved(tab, tmp_path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(write(tmp_path, "a.txt", TEXT))])
+    actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+    details = QPointF(5, 5), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier
+    for event in QDragEnterEvent(*details), QDropEvent(*details):
+        assert event.proposedAction() == Qt.DropAction.MoveAction
+        QApplication.sendEvent(tab["Evaluate"].parent(), event)
+        assert event.isAccepted() and event.dropAction() == Qt.DropAction.CopyAction
+
+
+def test_an_extension_fills_the_plot(tab, tmp_path):
+    base = tokenizer()
+    extended = train_from_texts([HELD_OUT] * 2, base=base, merges=8)
+    tab.open(base=base, extended=extended)
+    tab.add_files("Evaluation corpora", write(tmp_path, "a.txt", HELD_OUT))
+    evaluate(tab)
+    longer, shorter = tab["Compression by size plot"].lines
+    assert (longer.x[0], shorter.x[-1], longer.x[-1]) == (len(base) - 2, len(base), len(base) + 8)
+    tokens = len(base.truncated(len(base) - 2).encode(HELD_OUT))
+    assert longer.y[0] == shorter.y[0] == pytest.approx(len(HELD_OUT.encode()) / tokens)
