@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,9 @@ class Inputs:
         text = Path(corpus).read_bytes().decode()
 
         def cut(step):
-            return [text[start : start + step] for start in range(0, len(text), step)]
+            """Records of about this length. They begin at a space, so no word is cut."""
+            starts = {text.find(" ", place) for place in range(step, len(text), step)} - {-1}
+            return [text[start:end] for start, end in pairwise([0, *sorted(starts), len(text)])]
 
         def json_lines(records):
             return "".join(

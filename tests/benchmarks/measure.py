@@ -122,32 +122,58 @@ def train_exactly(tool, path, split, expression):
     )
 
 
+def read_files(tool, path):
+    return lambda: sum(len(file.read_bytes()) for file in Path(path).iterdir()), lambda _: None
+
+
 def count(tool, path):
-    """Sums up as the share of counting's processor time that no thread can share."""
+    """Sums up as the share of the processor time that is not in the steps that threads share."""
     studio()
+    from bpe_studio.corpus.stream import Stream
     from bpe_studio.progress import run_to_end
+    from bpe_studio.training import counts
     from bpe_studio.training.options import TrainingOptions
     from bpe_studio.training.sources import OpenSources, Source
 
-    def run():
-        own, everyone = time.thread_time(), time.process_time()
-        run_to_end(OpenSources([Source(Path(path))], TrainingOptions(split="gpt2")).count())
-        return (time.thread_time() - own) / (time.process_time() - everyone)
+    shared = []
 
-    return run, lambda share: f"{share:.1%} serial"
+    def timed(function):
+        def call(*arguments, **options):
+            start = time.thread_time()
+            result = function(*arguments, **options)
+            shared.append(time.thread_time() - start)
+            return result
+
+        return call
+
+    def run(file):
+        shared.clear()
+        start = time.process_time()
+        run_to_end(OpenSources([Source(Path(file))], TrainingOptions(split="gpt2")).count())
+        return 1 - sum(shared) / (time.process_time() - start)
+
+    for owner, name in [(counts, "count_pieces"), (counts, "with_room"), (Stream, "_checked")]:
+        setattr(owner, name, timed(getattr(owner, name)))
+    run(TINY)
+    return lambda: run(path), lambda share: f"{share:.1%} serial"
 
 
 def encode_file(tool, model, path, **options):
     tokenizer, _, _ = opened(tool, model)
-    if tool == "ours":
-        return lambda: tokenizer.encode_file(path, **options), digest
-    parallel = options.get("threads") != 1
-    return lambda: tokenizer.encode_files([path], parallel=parallel), joined_digest
+
+    def run(file):
+        if tool == "ours":
+            return tokenizer.encode_file(file, **options)
+        return tokenizer.encode_files([str(file)], parallel=options.get("threads") != 1)
+
+    run(TINY)
+    return lambda: run(path), digest if tool == "ours" else joined_digest
 
 
 def encode_batch(tool, model, path):
     _, _, many = opened(tool, model)
     lines = read(path).splitlines(keepends=True)
+    many([SENTENCE] * 2)
     return lambda: many(lines), lambda arrays: joined_digest(map(list, arrays[::50]))
 
 

@@ -179,6 +179,8 @@ class Benchmark:
         plain = {"task": "train", "path": self.first, **GPT2}
         for name, path in self.inputs.formats(self.first).items():
             self.against(name, plain | {"path": path}, "plain text", plain)
+            if Path(path).is_dir():
+                self.alone("just reading those files", "read_files", path=path)
 
     def sizes(self):
         for size in (1000, MEGABYTE, 100 * MEGABYTE, 1000 * MEGABYTE):
