@@ -77,12 +77,12 @@ class Workspace:
             self._reserve(size + size // 4)
         window, rules = self._window, self._rules
         window.cursor.fill(0)
-        while (
-            count := kernel(text, scanner, window, rules, self._cache, self._out, token_ends)
-        ) < 0:
+        while True:
+            count = kernel(text, scanner, window, rules, self._cache, self._out, token_ends)
+            if count >= 0:
+                return self._ids[:count]
             check_window(window)
             self._make_room()
-        return self._ids[:count]
 
     def encode_one(self, data: bytes, scanner: Scanner) -> NDArray[Any]:
         self._end[0] = len(data)
@@ -94,7 +94,7 @@ class Workspace:
 
     def _reserve(self, size: int) -> None:
         self._capacity, self._window = size, new_window(size)
-        # A one-byte word and its marker are two IDs, but then a separator or a segment has none.
+        # An ID for each byte is enough: a marker takes the place of the space or gap after it.
         self._ids = np.empty(size + PADDING, f"u{self._rules.id_bytes}")
         self._out = self._ids.view(np.uint8)
 

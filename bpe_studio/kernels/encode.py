@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s, Text
 from bpe_studio.kernels.intrinsics import copy_bytes, load_word, raw, store_word
-from bpe_studio.kernels.pieces import NEW, VALUE, PieceTable, has_room, locate, next_group
+from bpe_studio.kernels.pieces import NEW, VALUE, PieceTable, has_room, is_gap, locate, next_group
 from bpe_studio.kernels.ranks import Chain, Ranks, add_job, chain_room, collect_job, merge_jobs
 from bpe_studio.kernels.runtime import inline, kernel, routine
 from bpe_studio.kernels.scan import (
@@ -138,7 +138,7 @@ def encode_text(
             for offset in range(0, size, PADDING):
                 copy_bytes(target, written + offset, spill, start + offset, PADDING)
             written += size
-            if size == 0 and window.starts[first + index] == window.ends[first + index]:
+            if size == 0 and is_gap(window, first + index):
                 token_ends[cursor[FINISHED_SEGMENTS]] = written // rules.id_bytes
                 cursor[FINISHED_SEGMENTS] += 1
         cursor[WRITTEN] = written
@@ -158,9 +158,9 @@ def remember_tokens(
             return False
         locate(cache.table, window.text, (window.starts, window.ends), first, count)
         for index in range(count):
-            is_gap = window.starts[first + index] == window.ends[first + index]
+            gap = is_gap(window, first + index)
             cache.chain.ids[0] = ids[cursor[FINISHED_SEGMENTS]]
-            _remember(cache, cache.table.scratch[index], 0, 1 - is_gap, rules.id_bytes)
-            cursor[FINISHED_SEGMENTS] += is_gap
+            _remember(cache, cache.table.scratch[index], 0, 1 - gap, rules.id_bytes)
+            cursor[FINISHED_SEGMENTS] += gap
         cursor[NEXT_PIECE] += count
     return True

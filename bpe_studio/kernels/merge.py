@@ -151,11 +151,8 @@ def _replace(
             cells[place] = cells[place + width - 1] = cell ^ left | new
             used = _note(neighbours, touched, used, before, weight)
             used = _note(neighbours, touched, used, after, weight)
-            sites[3 * replaced], sites[3 * replaced + 1], sites[3 * replaced + 2] = (
-                place,
-                before,
-                after,
-            )
+            site = 3 * replaced
+            sites[site], sites[site + 1], sites[site + 2] = place, before, after
             replaced += 1
             saved += weight
     return replaced, used, saved
@@ -172,13 +169,13 @@ def _keys(record: int, left: int, right: int, new: int) -> tuple[int, int, int]:
 
 @inline
 def _update_pairs(loop: Loop, pairs: Pairs, used: int, free: tuple[int, int], new: int) -> None:
-    """Applies the records, and leaves in each the start of its new pair's slice."""
+    """Applies the records, and leaves in each the start of its new pair's slice.
+
+    `free` is the merged pair's own slice, which new pairs take as far as they fit.
+    """
     neighbours, touched = raw(loop.neighbours), raw(loop.touched)
-    slots, mask, lengths = (
-        raw(pairs.slots),
-        len(pairs.slots) - PAIR_WORDS,
-        raw(loop.tokens.byte_lengths),
-    )
+    slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
+    lengths = raw(loop.tokens.byte_lengths)
     left, right = loop.tokens.keys[new] >> TOKEN_BITS, loop.tokens.keys[new] & TOKEN_MASK
     free_start, free_end = free
     # In "abab" the first merge makes (new, a), and the second takes it back.
@@ -236,10 +233,8 @@ def _name_token(loop: Loop, names: Names, left: int, right: int, new: int) -> bo
     """Joins two names. False if there is no room."""
     offsets = names.offsets
     right = NOTHING if right == loop.marker else right
-    left_length, right_length = (
-        offsets[left + 1] - offsets[left],
-        offsets[right + 1] - offsets[right],
-    )
+    left_length = offsets[left + 1] - offsets[left]
+    right_length = offsets[right + 1] - offsets[right]
     middle = offsets[new] + left_length
     end = middle + (loop.name_separator != 0) + right_length
     loop.state[WANTED_NAME_BYTES] = end
@@ -255,16 +250,12 @@ def _name_token(loop: Loop, names: Names, left: int, right: int, new: int) -> bo
 @kernel
 def merge_pairs(loop: Loop, pairs: Pairs, most_tokens: int, budget: int) -> int:
     """Merges until there are `most_tokens`, or until about `budget` places have been visited."""
-    tokens, state = loop.tokens, loop.state
+    tokens, state, slots = loop.tokens, loop.state, pairs.slots
     while state[TOKENS] < most_tokens and budget > 0:
         slot = best_pair(pairs)
         if slot < 0:
             return EXHAUSTED
-        key, start, places = (
-            pairs.slots[slot + KEY],
-            pairs.slots[slot + START],
-            pairs.slots[slot + LENGTH],
-        )
+        key, start, places = slots[slot + KEY], slots[slot + START], slots[slot + LENGTH]
         left, right, new = key >> TOKEN_BITS, key & TOKEN_MASK, state[TOKENS]
         length = tokens.byte_lengths[left] + tokens.byte_lengths[right]
         if length > loop.max_token_bytes:
@@ -281,7 +272,7 @@ def merge_pairs(loop: Loop, pairs: Pairs, most_tokens: int, budget: int) -> int:
         _prefetch_best(loop, pairs, _SLOT)
         tokens.widths[new] = tokens.widths[left] + tokens.widths[right]
         tokens.byte_lengths[new], tokens.keys[new] = length, key
-        tokens.counts[new] = pairs.slots[slot + COUNT]
+        tokens.counts[new] = slots[slot + COUNT]
         replaced, used, tokens.saved[new] = _replace(loop, start, start + places, left, right, new)
         _prefetch_best(loop, pairs, _SLICE)
         _update_pairs(loop, pairs, used, (start, start + places), new)

@@ -96,16 +96,18 @@ def _home(head: int, tail: int, mask: int) -> int:
 
 
 @inline
+def _hash_sixteen(text: Any, start: int, state: int) -> int:
+    return int(
+        mix(load_word(text, start) ^ _SALT, load_word(text, start + 8) ^ _OTHER_SALT ^ state)
+    )
+
+
+@inline
 def _long_hash(text: Any, start: int, end: int) -> int:
     state = end - start
-    while start + 16 < end:
-        state = mix(
-            load_word(text, start) ^ _SALT, load_word(text, start + 8) ^ _OTHER_SALT ^ state
-        )
-        start += 16
-    return int(
-        mix(load_word(text, end - 16) ^ _SALT, load_word(text, end - 8) ^ _OTHER_SALT ^ state)
-    )
+    for place in range(start, end - 16, 16):
+        state = _hash_sixteen(text, place, state)
+    return _hash_sixteen(text, end - 16, state)
 
 
 @inline
@@ -164,9 +166,8 @@ def locate(
         length = min(ends[first + index] - start, SHORT_BYTES + 1)
         stamp_two_words(scratch, _KEYS + 2 * index, text, start, _STAMPS + 4 * length)
     for index in range(count):
-        scratch[index] = slot = _home(
-            scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index], mask
-        )
+        slot = _home(scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index], mask)
+        scratch[index] = slot
         prefetch(slots, slot)
 
     # Most pieces are short and in their first slot. The rest are listed, without a branch.
@@ -180,13 +181,9 @@ def locate(
         start, end = starts[first + index], ends[first + index]
         if end - start > SHORT_BYTES:
             head, tail = _long_hash(text, start, end), _LONG | (end - start) << _PLACE_BITS
-            slot = _home(head, tail, mask)
-            scratch[index], scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index] = (
-                slot,
-                head,
-                tail,
-            )
-            prefetch(slots, slot)
+            scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index] = head, tail
+            scratch[index] = _home(head, tail, mask)
+            prefetch(slots, scratch[index])
         prefetch(slots, scratch[index] + SLOT_WORDS)
 
     before, used = table.state[USED_SLOTS], raw(table.state)
@@ -203,6 +200,11 @@ def next_group(window: Window) -> tuple[int, int, int]:
     first = window.cursor[NEXT_PIECE]
     count = min(GROUP, window.cursor[PIECES] - first)
     return first, count, window.ends[first + count - 1] - window.starts[first]
+
+
+@inline
+def is_gap(window: Window, piece: int) -> bool:
+    return bool(window.starts[piece] == window.ends[piece])
 
 
 @kernel
@@ -225,9 +227,7 @@ def count_pieces(
         else:
             for index in range(count):
                 slots[found[index] + VALUE] += weights[cursor[FINISHED_SEGMENTS]]
-                cursor[FINISHED_SEGMENTS] += (
-                    window.starts[first + index] == window.ends[first + index]
-                )
+                cursor[FINISHED_SEGMENTS] += is_gap(window, first + index)
         cursor[NEXT_PIECE] += count
     return True
 

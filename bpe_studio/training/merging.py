@@ -160,8 +160,8 @@ class Merger:
         most_places = int(self._pairs.slots[LENGTH::PAIR_WORDS].max())
         scraps = range(0, (len(ranges) + 1) * 2 * layout.CELLS_PER_LINE, 2 * layout.CELLS_PER_LINE)
         self._state[merge.ARENA_END] = layout.queue_pairs(self._pairs, scraps[-1])
-        # New pairs on one side of a merge fit in the merged pair's slice; the other side's add up
-        # to at most one for each cell. Room that is never reached costs nothing.
+        # Each replacement lists two new places, and there is at most one for each cell. Room that
+        # is never reached costs nothing.
         arena = np.empty(self._state[merge.ARENA_END] + 2 * size, np.uint32)
         for part, scrap in zip(ranges, scraps, strict=False):
             layout.share_slices(self._pairs, part.pairs.slots, scrap)
