@@ -1,5 +1,6 @@
 """Listing the pieces of a batch, by the compiled scanner or by `regex`."""
 
+import threading
 from array import array
 
 import numpy as np
@@ -16,6 +17,9 @@ _PATIENCE_PER_CHARACTER = 4e-6
 """About twenty times what an ordinary pattern takes."""
 _FIRST_ROOM = 1 << 22
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
+
+_one_at_a_time = threading.Lock()
+"""`regex` drops and retakes the GIL for each match, so two threads are slower than one."""
 
 
 def scanned(batch: Batch, scanner: Scanner) -> Batch:
@@ -36,7 +40,8 @@ def split_batch(batch: Batch, split: Split, context: bytes = b"") -> Batch:
         return scanned(batch, compile_split(split))
     texts = [segment.decode(errors="surrogateescape") for segment in batch.segments()]
     behind = context.decode(errors="ignore") if texts and batch.starts[0] == 0 else ""
-    cuts = _match_bounds(split.pattern, texts, behind)
+    with _one_at_a_time:
+        cuts = _match_bounds(split.pattern, texts, behind)
     lengths = batch.ends - batch.starts
     bounds = _byte_offsets("".join(texts), int(lengths.sum()), cuts)
     # So far the segments were taken as lying end to end.
