@@ -52,9 +52,8 @@ def parse_ids(text: str, source: str) -> NDArray[np.int64]:
 
 def id_spans(text: str) -> NDArray[np.int64]:
     """Where the IDs that `parse_ids` reads lie: a row of starts, and a row of ends."""
-    return (
-        np.array([word.span() for word in _WORD.finditer(text)], np.int64).reshape(-1, 2).T.copy()
-    )
+    spans = [word.span() for word in _WORD.finditer(text)]
+    return np.array(spans, np.int64).reshape(-1, 2).T.copy()
 
 
 def _spellings(ids: Ids) -> NDArray[np.uint64]:

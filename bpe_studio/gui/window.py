@@ -84,6 +84,7 @@ class MainWindow(QMainWindow):
         layout.setStretchFactor(panels, 1)
         self.setCentralWidget(holder(layout))
         self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setContentsMargins(8, 0, 8, 0)
         self.statusBar().addPermanentWidget(self._activity)
         self.inspector.editor.setFocus()
 

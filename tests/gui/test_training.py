@@ -135,6 +135,17 @@ def test_stop_while_counting_leaves_the_model_as_it_was(app, gate, corpus, sampl
     app.click("Stop")
     app.settle()
     assert app.state.tokenizer is sample_tokenizer and len(app.state.models) == 1
+    assert app["Training progress"].value() == 0
+
+
+def test_closing_while_counting_offers_nothing_to_keep(app, gate, corpus):
+    gate.phase, answers = "counting", []
+    app.drop(corpus)
+    app.click("Train")
+    app.wait(lambda: gate.yields)
+    app.when_dialog(lambda box: (answers.extend(b.text() for b in box.buttons()), box.reject()))
+    assert not app.window.close() and app.window.train.run.running
+    assert sorted(answers) == ["Cancel", "Discard and quit"]
 
 
 def test_closing_in_mid_training_asks_first(mid_training):

@@ -136,3 +136,16 @@ def test_each_model_keeps_its_own_size(app, tokenizer, sample_tokenizer):
     assert app["Size"].value() == 700
     app.choose("Model", "model")
     assert app["Size"].value() == len(texts(app)) == 260
+
+
+def test_a_tree_ends_at_characters_and_a_wide_one_shows_its_root(app):
+    alphabet = "абвгдежзийклмнопрстуфхцчшщъыьэюя"
+    model = bpe_studio.train_from_counts({"д": 20, "а": 20, "да": 9, alphabet: 2}, merges=200)
+    app.show(model)
+    tree = app["Merge tree"]
+    for text, drawn in ("да", "(д + а)"), ("д", "(<0xD0> + <0xB4>)"):
+        app.state.select_token(*model.encode(text))
+        assert tree.accessibleDescription() == drawn
+    app.state.select_token(*model.encode(alphabet))
+    app.wait(lambda: tree.horizontalScrollBar().value() > 0)
+    assert tree.widget().visibleRegion().contains(tree.widget().first_root().toPoint())

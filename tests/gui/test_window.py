@@ -160,3 +160,14 @@ def test_a_search_leads_to_its_results_by_keyboard(app, sample_tokenizer):
         app.paste("Search vocabulary", str(token_id))
         app.press(key)
         assert app["Vocabulary"].hasFocus() and app.state.selected_token == token_id
+
+
+def test_tabbing_into_the_settings_scrolls_to_the_control(launch):
+    app = launch(SAMPLE_CORPUS)
+    app.click("Reading options")
+    app["More"].setChecked(True)
+    app.qtbot.wait(60)
+    assert app["Own special tokens"].visibleRegion().isEmpty()
+    app.press("Shift+Tab", "Train")
+    assert app["Own special tokens"].hasFocus()
+    assert not app["Own special tokens"].visibleRegion().isEmpty()

@@ -13,7 +13,7 @@ from PySide6.QtCore import Qt
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.plot import Line, Plot
-from bpe_studio.gui.state import CorpusSource, State
+from bpe_studio.gui.state import CorpusSource, OpenModel, State
 from bpe_studio.gui.study.held_out import (
     CorpusTab,
     HeldOut,
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer
 
 _AS_NEEDED, _NEVER = Qt.ScrollBarPolicy.ScrollBarAsNeeded, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+_WIDEST_TITLE = 240
 
 
 class _Metric(NamedTuple):
@@ -51,7 +52,7 @@ _METRICS = (
     _Metric("tokens_per_word", "Tokens/\nword", 62, ".2f", "Words lie between whitespace."),
     _Metric("vocabulary_used", "Vocab.\nused", 60, ".1%", "The share of tokens that occur."),
     _Metric("renyi_efficiency", "Rényi\neffic.", 56, ".3f", "How evenly tokens are used, 0 to 1."),
-    _Metric("cut_characters", "Cut\ncharacters", 88, ",", "Characters spread over several tokens."),
+    _Metric("cut_characters", "Cut\ncharacters", 80, ",", "Characters spread over several tokens."),
     _Metric("unknown_tokens", "Unknown\ncharacters", 88, ",", "Those encoded as <unk>."),
     _Metric("dropped_bytes", "Dropped\nbytes", 84, ",", "Text that no token stands for."),
     _Metric("vocab_size", "Vocab.\nsize", 70, ",", "All tokens, special ones too."),
@@ -74,6 +75,10 @@ def _evaluate(
     from bpe_studio.analysis.evaluation import evaluation_steps
 
     return evaluation_steps(models, open_sources(sources), specials=specials, curves=True)
+
+
+def _title(model: OpenModel) -> str:
+    return model.name if model.shown is model.full else f"{model.name} at {len(model.shown):,}"
 
 
 def _base_size(tokenizer: Tokenizer) -> int:
@@ -100,6 +105,7 @@ class EvaluateTab(CorpusTab):
         self._results: tuple[Evaluation, ...] = ()
         self._listed: list[Evaluation] = []
         self._source_names: dict[str, str] = {}
+        self._titles: dict[str, str] = {}
         self._base_sizes: dict[str, int] = {}
         self._models = ModelPicker(state, "Models to evaluate")
         columns = [Column(one.title, one.width, numeric=bool(one.style)) for one in _METRICS]
@@ -149,6 +155,7 @@ class EvaluateTab(CorpusTab):
 
     def _run(self) -> None:
         models = [(model.name, model.shown) for model in self._models.chosen]
+        self._titles = {model.name: _title(model) for model in self._models.chosen}
         sources = self._held_out.sources
         paths = [source.path for source in sources]
         self._source_names = dict(zip(map(str, paths), short_names(paths), strict=True))
@@ -185,10 +192,13 @@ class EvaluateTab(CorpusTab):
             descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
             self._listed.sort(key=lambda one: getattr(one, field) or 0, reverse=descending)
         self._rows.set_list([self._cells(one) for one in self._listed])
+        widths = map(self.fontMetrics().horizontalAdvance, self._titles.values())
+        self._table.setColumnWidth(0, min(max([*widths, 70]) + 20, _WIDEST_TITLE))
         self._draw()
 
     def _cells(self, result: Evaluation) -> list[Cell]:
-        values = result.as_dict() | {"source": self._source_names[result.source]}
+        names = {"model": self._titles[result.model], "source": self._source_names[result.source]}
+        values = result.as_dict() | names
         shown = ((values[metric.field], metric.style) for metric in _METRICS)
         return ["–" if value is None else format(value, style) for value, style in shown]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QProgressBar, QScrollArea, QSizePolicy, QWidget
+from PySide6.QtWidgets import QApplication, QProgressBar, QScrollArea, QSizePolicy, QWidget
 
 from bpe_studio.analysis.display import token_text
 from bpe_studio.errors import BpeError
@@ -65,6 +65,14 @@ class _SnugScroll(QScrollArea):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.setWidget(content)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._reveal)
+
+    def _reveal(self, _: QWidget | None, focused: QWidget | None) -> None:
+        """Qt follows the Tab key within the area, but not into it."""
+        if focused and self._content.isAncestorOf(focused) and focused.visibleRegion().isEmpty():
+            self.ensureWidgetVisible(focused)
 
     def sizeHint(self) -> QSize:
         wrapped = self._content.heightForWidth(self.viewport().width())

@@ -78,7 +78,7 @@ class TokenDetails(QWidget):
         self._tree.set_roots([_branch(table, token_id, 1)] if table.parts(token_id) else [])
         self._users = table.used_in(token_id).tolist()
         self._rows.set_rows(len(self._users), partial(_user_row, table, self._users))
-        alone = "No longer token is made from it." if table.model.recipe.has_merges else ""
+        alone = "It is part of no other token." if table.model.recipe.has_merges else ""
         self._hint.setText("" if self._users else alone)
         self._view.horizontalHeader().setVisible(bool(self._users))
 
@@ -88,6 +88,8 @@ def _user_row(table: VocabularyTable, users: list[int], row: int) -> list[Cell]:
 
 
 def _branch(table: VocabularyTable, token_id: int, level: int) -> Branch:
-    parts = table.parts(token_id) if level < MOST_LEVELS else None
+    # Drawn down to its bytes, a word in most scripts would be several panels wide.
+    is_leaf = level == MOST_LEVELS or (level > 1 and len(table.text(token_id)) == 1)
+    parts = None if is_leaf else table.parts(token_id)
     branches = tuple(_branch(table, part, level + 1) for part in parts or ())
     return Branch(token_id, table.text(token_id), parts=branches)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QScrollArea, QWidget
 
@@ -57,6 +57,11 @@ class _Canvas(QWidget):
         self._extent = QSize(int(self._right) - 2 * _GAP + 2 * _MARGIN, int(height) + 2 * _MARGIN)
         self.setMinimumSize(self._extent.expandedTo(QSize(0, 0)))
         self.update()
+
+    def first_root(self) -> QPointF:
+        """Its middle."""
+        root = next(placed for placed in self._placed if placed.branch is self._roots[0])
+        return root.box.center() + self._origin()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme = colors()
@@ -137,6 +142,13 @@ class MergeTree(QScrollArea):
         self.setAccessibleDescription(" ".join(map(_spelled, roots)))
         self.setMaximumHeight(self._canvas.minimumHeight() + 12)
         self.setVisible(bool(roots))
+        QTimer.singleShot(0, self, self._show_first_root)  # Once the canvas has its new size.
+
+    def _show_first_root(self) -> None:
+        if not self.isHidden():
+            middle = self._canvas.first_root().x() - self.viewport().width() / 2
+            self.horizontalScrollBar().setValue(round(middle))
+            self.verticalScrollBar().setValue(0)
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.maximumHeight())

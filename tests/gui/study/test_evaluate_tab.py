@@ -60,7 +60,8 @@ def test_a_click_on_the_plot_sets_the_size(tab, tmp_path, qtbot):
     qtbot.mouseClick(tab["Compression by size plot"].findChild(QGraphicsView).viewport(), LEFT)
     size = len(tab.state.tokenizer)
     assert 270 < size < 360
-    assert str(size) in evaluate(tab)[0]
+    (row,) = evaluate(tab)
+    assert row[0] == f"trained at {size}" and str(size) in row
 
 
 def test_dropped_files_of_one_name_are_told_apart_and_removable(tab, tmp_path):
