@@ -109,9 +109,15 @@ def evaluation_steps(
 
 
 def _sizes(model: Model, points: int) -> list[int]:
-    """From the model's minimum to its size, closer at first, where the curve bends most."""
-    spaced = model.minimum_size + (model.size - model.minimum_size) * np.linspace(0, 1, points) ** 2
-    return sorted({round(size) for size in spaced.tolist()})
+    """From the model's minimum to its size, closer where the curve bends most.
+
+    That is at first, and again where an extension's tokens begin.
+    """
+    extension = len(model.history.saved) if model.history else 0
+    firsts = {model.minimum_size, max(model.size - extension, model.minimum_size)} - {model.size}
+    shares = np.linspace(0, 1, points) ** 2
+    spaced = (first + (model.size - first) * share for first in firsts for share in shares.tolist())
+    return sorted({model.size, *map(round, spaced)})
 
 
 def _undoes(model: Model) -> bool:

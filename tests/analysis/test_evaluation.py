@@ -17,6 +17,7 @@ from bpe_studio.analysis.metrics import TextTally
 from bpe_studio.batch import Batch
 from bpe_studio.corpus import ReadOptions, open_corpus
 from tests.analysis.samples import HELD_OUT, KINDS_OF_MODEL, TEXT, by_merges, tokenizer, write
+from tests.references import made_up_text
 
 WHITESPACE = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 
@@ -179,3 +180,11 @@ def test_bad_input(tmp_path):
         with pytest.raises(bpe.BpeError, match=message):
             evaluate(models, paths)
     assert evaluate(tokenizer(), tmp_path / "old.txt", encoding="cp1252")[0].characters == 12
+
+
+def test_an_extensions_curve_has_a_point_where_it_begins(tmp_path):
+    (tmp_path / "new.txt").write_bytes(made_up_text(1, 50_000).encode())
+    base = bpe.train_from_texts([made_up_text(0, 50_000)], vocab_size=2000)
+    extended = bpe.train(tmp_path / "new.txt", base=base, merges=7)
+    [row] = bpe.evaluate(extended, tmp_path / "new.txt", curves=True)
+    assert row.curve.sizes[-8:] == tuple(range(2000, 2008))
