@@ -8,12 +8,10 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-import numpy as np
 import psutil
 
 from bpe_studio.kernels.cache import CACHE_FOLDER
@@ -55,35 +53,37 @@ def load() -> None:
 
 
 def _run_training() -> "Tokenizer":
+    """With all else that needs no encoder, so that the two halves take equally long."""
     from bpe_studio.api import train_from_texts
+    from bpe_studio.formats import EXPORT_FORMATS
     from bpe_studio.training.counts import PieceCounter
 
     PieceCounter().reserve(10_000)
     train_from_texts([_TEXT], recipe="characters", threads=2)
-    return train_from_texts([_TEXT], merges=1)
+    tokenizer = train_from_texts([_TEXT], merges=1)
+    tokenizer.decode([0])
+    tokenizer.pieces(_TEXT)
+    tokenizer.encoder.trace(b"low")
+    EXPORT_FORMATS["tiktoken"].refusal(tokenizer.model)
+    return tokenizer
 
 
 def _run_encoding() -> None:
     from bpe_studio.analysis import evaluate, health
-    from bpe_studio.formats import EXPORT_FORMATS
-    from bpe_studio.model import Model
+    from bpe_studio.model import NO_MERGES, Model
     from bpe_studio.recipes import BYTE_LEVEL
     from bpe_studio.splitting.conventions import Conventions
     from bpe_studio.tokenizer import Tokenizer
 
-    tokens = (*(bytes([byte]) for byte in range(256)), b"lo")
-    whole = Model(BYTE_LEVEL, BYTE_LEVEL.split, tokens, np.array([[*b"lo", 256]], np.int32), {})
-    EXPORT_FORMATS["tiktoken"].refusal(whole)
     # As a published tokenizer may be: with a byte missing, and whole pieces looked up.
-    published = replace(
-        whole, tokens=(None, *tokens[1:]), conventions=Conventions(ignore_merges=True)
+    tokens = (*(bytes([byte]) for byte in range(1, 256)), b"low")
+    model = Model(
+        BYTE_LEVEL, BYTE_LEVEL.split, tokens, NO_MERGES, {}, Conventions(ignore_merges=True)
     )
-    tokenizer = Tokenizer(published)
-    tokenizer.decode(tokenizer.annotate(_TEXT).ids)
-    tokenizer.pieces(_TEXT)
+    tokenizer = Tokenizer(model)
+    tokenizer.annotate(_TEXT)
     tokenizer.encoder.pipeline(False).last_cut(_TEXT.encode())
-    tokenizer.encoder.trace(b"low")
-    Tokenizer(whole.as_longest_match()).encode(_TEXT)
+    Tokenizer(model.as_longest_match()).encode(_TEXT)
     with TemporaryDirectory() as folder:
         Path(folder, "text").write_text(_TEXT, "utf-8")
         evaluate(tokenizer, folder)

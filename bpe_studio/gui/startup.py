@@ -17,8 +17,15 @@ _COMPILING_EVERY_TIME = (
 _LOADED_LATER = ("analysis.vocabulary", "analysis.explanation", "gui.export_dialog")
 
 
+def _import_the_rest() -> None:
+    for module in _LOADED_LATER:
+        importlib.import_module(f"bpe_studio.{module}")
+
+
 def _wait_for(child: "subprocess.Popen[bytes]") -> Generator[str, None, None]:
     try:
+        yield _COMPILING
+        _import_the_rest()
         while child.poll() is None:
             yield _COMPILING
             with suppress(subprocess.TimeoutExpired):
@@ -37,9 +44,8 @@ def _prepare() -> Generator[str, None, None]:
             yield _COMPILING_EVERY_TIME  # A child's work could not be handed over.
         elif not warmup.is_compiled():
             yield from _wait_for(warmup.compile_in_child())
+        _import_the_rest()
         warmup.load()
-        for module in _LOADED_LATER:
-            importlib.import_module(f"bpe_studio.{module}")
     finally:
         engine_free.set()
 

@@ -62,7 +62,7 @@ def place_tokens(
                 if first:
                     starts[index], first = place, False
                 if left == ONE_CHARACTER:
-                    left = read_character(data, place, end)[1]
+                    left = read_character(raw(data), place, end)[1]
                 step = 1 if may_drop else left
                 place += step
                 left -= step

@@ -77,15 +77,12 @@ def _learn(rules: Rules, cache: Cache, window: Window, first: int, new: int) -> 
             count = match_piece(rules.trie, text, start, end, chain.ids)
             _remember(cache, found[index], 0, count, rules.id_bytes)
         else:
-            # A gap is an empty piece, and gets no marker.
-            end = (
-                spell(rules.alphabet, text, start, end, raw(chain.ids), free, 0)
-                if start < end
-                else free
-            )
-            if end - free > 2 * STRETCH:
-                end = merge_in_stretches(rules.ranks, chain, cache.stretches, free, end)
-            free = add_job(rules.ranks, chain, number, free, end)
+            last = free
+            if start < end:  # A gap is an empty piece, and gets no marker.
+                last = spell(rules.alphabet, text, start, end, raw(chain.ids), free, 0)
+            if last - free > 2 * STRETCH:
+                last = merge_in_stretches(rules.ranks, chain, cache.stretches, free, last)
+            free = add_job(rules.ranks, chain, number, free, last)
     if not len(rules.trie.edges):
         merge_jobs(rules.ranks, chain, new)
         for number in range(new):

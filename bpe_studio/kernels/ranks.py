@@ -229,10 +229,8 @@ def merge_jobs(ranks: Ranks, chain: Chain, count: int) -> None:
 def collect_job(chain: Chain, number: int) -> tuple[int, int]:
     """Closes up a merged piece's IDs. Returns their start in `chain.ids`, and how many."""
     ids, following = raw(chain.ids), raw(chain.following)
-    start, length = (
-        chain.jobs[number * JOB_WORDS + FIRST_LEVEL],
-        chain.jobs[number * JOB_WORDS + LENGTH],
-    )
+    job = number * JOB_WORDS
+    start, length = chain.jobs[job + FIRST_LEVEL], chain.jobs[job + LENGTH]
     place = start
     for index in range(start, start + length):
         ids[index], place = ids[place], following[place]

@@ -111,8 +111,8 @@ def find_cut(
             before = place - 1
             while before > max(start, place - 4) and is_continuation(data[before]):
                 before -= 1
-            left, length = read_character(data, before, end)
-            right = read_character(data, place, end)[0]
+            left, length = read_character(raw(data), before, end)
+            right = read_character(raw(data), place, end)[0]
             whole = before + length == place and left != INVALID and right != INVALID
             if whole and safe_cuts[codes[left] * 256 + codes[right]]:
                 return place

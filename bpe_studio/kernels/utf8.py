@@ -81,14 +81,14 @@ def spell(alphabet: Alphabet, text: Any, start: int, end: int, out: Any, at: int
 def mark_characters(text: Bytes, seen: NDArray[Any]) -> None:
     place = 0
     while place < len(text):
-        point, length = read_character(text, place, len(text))
+        point, length = read_character(raw(text), place, len(text))
         seen[point] = True
         place += length
 
 
 @kernel
 def spell_piece(alphabet: Alphabet, piece: Bytes, out: Int32s) -> int:
-    return spell(alphabet, piece, 0, len(piece), out, 0, 0)
+    return spell(alphabet, raw(piece), 0, len(piece), raw(out), 0, 0)
 
 
 @kernel
