@@ -62,14 +62,18 @@ def in_batches(documents: Iterable[str | bytes]) -> Iterator[tuple[Batch, bool]]
     group: list[bytes] = []
     size = 0
     for document in documents:
-        if isinstance(document, str | bytes) and len(document) > BATCH_BYTES:
-            *starts, last = range(0, len(document), BATCH_BYTES)
-            for start in starts:
-                yield Batch.of([*group, _as_bytes(document[start : start + BATCH_BYTES])]), True
-                group, size = [], 0
-            document = document[last:]
-        group.append(_as_bytes(document))
-        size += len(group[-1]) + 1
+        try:  # Millions of short texts come this way, so it calls nothing of ours.
+            data = str.encode(document) if len(document) <= BATCH_BYTES else None  # type: ignore[arg-type]
+        except (TypeError, UnicodeEncodeError):
+            data = None
+        if data is None:
+            parts = _parts(document)
+            data = next(parts)
+            for following in parts:
+                yield Batch.of([*group, data]), True
+                group, size, data = [], 0, following
+        group.append(data)
+        size += len(data) + 1
         if size >= BATCH_BYTES:
             yield Batch.of(group), False
             group, size = [], 0
@@ -77,8 +81,11 @@ def in_batches(documents: Iterable[str | bytes]) -> Iterator[tuple[Batch, bool]]
         yield Batch.of(group), False
 
 
-def _as_bytes(document: str | bytes) -> bytes:
-    return document if isinstance(document, bytes) else utf8(document)
+def _parts(document: str | bytes) -> Iterator[bytes]:
+    length = len(document) if isinstance(document, str | bytes) else 0
+    starts = range(0, length, BATCH_BYTES)
+    for part in (document[at : at + BATCH_BYTES] for at in starts) if length else [document]:
+        yield part if isinstance(part, bytes) else utf8(part)
 
 
 _SURROGATES = dict.fromkeys(range(0xD800, 0xE000), 0xFFFD)

@@ -131,6 +131,7 @@ def count(tool, path):
     studio()
     from bpe_studio.corpus.stream import Stream
     from bpe_studio.progress import run_to_end
+    from bpe_studio.splitting import literals
     from bpe_studio.training import counts
     from bpe_studio.training.options import TrainingOptions
     from bpe_studio.training.sources import OpenSources, Source
@@ -152,7 +153,13 @@ def count(tool, path):
         run_to_end(OpenSources([Source(Path(file))], TrainingOptions(split="gpt2")).count())
         return 1 - sum(shared) / (time.process_time() - start)
 
-    for owner, name in [(counts, "count_pieces"), (counts, "with_room"), (Stream, "_checked")]:
+    steps = {
+        "count_pieces": counts,
+        "with_room": counts,
+        "find_literals": literals,
+        "_checked": Stream,
+    }
+    for name, owner in steps.items():
         setattr(owner, name, timed(getattr(owner, name)))
     run(TINY)
     return lambda: run(path), lambda share: f"{share:.1%} serial"

@@ -25,6 +25,7 @@ class TrainingPlots(QWidget):
         super().__init__()
         self._state = state
         self._model: Model | None = None
+        self._bytes_per_token = np.empty(0)
         self._counts = Plot("Merge count plot", "Count of each merge", log_x=True, log_y=True)
         self._compression = Plot("Compression plot", "Bytes per token", first_color=2)
         self.setLayout(column(self._counts, self._compression, spacing=4))
@@ -54,8 +55,9 @@ class TrainingPlots(QWidget):
 
     def _draw(self) -> None:
         self._model = self._wanted()
-        self._show_size()
         history = self._model.history if self._model else None
+        self._bytes_per_token = history.bytes_per_token() if history else np.empty(0)
+        self._show_size()
         if history is None:
             self._counts.clear(_NO_HISTORY if self._model else "Drawn as you train.")
             self._compression.clear(_NO_HISTORY if self._model else "Drawn as you train.")
@@ -66,7 +68,7 @@ class TrainingPlots(QWidget):
             known, total = np.flatnonzero(history.counts), len(history.counts)
             self._counts.set_lines([Line(known + 1, history.counts[known])])
             steps = np.arange(total - len(history.saved), total) + 1
-            self._compression.set_lines([Line(steps, history.bytes_per_token())])
+            self._compression.set_lines([Line(steps, self._bytes_per_token)])
 
     def _step(self, x: float | None) -> int:
         """The number of the merge at x, or with None of the last one at the size shown."""
@@ -103,7 +105,7 @@ class TrainingPlots(QWidget):
         if model and model.history:
             place = step - 1 - (len(model.history.counts) - len(model.history.saved))
             if place >= 0:
-                value = model.history.bytes_per_token()[place]
+                value = self._bytes_per_token[place]
                 self._compression.readout.setText(f"{value:.2f} at merge {step:,}")
 
     def _select(self, x: float) -> None:

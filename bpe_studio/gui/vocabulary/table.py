@@ -92,7 +92,7 @@ class VocabularyPanel(QWidget):
         for name in ("text", "name", "parts"):
             self._header.setSectionResizeMode(_SORTS.index(name), QHeaderView.ResizeMode.Stretch)
         self._header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
-        self._building = Job(self, failed=self._notice.show_error, delay=0.07)
+        self._building = Job(self, failed=self._notice.show_error, delay=0.12)
         self._selecting = Job(self, failed=self._notice.show_error)
         self._exporting = Job(self, failed=self._notice.show_error)
         tools = row(self.search, self._regex, self._kind, self._total, self._export, spacing=10)
