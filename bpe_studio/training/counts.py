@@ -11,6 +11,7 @@ from bpe_studio.kernels.pieces import (
     SHORT_BYTES,
     USED_SLOTS,
     USED_TEXT,
+    PieceTable,
     absorb,
     count_pieces,
     export_pieces,
@@ -23,6 +24,7 @@ from bpe_studio.splitting.splits import UNSPLIT
 
 _UNWEIGHTED = np.empty(0, np.int64)
 _LONGEST_WORD_SHOWN = 200
+_SAMPLE_ONE_IN = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,11 +115,18 @@ class PieceCounter:
         self._table = with_room(self._table, more_pieces=incoming)
 
     def absorb(self, other: "PieceCounter") -> None:
-        self.reserve(len(other) * 3 // 4)  # Many are in both tables.
-        place = 0
-        while (place := absorb(self._table, other._table, place)) >= 0:
-            self._table = with_room(self._table)
+        # A sample tells how many pieces are new, so that the table grows no more than it must.
+        sample, rest = np.split(other._table.slots, [len(other._table.slots) // _SAMPLE_ONE_IN])
+        before = len(self)
+        self._absorb_slots(other._table._replace(slots=sample))
+        self.reserve(min((len(self) - before) * _SAMPLE_ONE_IN, len(other)))
+        self._absorb_slots(other._table._replace(slots=rest))
         self.text_bytes += other.text_bytes
+
+    def _absorb_slots(self, other: PieceTable) -> None:
+        place = 0
+        while (place := absorb(self._table, other, place)) >= 0:
+            self._table = with_room(self._table)
 
     def counts(self) -> PieceCounts:
         pieces, long_bytes = (int(self._table.state[field]) for field in (USED_SLOTS, USED_TEXT))
