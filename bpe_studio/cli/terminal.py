@@ -73,6 +73,10 @@ def progress_bars() -> Iterator[Callable[[Progress], None]]:
     from rich import progress as bars
     from rich.console import Console
 
+    from bpe_studio.kernels.cache import CACHE_FOLDER
+
+    if not any(CACHE_FOLDER.glob("*/*")):
+        tell("Compiling the engine for this computer. This happens once.")
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from bpe_studio.cli.terminal import progress_bars
+from bpe_studio.kernels import cache
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
 
 MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
@@ -106,6 +108,14 @@ def test_a_terminal_gets_progress_bars(run):
             shown += os.read(screen, 4096)
     os.close(screen)
     assert b"Counting" in shown and b"Merging" in shown
+    assert b"Compiling" not in shown
+
+
+def test_a_terminal_is_told_of_the_first_compiling(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(cache, "CACHE_FOLDER", tmp_path)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with progress_bars():
+        assert "Compiling the engine" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
