@@ -17,8 +17,6 @@ from bpe_studio.parallel import in_order
 from bpe_studio.splitting.chunker import Chunk, Chunker
 from bpe_studio.splitting.pipeline import Pipeline
 
-_NOTHING_SKIPPED = Skipped()
-
 
 class EncodedChunk(NamedTuple):
     text: Batch
@@ -39,7 +37,7 @@ class _Job(NamedTuple):
     chunk: Chunk
     part: Part | None = None
     done: int = 0
-    skipped: Skipped = _NOTHING_SKIPPED
+    skipped: Skipped = Skipped()
 
 
 def encode_corpus(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
 from bpe_studio.kernels.cells import CELLS_PER_LINE, NOTHING, Cells, weight_at
+from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import choose, copy_bytes, prefetch, raw
 from bpe_studio.kernels.pairs import (
     COUNT,
@@ -30,7 +31,6 @@ from bpe_studio.kernels.pairs import (
     discard_best,
     find_pair,
     has_slots,
-    home_slot,
     push,
 )
 from bpe_studio.kernels.runtime import inline, kernel, routine

@@ -13,7 +13,8 @@ wait unsorted until the heap is empty, and the bar is lowered.
 from typing import Any, NamedTuple
 
 from bpe_studio.kernels.arrays import Bytes, Int64s
-from bpe_studio.kernels.intrinsics import choose, mix, prefetch, raw
+from bpe_studio.kernels.hashing import home_slot
+from bpe_studio.kernels.intrinsics import choose, prefetch, raw
 from bpe_studio.kernels.runtime import inline, kernel, routine
 
 TOKEN_BITS = 20
@@ -22,8 +23,6 @@ KEY, COUNT, START, LENGTH, PAIR_WORDS = range(5)
 OLDEST, FIRST_NAME, LAST_NAME = range(3)
 USED_PAIRS, QUEUED, WAITING, BAR, PAIR_FIELDS = range(5)
 NO_PAIR = 0
-
-_SPREAD = 0x4F1B_BCDC_BFA5_3E0B
 
 
 class Names(NamedTuple):
@@ -42,11 +41,6 @@ class Pairs(NamedTuple):
     names: Names
     floor: int
     """Pairs with a lower count can never be merged, and are not kept."""
-
-
-@inline
-def home_slot(key: int, mask: int) -> int:
-    return int(mix(key, _SPREAD) >> 16 & mask)
 
 
 @inline

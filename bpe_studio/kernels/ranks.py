@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bpe_studio.kernels.arrays import Int32s, Int64s, aligned_zeros, power_of_two
+from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import (
     BLOCK,
     block_minimum,
     choose,
     lowest_bit,
-    mix,
     prefetch,
     raw,
     words_within,
@@ -41,7 +41,6 @@ _RANK_SHIFT = 2 * _LANE_BITS
 _NO_MERGE = NO_RANK << _RANK_SHIFT
 _BUCKET = 8
 _EMPTY = -1
-_SPREAD = 0x58F3_8DED_92A5_C1B7
 
 
 class Ranks(NamedTuple):
@@ -73,7 +72,7 @@ class Chain(NamedTuple):
 
 @inline
 def _bucket(ranks: Ranks, key: int) -> int:
-    return int(mix(key, _SPREAD) >> 16 & len(ranks.entries) - _BUCKET)
+    return home_slot(key, len(ranks.entries) - _BUCKET)
 
 
 @inline

@@ -7,13 +7,13 @@ token that starts at every byte. A forward trie would reread long near-matches a
 from typing import Any, NamedTuple
 
 from bpe_studio.kernels.arrays import Int32s, Int64s, Text
-from bpe_studio.kernels.intrinsics import mix, raw
+from bpe_studio.kernels.hashing import home_slot
+from bpe_studio.kernels.intrinsics import raw
 from bpe_studio.kernels.runtime import inline, kernel
 
 ROOT = 0
 _NODE_BITS = 27
 _NODE_MASK = (1 << _NODE_BITS) - 1
-_SPREAD = 0x2D35_8DCC_AA6C_78A5
 
 
 class Trie(NamedTuple):
@@ -30,7 +30,7 @@ class Trie(NamedTuple):
 @inline
 def _edge(trie: Trie, node: int, byte: int) -> int:
     edges, key, mask = raw(trie.edges), node << 8 | byte, len(trie.edges) - 1
-    slot = mix(key, _SPREAD) >> 16 & mask
+    slot = home_slot(key, mask)
     while edges[slot] != 0 and edges[slot] >> _NODE_BITS != key:
         slot = (slot + 1) & mask
     return int(slot)
