@@ -14,34 +14,39 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from bpe_studio.kernels.cache import CACHE_FOLDER
+from bpe_studio.kernels.cache import cache_folder
 
 if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer
 
-CHILD_OPTION = "--compile-kernels"
-"""A frozen app has no `python -m`. With this as its first argument, it must call `main`."""
+CHILD_OPTION = "--run-module"
+"""A frozen app has no `python -m`. Given this and a module's name, it calls that one's `main`."""
 
 _SECOND_HALF = "encoding"
-_DONE = CACHE_FOLDER / "complete"
+_DONE = "complete"
 _TEXT = " ".join(f"lowé{number}" for number in range(40))
 
 
 def is_compiled() -> bool:
-    return _DONE.exists()
+    return os.path.exists(cache_folder() / _DONE)  # noqa: PTH110 (Path's may raise)
 
 
 def can_cache() -> bool:
     """Whether what a child compiles could be kept for this process to load."""
     with suppress(OSError):
-        CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
-    return os.access(CACHE_FOLDER, os.W_OK)
+        cache_folder().mkdir(parents=True, exist_ok=True)
+    return is_compiled() or os.access(cache_folder(), os.W_OK)
+
+
+def child_command(module: str) -> list[str]:
+    """The command that runs one of this package's modules as a program."""
+    entry = [CHILD_OPTION] if getattr(sys, "frozen", False) else ["-P", "-m"]
+    return [sys.executable, *entry, module]
 
 
 def compile_in_child(*arguments: str) -> "subprocess.Popen[bytes]":
-    entry = [CHILD_OPTION] if getattr(sys, "frozen", False) else ["-P", "-m", "bpe_studio.warmup"]
-    silent = subprocess.DEVNULL
-    return subprocess.Popen([sys.executable, *entry, *arguments], stdin=silent, stdout=silent)
+    command = [*child_command("bpe_studio.warmup"), *arguments]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 
 
 def load() -> None:
@@ -101,7 +106,7 @@ def main() -> None:
         _run_training()
     load()
     with suppress(OSError):
-        _DONE.touch()
+        (cache_folder() / _DONE).touch()
 
 
 if __name__ == "__main__":

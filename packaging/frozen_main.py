@@ -1,10 +1,12 @@
-"""The frozen app's entry: `bpe-studio`, or the child process that compiles the kernels."""
+"""The frozen app's entry: `bpe-studio`, or one of its child processes."""
 
 import sys
+from importlib import import_module
 
 from bpe_studio import cli, warmup
 
 if sys.argv[1:2] == [warmup.CHILD_OPTION]:
-    warmup.main()
+    del sys.argv[:2]  # The rest is what `python -m` would give the module.
+    import_module(sys.argv[0]).main()
 else:
     sys.exit(cli.main())

@@ -10,8 +10,8 @@ from tests.references import made_up_text
 
 def signatures():
     modules = [m for name, m in sys.modules.items() if name.startswith("bpe_studio.kernels.")]
-    found = (f for module in modules for f in vars(module).values() if hasattr(f, "overloads"))
-    return {(f.__name__, signature) for f in found for signature in f.overloads}
+    found = (getattr(f, "built", None) for module in modules for f in vars(module).values())
+    return {(f.__name__, signature) for f in found for signature in getattr(f, "overloads", [])}
 
 warmup.load()
 before, text = signatures(), made_up_text(0, 300_000)

@@ -73,9 +73,9 @@ def progress_bars() -> Iterator[Callable[[Progress], None]]:
     from rich import progress as bars
     from rich.console import Console
 
-    from bpe_studio.kernels.cache import CACHE_FOLDER
+    from bpe_studio.kernels.cache import cache_folder
 
-    if not any(CACHE_FOLDER.glob("*/*")):
+    if not any(cache_folder().glob("*.nbc")):
         tell("Compiling the engine for this computer. This happens once.")
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),

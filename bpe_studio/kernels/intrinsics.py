@@ -4,40 +4,37 @@ Places count elements of the array, whatever the width of the access. With `NUMB
 every access but a prefetch is checked.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-import numba
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic as _intrinsic
-
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
+from bpe_studio.kernels.runtime import cgutils, intrinsic, ir, numba, types
 
 BLOCK = 32
 """How many 32-bit values `block_minimum` takes at once."""
 
-_CHECKED = bool(numba.config.BOUNDSCHECK)
-_I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
-_WORD = types.int64
+
+def _int(bits: int) -> Any:
+    return ir.IntType(bits)
+
+
+def _vector(bits: int, lanes: int) -> Any:
+    return ir.VectorType(_int(bits), lanes)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, size: Any) -> Any:
     """The address of `size` bytes at a place in an array, or behind a pointer from `raw`."""
     if isinstance(kind, types.CPointer):
-        return builder.bitcast(builder.gep(array, [place]), _I8.as_pointer())
+        return builder.bitcast(builder.gep(array, [place]), _int(8).as_pointer())
     view = context.make_array(kind)(context, builder, array)
-    if _CHECKED and size is not None:
+    if numba.config.BOUNDSCHECK and size is not None:
         first = builder.mul(place, view.itemsize)
-        limit = builder.add(builder.mul(view.nitems, view.itemsize), _I64(1))
+        limit = builder.add(builder.mul(view.nitems, view.itemsize), _int(64)(1))
         cgutils.do_boundscheck(context, builder, first, limit)
         cgutils.do_boundscheck(context, builder, builder.add(first, size), limit)
-    return builder.bitcast(builder.gep(view.data, [place]), _I8.as_pointer())
+    return builder.bitcast(builder.gep(view.data, [place]), _int(8).as_pointer())
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any, size: int) -> Any:
-    address = _address(context, builder, signature.args[0], values[0], values[1], _I64(size))
+    address = _address(context, builder, signature.args[0], values[0], values[1], _int(64)(size))
     return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
 
 
@@ -47,20 +44,19 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 def _splat(builder: Any, value: Any, lanes: int) -> Any:
-    single = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
-    return builder.shuffle_vector(single, single, ir.VectorType(_I32, lanes)(None))
+    single = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _int(32)(0))
+    return builder.shuffle_vector(single, single, _vector(32, lanes)(None))
 
 
 @intrinsic
 def raw(typing: Any, array: Any) -> Any:
     """The array as a bare pointer, which spares each access Python's test for a negative index."""
+    checked = numba.config.BOUNDSCHECK
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return (
-            values[0] if _CHECKED else context.make_array(array)(context, builder, values[0]).data
-        )
+        return values[0] if checked else context.make_array(array)(context, builder, values[0]).data
 
-    return (array if _CHECKED else types.CPointer(array.dtype))(array), generate
+    return (array if checked else types.CPointer(array.dtype))(array), generate
 
 
 @intrinsic
@@ -68,18 +64,18 @@ def load_word(typing: Any, array: Any, place: Any) -> Any:
     """Eight bytes at any alignment."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _load(context, builder, signature, values, _I64, 8)
+        return _load(context, builder, signature, values, _int(64), 8)
 
-    return _WORD(array, _WORD), generate
+    return types.int64(array, types.int64), generate
 
 
 @intrinsic
 def store_word(typing: Any, array: Any, place: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], _I64(8))
-        builder.store(values[2], builder.bitcast(address, _I64.as_pointer()), align=1)
+        address = _address(context, builder, array, values[0], values[1], _int(64)(8))
+        builder.store(values[2], builder.bitcast(address, _int(64).as_pointer()), align=1)
 
-    return types.void(array, _WORD, _WORD), generate
+    return types.void(array, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -91,17 +87,17 @@ def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size:
         origin = _address(context, builder, source, values[2], values[3], values[4])
         cgutils.raw_memcpy(builder, destination, origin, values[4], 1)
 
-    return types.void(target, _WORD, source, _WORD, _WORD), generate
+    return types.void(target, types.int64, source, types.int64, types.int64), generate
 
 
 @intrinsic
 def prefetch(typing: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, array, values[0], values[1], None)
-        for_reading, keep_close, as_data = _I32(0), _I32(3), _I32(1)
+        for_reading, keep_close, as_data = _int(32)(0), _int(32)(3), _int(32)(1)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, as_data)
 
-    return types.void(array, _WORD), generate
+    return types.void(array, types.int64), generate
 
 
 @intrinsic
@@ -109,10 +105,10 @@ def high_bits(typing: Any, array: Any, place: Any) -> Any:
     """The top bit of each of 64 bytes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block = _load(context, builder, signature, values, ir.VectorType(_I8, 64), 64)
-        return builder.bitcast(builder.icmp_signed("<", block, block.type(None)), _I64)
+        block = _load(context, builder, signature, values, _vector(8, 64), 64)
+        return builder.bitcast(builder.icmp_signed("<", block, block.type(None)), _int(64))
 
-    return _WORD(array, _WORD), generate
+    return types.int64(array, types.int64), generate
 
 
 @intrinsic
@@ -120,23 +116,23 @@ def equal_bits(typing: Any, array: Any, place: Any, byte: Any) -> Any:
     """A bit for each of 64 bytes: whether it is this byte."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block = _load(context, builder, signature, values, ir.VectorType(_I8, 64), 64)
+        block = _load(context, builder, signature, values, _vector(8, 64), 64)
         return builder.bitcast(
-            builder.icmp_signed("==", block, _splat(builder, values[2], 64)), _I64
+            builder.icmp_signed("==", block, _splat(builder, values[2], 64)), _int(64)
         )
 
-    return _WORD(array, _WORD, types.uint8), generate
+    return types.int64(array, types.int64, types.uint8), generate
 
 
 @intrinsic
 def block_minimum(typing: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block = _load(context, builder, signature, values, ir.VectorType(_I32, BLOCK), 4 * BLOCK)
+        block = _load(context, builder, signature, values, _vector(32, BLOCK), 4 * BLOCK)
         return builder.sext(
-            _call(builder, f"llvm.vector.reduce.smin.v{BLOCK}i32", _I32, block), _I64
+            _call(builder, f"llvm.vector.reduce.smin.v{BLOCK}i32", _int(32), block), _int(64)
         )
 
-    return _WORD(array, _WORD), generate
+    return types.int64(array, types.int64), generate
 
 
 @intrinsic
@@ -144,17 +140,17 @@ def words_within(typing: Any, array: Any, place: Any, least: Any, extent: Any) -
     """A bit for each of eight words: whether it is in `range(least, least + extent)`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words = _load(context, builder, signature, values, ir.VectorType(_I64, 8), 64)
+        words = _load(context, builder, signature, values, _vector(64, 8), 64)
         above = builder.sub(words, _splat(builder, values[2], 8))
         within = builder.icmp_unsigned("<", above, _splat(builder, values[3], 8))
-        return builder.zext(builder.bitcast(within, _I8), _I64)
+        return builder.zext(builder.bitcast(within, _int(8)), _int(64))
 
-    return _WORD(array, _WORD, _WORD, _WORD), generate
+    return types.int64(array, types.int64, types.int64, types.int64), generate
 
 
 def _two_words(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
-    address = _address(context, builder, kind, array, place, _I64(16))
-    return builder.bitcast(address, ir.VectorType(_I64, 2).as_pointer())
+    address = _address(context, builder, kind, array, place, _int(64)(16))
+    return builder.bitcast(address, _vector(64, 2).as_pointer())
 
 
 @intrinsic
@@ -167,13 +163,13 @@ def stamp_two_words(typing: Any, words: Any, to: Any, source: Any, start: Any, s
             for place in [
                 (source, values[2], values[3]),
                 (words, values[0], values[4]),
-                (words, values[0], builder.add(values[4], _I64(2))),
+                (words, values[0], builder.add(values[4], _int(64)(2))),
             ]
         )
         target = _two_words(context, builder, words, values[0], values[1])
         builder.store(builder.or_(builder.and_(loaded, mask), bits), target, align=1)
 
-    return types.void(words, _WORD, source, _WORD, _WORD), generate
+    return types.void(words, types.int64, source, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -181,10 +177,10 @@ def two_words_differ(typing: Any, array: Any, place: Any, other: Any, other_plac
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = builder.load(_two_words(context, builder, array, *values[:2]), align=1)
         second = builder.load(_two_words(context, builder, other, *values[2:]), align=1)
-        unequal = builder.bitcast(builder.icmp_signed("!=", first, second), ir.IntType(2))
+        unequal = builder.bitcast(builder.icmp_signed("!=", first, second), _int(2))
         return builder.icmp_unsigned("!=", unequal, unequal.type(0))
 
-    return types.boolean(array, _WORD, other, _WORD), generate
+    return types.boolean(array, types.int64, other, types.int64), generate
 
 
 @intrinsic
@@ -192,7 +188,7 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.cttz(values[0], cgutils.false_bit)
 
-    return _WORD(_WORD), generate
+    return types.int64(types.int64), generate
 
 
 @intrinsic
@@ -200,7 +196,7 @@ def count_bits(typing: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.ctpop(values[0])
 
-    return _WORD(_WORD), generate
+    return types.int64(types.int64), generate
 
 
 @intrinsic
@@ -208,11 +204,11 @@ def mix(typing: Any, first: Any, second: Any) -> Any:
     """A hash of two words: the halves of their 128-bit product, folded together."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        product = builder.mul(*(builder.zext(value, _I128) for value in values))
-        high = builder.trunc(builder.lshr(product, _I128(64)), _I64)
-        return builder.xor(high, builder.trunc(product, _I64))
+        product = builder.mul(*(builder.zext(value, _int(128)) for value in values))
+        high = builder.trunc(builder.lshr(product, _int(128)(64)), _int(64))
+        return builder.xor(high, builder.trunc(product, _int(64)))
 
-    return _WORD(_WORD, _WORD), generate
+    return types.int64(types.int64, types.int64), generate
 
 
 @intrinsic
@@ -224,7 +220,7 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         choice.set_metadata("unpredictable", builder.module.add_metadata([]))
         return choice
 
-    return _WORD(types.boolean, _WORD, _WORD), generate
+    return types.int64(types.boolean, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -232,11 +228,11 @@ def copy_eight_plus(typing: Any, target: Any, to: Any, source: Any, start: Any, 
     """Copies eight 32-bit values, adding a number to each."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        kind = ir.VectorType(_I32, 8)
-        destination = _address(context, builder, target, values[0], values[1], _I64(32))
-        origin = _address(context, builder, source, values[2], values[3], _I64(32))
+        kind = _vector(32, 8)
+        destination = _address(context, builder, target, values[0], values[1], _int(64)(32))
+        origin = _address(context, builder, source, values[2], values[3], _int(64)(32))
         loaded = builder.load(builder.bitcast(origin, kind.as_pointer()), align=1)
         total = builder.add(loaded, _splat(builder, values[4], 8))
         builder.store(total, builder.bitcast(destination, kind.as_pointer()), align=1)
 
-    return types.void(target, _WORD, source, _WORD, types.int32), generate
+    return types.void(target, types.int64, source, types.int64, types.int32), generate

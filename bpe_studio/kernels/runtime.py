@@ -1,40 +1,79 @@
-"""How kernels are compiled."""
+"""How kernels are compiled, and the one place where Numba is imported.
 
+Importing Numba takes a fifth of a second, which neither `--help` nor the window should wait for.
+So the decorators here give stand-ins, and Numba is imported when the first of them is called.
+"""
+
+import threading
 from collections.abc import Callable
+from functools import partial, update_wrapper
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
-import numba
-
-from bpe_studio.kernels.cache import CACHE_FOLDER
+from bpe_studio.kernels.cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Without Numba's runtime there is no reference counting, which is costly in inner loops.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_LOADING = threading.RLock()
 
 
-def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+class _LazyModule:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_"):  # Tools such as doctest probe every global for these.
+            raise AttributeError(attribute)
+        return getattr(import_module(self._name), attribute)
+
+
+numba, types, cgutils, ir = map(
+    _LazyModule, ["numba", "numba.types", "numba.core.cgutils", "llvmlite.ir"]
+)
+
+
+class StandIn:
+    """Takes the place of what `build` makes of a function, in Python and inside other kernels."""
+
+    def __init__(self, function: Callable[..., Any], build: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self._build = partial(build, function)
+        self.built: Any = None
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return (self.built or self.load())(*arguments, **named)
+
+    def load(self) -> Any:
+        with _LOADING:
+            if self.built is None:
+                self.built = self._build()
+        return self.built
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Numba asks for this when it compiles a function that names the stand-in."""
+        built, context = self.load(), numba.core.registry.cpu_target.typing_context
+        context.refresh()  # An intrinsic that was made just now is unknown until then.
+        return context.resolve_value_type(built)
+
+
+def _dispatcher(function: Callable[..., Any], *, cached: bool = False, **options: bool) -> Any:
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     # Numba would compile it anew for each constant that another kernel calls it with.
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda given, named: template(
-        tuple(map(numba.types.unliteral, given)), named
+        tuple(map(types.unliteral, given)), named
     )
+    if cached:
+        dispatcher._cache = KernelCache(function, numba)
     return dispatcher
 
 
 def kernel(function: _Function) -> _Function:
     """Compiles, on first use, a function that Python calls."""
-    dispatcher = _dispatcher(function)
-    # The setting is the whole process's, and is read only while caching is being enabled.
-    others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:
-        pass  # No folder can be written, so every process compiles for itself.
-    finally:
-        numba.config.CACHE_DIR = others_folder
-    return cast(_Function, dispatcher)
+    return cast(_Function, StandIn(function, partial(_dispatcher, cached=True)))
 
 
 def for_types_of(function: _Function, *examples: object) -> _Function:
@@ -42,15 +81,21 @@ def for_types_of(function: _Function, *examples: object) -> _Function:
 
     Nothing then checks that later arguments have the examples' types.
     """
-    dispatcher: Any = function
+    dispatcher = cast(StandIn, function).load()
     return cast(_Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
 
 
 def routine(function: _Function, *, inlined: bool = False) -> _Function:
     """Compiles a function that only kernels call."""
-    return cast(_Function, _dispatcher(function, no_cpython_wrapper=True, forceinline=inlined))
+    build = partial(_dispatcher, no_cpython_wrapper=True, forceinline=inlined)
+    return cast(_Function, StandIn(function, build))
 
 
 def inline(function: _Function) -> _Function:
     """Like `routine`, for one that is called in an inner loop."""
     return routine(function, inlined=True)
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's `intrinsic`: the definition gives a signature, and a function that writes LLVM IR."""
+    return StandIn(definition, lambda function: numba.extending.intrinsic(function))

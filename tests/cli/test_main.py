@@ -112,7 +112,7 @@ def test_a_terminal_gets_progress_bars(run):
 
 
 def test_a_terminal_is_told_of_the_first_compiling(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(cache, "CACHE_FOLDER", tmp_path)
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with progress_bars():
         assert "Compiling the engine" in capsys.readouterr().err
