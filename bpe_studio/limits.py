@@ -1,12 +1,11 @@
 """The sizes past which input is refused, and the guard on free memory."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-
-import psutil
+from contextlib import contextmanager
 
 from bpe_studio.errors import BpeError
+from bpe_studio.machine import free_memory
+from bpe_studio.sizes import byte_size
 
 MIB = 1 << 20
 
@@ -24,25 +23,30 @@ _MEMORY_RESERVE = 256 * MIB
 _WORTH_CHECKING = 16 * MIB
 
 
-def free_memory() -> int:
-    """What this process can still take: the machine's free memory, or less in a container."""
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError, KeyError):
-        group = Path("/sys/fs/cgroup")
-        usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
-        free = min(free, int((group / "memory.max").read_text()) - int(usage["anon"]))
-    return int(free)
+class NotEnoughMemory(MemoryError):
+    """One more step `needed` this many bytes, on top of those in use, and so many were `free`."""
+
+    def __init__(self, needed: int, free: int) -> None:
+        super().__init__(needed, free)
+        self.needed, self.free = needed, free
 
 
 def require_memory(size: int) -> None:
     """Refuses what the system would grant, only to kill the process once it is used."""
-    if size >= _WORTH_CHECKING and size + _MEMORY_RESERVE > free_memory():
-        raise MemoryError
+    if size >= _WORTH_CHECKING and (needed := size + _MEMORY_RESERVE) > (free := free_memory()):
+        raise NotEnoughMemory(needed, free)
+
+
+def memory_refusal(error: MemoryError, advice: str) -> BpeError:
+    amounts = ""
+    if isinstance(error, NotEnoughMemory):
+        amounts = f" ({byte_size(error.needed)} more needed, {byte_size(error.free)} free)"
+    return BpeError(f"there is not enough free memory: {advice}{amounts}")
 
 
 @contextmanager
 def memory_advice(advice: str) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
-        raise BpeError(f"there is not enough free memory: {advice}") from None
+    except MemoryError as error:
+        raise memory_refusal(error, advice) from None

@@ -1,6 +1,5 @@
 """Spreading work over threads. The kernels release the GIL, so plain threads use every core."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +7,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from bpe_studio.errors import whole_number
+from bpe_studio.machine import usable_cores
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -15,10 +15,8 @@ _MOST_THREADS = 256
 
 
 def thread_count(threads: int | None) -> int:
-    if threads is not None:
-        return min(whole_number("threads", threads, least=1), _MOST_THREADS)
-    allowed = getattr(os, "sched_getaffinity", None)
-    return len(allowed(0)) if allowed else os.cpu_count() or 1
+    wanted = usable_cores() if threads is None else whole_number("threads", threads, least=1)
+    return min(wanted, _MOST_THREADS)
 
 
 def in_order(

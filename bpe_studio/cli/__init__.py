@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 from collections.abc import Sequence
 
 from bpe_studio.errors import BpeError
@@ -31,6 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if os.environ.get("BPE_STUDIO_TRACEBACK"):
             raise
         return _fail(f"unexpected {error!r}; set BPE_STUDIO_TRACEBACK=1 to see where")
+
+
+def window() -> int:
+    return main(["open", "--", *sys.argv[1:]])
 
 
 def _run(arguments: Sequence[str] | None) -> int:

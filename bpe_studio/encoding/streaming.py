@@ -12,7 +12,7 @@ from bpe_studio.corpus import Corpus, Part, Skipped
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.kernels.arrays import Int64s, grown
 from bpe_studio.kernels.utf8 import count_dropped
-from bpe_studio.limits import free_memory
+from bpe_studio.machine import free_memory
 from bpe_studio.parallel import in_order
 from bpe_studio.splitting.chunker import Chunk, Chunker
 from bpe_studio.splitting.pipeline import Pipeline
