@@ -7,13 +7,27 @@ from bpe_studio.errors import BpeError
 from bpe_studio.progress import Progress
 
 if TYPE_CHECKING:
-    from bpe_studio.analysis import compare, evaluate, explain, health
-    from bpe_studio.api import count, load, load_tiers, train, train_from_counts, train_from_texts
-    from bpe_studio.tokenizer import Tokenizer
+    from bpe_studio.api import (
+        Project,
+        Source,
+        Tokenizer,
+        compare,
+        count,
+        evaluate,
+        explain,
+        health,
+        load,
+        load_tiers,
+        train,
+        train_from_counts,
+        train_from_texts,
+    )
 
 __all__ = [
     "BpeError",
     "Progress",
+    "Project",
+    "Source",
     "Tokenizer",
     "compare",
     "count",
@@ -29,11 +43,10 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Imports the engine on first use, so that the window and `--help` need not wait for Numba."""
+    """Imports the API on first use, so that `--help` and the window need not wait for it all."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = "analysis" if name in ("compare", "evaluate", "explain", "health") else "api"
-    return getattr(import_module(f"{__name__}.{home}"), name)
+    return getattr(import_module(f"{__name__}.api"), name)
 
 
 def __dir__() -> list[str]:

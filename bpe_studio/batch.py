@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.errors import BpeError
-from bpe_studio.kernels.arrays import Text, read_only
+from bpe_studio.kernels.arrays import read_only
 
 BATCH_BYTES = 1 << 20
 
@@ -38,13 +38,13 @@ class Batch(NamedTuple):
     def text_bytes(self) -> int:
         return int((self.ends - self.starts).sum())
 
-    def for_kernels(self) -> Text:
-        return Text(read_only(self.data), read_only(self.starts), read_only(self.ends))
+    def for_kernels(self) -> "Batch":
+        return Batch(read_only(self.data), read_only(self.starts), read_only(self.ends))
 
     def segments(self) -> list[bytes]:
-        data = self.data.tobytes()
+        data = self.data.data
         bounds = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
-        return [data[start:end] for start, end in bounds]
+        return [data[start:end].tobytes() for start, end in bounds]
 
 
 def utf8(text: str) -> bytes:

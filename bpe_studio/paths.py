@@ -1,13 +1,11 @@
 """Paths as callers give them, checked."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from bpe_studio.errors import BpeError
 
 PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
 
 
 def checked_path(path: object, what: str) -> Path:
@@ -16,10 +14,3 @@ def checked_path(path: object, what: str) -> Path:
     if not isinstance(text, str) or not text or "\0" in text:
         raise BpeError(f"{what} must be given as a path, not {path!r:.60}")
     return Path(text)
-
-
-def listed_paths(paths: Paths) -> list[Path]:
-    """The paths of one corpus or several."""
-    if isinstance(paths, str | bytes) or not isinstance(paths, Iterable):
-        return [checked_path(paths, "a corpus")]
-    return [checked_path(path, "a corpus") for path in paths]

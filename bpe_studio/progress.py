@@ -1,37 +1,58 @@
-"""How long work tells of itself: it is a generator of progress, which returns its result."""
+"""How long work reports on itself: it is a generator of `Progress`, which returns its result."""
 
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from bpe_studio.tokenizer import Tokenizer
 
 REPORT_SECONDS = 0.03
 
-_Report = TypeVar("_Report")
-_Result = TypeVar("_Result")
+
+@dataclass(frozen=True)
+class Skipped:
+    """Files that were passed over, each with the reason, and the number of blank records."""
+
+    files: tuple[tuple[Path, str], ...] = ()
+    records: int = 0
+
+    def __add__(self, other: "Skipped") -> "Skipped":
+        return Skipped(self.files + other.files, self.records + other.records)
+
+
+NOTHING_SKIPPED = Skipped()
 
 
 @dataclass(frozen=True)
 class Progress:
     phase: str
-    """One of "counting", "indexing", "merging", "encoding" or "evaluating"."""
+    """One of "counting", "indexing", "merging", "saving", "encoding" or "evaluating"."""
     done: int
     total: int
     """0 where it is not known."""
+    skipped: Skipped = NOTHING_SKIPPED
+    finished: bool = False
+    tokenizer: "Tokenizer | None" = None
+    """While merging, the model so far. Its `stop_reason` is "stopped" until the last report."""
 
 
 OnProgress = Callable[[Progress], object]
 
+_Result = TypeVar("_Result")
+Steps = Generator[Progress, None, _Result]
+"""Work that goes on while it is advanced: leave it alone to pause it, and close it to stop it."""
 
-def run_to_end(
-    work: Generator[_Report, None, _Result], on_report: Callable[[_Report], object] | None = None
-) -> _Result:
-    with closing(work):
+
+def run_to_end(steps: Steps[_Result], on_progress: OnProgress | None = None) -> _Result:
+    with closing(steps):
         while True:
             try:
-                report = next(work)
+                progress = next(steps)
             except StopIteration as end:
                 result: _Result = end.value
                 return result
-            if on_report:
-                on_report(report)
+            if on_progress:
+                on_progress(progress)

@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bpe_studio.batch import BATCH_BYTES, utf8
-from bpe_studio.corpus import ReadOptions, open_corpus
+from bpe_studio.corpus import open_corpus
 from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.spans import Annotation, Annotator
@@ -19,6 +19,7 @@ from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model, StopReason
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.progress import OnProgress, Progress
+from bpe_studio.source import Source
 
 _in_smaller_parts = partial(memory_advice, "encode the text in smaller parts")
 
@@ -121,7 +122,7 @@ class Tokenizer:
         path = checked_path(path, "the file to encode")
         if os.path.isdir(path):  # noqa: PTH112 (unlike Path's, it never raises)
             raise BpeError(f"{path} is a folder, and encoding takes one file")
-        corpus = open_corpus(path, ReadOptions(format="text", encoding=encoding))
+        corpus = open_corpus(Source(path, format="text", encoding=encoding))
 
         def chunks() -> Iterator[NDArray[Any]]:
             for chunk in encode_corpus(self.encoder, corpus, specials=specials, threads=threads):

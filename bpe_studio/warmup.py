@@ -60,8 +60,8 @@ def load() -> None:
 def _run_training() -> "Tokenizer":
     """With all else that needs no encoder, so that the two halves take equally long."""
     from bpe_studio.api import train_from_texts
+    from bpe_studio.counting.counts import PieceCounter
     from bpe_studio.formats import EXPORT_FORMATS
-    from bpe_studio.training.counts import PieceCounter
 
     PieceCounter().reserve(10_000)
     train_from_texts([_TEXT], recipe="characters", threads=2)
@@ -74,7 +74,7 @@ def _run_training() -> "Tokenizer":
 
 
 def _run_encoding() -> None:
-    from bpe_studio.analysis import evaluate, health
+    from bpe_studio.api import evaluate, health
     from bpe_studio.model import NO_MERGES, Model
     from bpe_studio.recipes import BYTE_LEVEL
     from bpe_studio.splitting.conventions import Conventions

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.display import ends_word, token_body
 from bpe_studio.analysis.inputs import Tokenizers, named_tokenizers
+from bpe_studio.display import ends_word, token_body
 from bpe_studio.encoding.spans import Annotation
 from bpe_studio.errors import BpeError
 from bpe_studio.model import Model

@@ -3,20 +3,22 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.analysis.inputs import MEMORY_ADVICE, Tokenizers, named_tokenizers, open_corpora
 from bpe_studio.analysis.metrics import COLUMNS, Curve, Evaluation, Tally
-from bpe_studio.analysis.spreadsheet import write_csv
-from bpe_studio.corpus import Corpus, ReadOptions, Skipped
+from bpe_studio.corpus import Corpus
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.limits import memory_advice
 from bpe_studio.model import LEFT, RESULT, RIGHT, Model
-from bpe_studio.paths import PathLike, Paths
-from bpe_studio.progress import OnProgress, Progress, run_to_end
+from bpe_studio.paths import PathLike
+from bpe_studio.progress import OnProgress, Progress, Skipped, run_to_end
+from bpe_studio.source import Sources
+from bpe_studio.spreadsheet import write_csv
 from bpe_studio.tokenizer import Tokenizer
 
 _DERIVED_POINTS = 200
@@ -27,30 +29,26 @@ _MEASURED_POINTS = 7
 class EvaluationReport(Progress):
     """`done` and `total` count stored bytes, over all passes."""
 
-    rows: tuple[Evaluation, ...]
+    rows: tuple[Evaluation, ...] = ()
     """Those finished so far."""
-    skipped: Skipped
-    finished: bool = False
 
 
 def evaluate(
     tokenizers: Tokenizers,
-    paths: Paths,
+    paths: Sources,
     *,
-    format: str | None = None,
-    field: str | None = None,
-    encoding: str = "utf-8",
     specials: bool = False,
     curves: bool = False,
     threads: int | None = None,
     progress: OnProgress | None = None,
+    **reading: Any,
 ) -> list[Evaluation]:
     """Measures each tokenizer on each file or folder. A mapping gives the tokenizers names.
 
     With `curves`, each row also has its compression at smaller vocabulary sizes.
     """
     models = list(named_tokenizers(tokenizers).items())
-    corpora = open_corpora(paths, ReadOptions(format=format, field=field, encoding=encoding))
+    corpora = open_corpora(paths, **reading)
     steps = evaluation_steps(models, corpora, specials=specials, curves=curves, threads=threads)
     return list(run_to_end(steps, progress).rows)
 
@@ -80,7 +78,9 @@ def evaluation_steps(
         with closing(chunks), memory_advice(MEMORY_ADVICE):
             for chunk in chunks:
                 tally.add(chunk)
-                yield EvaluationReport("evaluating", done + chunk.done, total, tuple(rows), skipped)
+                yield EvaluationReport(
+                    "evaluating", done + chunk.done, total, skipped, rows=tuple(rows)
+                )
         done += corpus.stored_bytes
         if not tally.text.bytes:
             raise BpeError(f"there is no text in {corpus.path}")
@@ -103,7 +103,7 @@ def evaluation_steps(
             sizes = tuple(sorted(lengths))
             curve = Curve(sizes, tuple(tally.text.bytes / max(lengths[size], 1) for size in sizes))
             rows[-1] = replace(rows[-1], curve=curve)
-    last = EvaluationReport("evaluating", total, total, tuple(rows), skipped, finished=True)
+    last = EvaluationReport("evaluating", total, total, skipped, finished=True, rows=tuple(rows))
     yield last
     return last
 

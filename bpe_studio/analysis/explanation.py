@@ -8,10 +8,10 @@ from operator import itemgetter
 import numpy as np
 import regex
 
-from bpe_studio.analysis.display import readable, token_body, token_text
 from bpe_studio.analysis.inputs import checked_tokenizer
 from bpe_studio.analysis.isolation import isolated_piece
 from bpe_studio.batch import utf8
+from bpe_studio.display import readable, token_body, token_text
 from bpe_studio.encoding.spans import Annotation
 from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.model import RESULT, Model

@@ -7,11 +7,11 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.display import token_body, token_text
 from bpe_studio.analysis.isolation import unreachable_tokens
 from bpe_studio.analysis.scripts import SPECIAL, script_of
 from bpe_studio.analysis.search import TextColumn, sorted_order
 from bpe_studio.batch import utf8
+from bpe_studio.display import token_body, token_text
 from bpe_studio.model import RESULT, Model
 
 LONG_TOKEN_BYTES = 24

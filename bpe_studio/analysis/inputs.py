@@ -1,13 +1,13 @@
 """What users pass to the analysis functions, checked."""
 
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from typing import Any
 
-from bpe_studio.corpus import Corpus, ReadOptions, open_corpus
+from bpe_studio.corpus import Corpus, open_corpus
+from bpe_studio.counting.files import describe
 from bpe_studio.errors import BpeError
-from bpe_studio.paths import Paths, listed_paths
+from bpe_studio.source import Source, Sources, as_sources
 from bpe_studio.tokenizer import Tokenizer
-from bpe_studio.training.count_files import describe
 
 Tokenizers = Tokenizer | Iterable[Tokenizer] | Mapping[str, Tokenizer]
 
@@ -33,15 +33,15 @@ def named_tokenizers(tokenizers: Tokenizers) -> dict[str, Tokenizer]:
     return {name: checked_tokenizer(tokenizer) for name, tokenizer in named.items()}
 
 
-def open_corpora(paths: Paths, options: ReadOptions) -> list[Corpus]:
-    if not (several := listed_paths(paths)):
+def open_corpora(paths: Sources, **reading: Any) -> list[Corpus]:
+    if not (sources := as_sources(paths, **reading)):
         raise BpeError("no corpus was given: name a file or a folder")
-    return [open_text(path, options) for path in several]
+    return list(map(open_text, sources))
 
 
-def open_text(
-    path: Path, options: ReadOptions, cancelled: Callable[[], bool] | None = None
-) -> Corpus:
-    if describe(path):
-        raise BpeError(f"{path} holds piece counts, and measuring a model takes the text itself")
-    return open_corpus(path, options, cancelled=cancelled)
+def open_text(source: Source, cancelled: Callable[[], bool] | None = None) -> Corpus:
+    if describe(source.path):
+        raise BpeError(
+            f"{source.path} holds piece counts, and measuring a model takes the text itself"
+        )
+    return open_corpus(source, cancelled=cancelled)

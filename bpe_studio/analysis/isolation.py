@@ -7,8 +7,8 @@ it is built wherever it occurs, and a token that does not come out then never do
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.display import ends_word, token_body
 from bpe_studio.batch import Batch
+from bpe_studio.display import ends_word, token_body
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.model import Model
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.display import token_body
-from bpe_studio.analysis.spreadsheet import Cell
 from bpe_studio.batch import Batch
-from bpe_studio.corpus import Skipped
+from bpe_studio.display import token_body
 from bpe_studio.encoding.streaming import EncodedChunk
 from bpe_studio.kernels.arrays import grown, read_only
 from bpe_studio.kernels.tally import tally_ids, tally_text
 from bpe_studio.model import Model
+from bpe_studio.progress import Skipped
 from bpe_studio.splitting.splits import CLASSROOM_WORDS
+from bpe_studio.spreadsheet import Cell
 
 RENYI_ORDER = 2.5
 _SEAM_BYTES = 8

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.display import readable, token_body, token_text
 from bpe_studio.analysis.inputs import MEMORY_ADVICE
-from bpe_studio.corpus import Corpus, Skipped
+from bpe_studio.corpus import Corpus
+from bpe_studio.display import readable, token_body, token_text
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.tally import CONTEXT, EXAMPLES, NO_TOKEN, tally_examples
 from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model
-from bpe_studio.progress import Progress
+from bpe_studio.progress import Progress, Skipped
 from bpe_studio.tokenizer import Tokenizer
 
 _CONTEXT_BYTES = 120
@@ -64,9 +64,8 @@ def _one_line(text: bytes) -> str:
 
 @dataclass(frozen=True)
 class UsageReport(Progress):
-    usage: Usage | None
+    usage: Usage | None = None
     """In the last report only."""
-    skipped: Skipped
 
 
 def usage_steps(
@@ -102,10 +101,12 @@ def usage_steps(
                 held, first = ids[kept:], stop - kept
                 skipped += chunk.skipped
                 text_bytes += chunk.text.text_bytes
-                yield UsageReport("evaluating", done + chunk.done, total, None, skipped)
+                yield UsageReport("evaluating", done + chunk.done, total, skipped)
         done += corpus.stored_bytes
     if not text_bytes:
         raise BpeError(f"there is no text in {', '.join(str(corpus.path) for corpus in corpora)}")
-    last = UsageReport("evaluating", total, total, Usage(model, counts, contexts), skipped)
+    last = UsageReport(
+        "evaluating", total, total, skipped, True, usage=Usage(model, counts, contexts)
+    )
     yield last
     return last

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.display import token_text
 from bpe_studio.analysis.facts import LONG_TOKEN_BYTES, TokenFacts
-from bpe_studio.analysis.spreadsheet import Cell, write_csv
 from bpe_studio.analysis.usage import Usage
+from bpe_studio.display import token_text
 from bpe_studio.errors import BpeError, check_choice
 from bpe_studio.model import LEFT, RESULT, RIGHT, Model
 from bpe_studio.paths import PathLike
+from bpe_studio.spreadsheet import Cell, write_csv
 
 Mask = NDArray[np.bool_]
 SORTS = ("id", "text", "name", "bytes", "count", "parts", "uses")

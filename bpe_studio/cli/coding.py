@@ -48,8 +48,8 @@ def encode(
 
     import numpy as np
 
-    from bpe_studio.analysis.output import whole_file
     from bpe_studio.cli.ids import id_line
+    from bpe_studio.outputs import whole_file
 
     tokenizer = open_model(model, split, pattern, vocab_size)
     if tokens:
@@ -109,7 +109,7 @@ def _name_line(tokenizer: Tokenizer, text: str, specials: bool) -> Iterator[byte
 
 
 def _deliver(parts: Iterable[bytes], output: Path | None) -> None:
-    from bpe_studio.analysis.output import whole_file
+    from bpe_studio.outputs import whole_file
 
     if output is None:
         for part in parts:

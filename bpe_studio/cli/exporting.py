@@ -64,16 +64,15 @@ def vocabulary(
     """Print a model's tokens as CSV."""
     check_output_file(output, on or [])
 
-    from bpe_studio.analysis.spreadsheet import csv_text
     from bpe_studio.analysis.vocabulary import (
         VocabularyTable,
         vocabulary_rows,
         write_vocabulary_csv,
     )
-    from bpe_studio.corpus import ReadOptions
+    from bpe_studio.spreadsheet import csv_text
 
     tokenizer = open_model(model, split, pattern, vocab_size)
-    reading = ReadOptions(format=format, field=field, encoding=encoding)
+    reading = {"format": format, "field": field, "encoding": encoding}
     usage = counted_usage(tokenizer, on, reading, specials=specials, threads=threads)
     table = VocabularyTable(tokenizer.model)
     ids = table.select(

@@ -58,11 +58,12 @@ def is_stored(path: Path) -> bool:
 
 
 def read_text(path: Path, encoding: str) -> str:
-    from bpe_studio.corpus import ReadOptions, open_corpus
+    from bpe_studio.corpus import open_corpus
+    from bpe_studio.source import Source
 
     if not is_stored(path):
         return as_text(read_input(path), path, encoding)
-    [part] = open_corpus(path, ReadOptions(format="text", encoding=encoding)).parts()
+    [part] = open_corpus(Source(path, format="text", encoding=encoding)).parts()
     try:
         return b"".join(text for block in part.read() for text in block.batch.segments()).decode()
     except UnicodeDecodeError:
@@ -71,9 +72,10 @@ def read_text(path: Path, encoding: str) -> str:
 
 def as_text(data: bytes, path: Path, encoding: str) -> str:
     """By the byte-order mark, else by `encoding`. Line ends stay as they are."""
-    from bpe_studio.corpus import ReadOptions, decode_whole
+    from bpe_studio.corpus import decode_whole
+    from bpe_studio.source import Source
 
-    return decode_whole(data, ReadOptions(encoding=encoding), input_name(path))
+    return decode_whole(data, Source(path, encoding=encoding), input_name(path))
 
 
 def check_model_folder(folder: Path, *, overwrite: bool, source: Path | None = None) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bpe_studio.analysis.id_text import Ids, id_parts, parse_ids
 from bpe_studio.cli.files import as_text, input_name, read_input
 from bpe_studio.errors import BpeError
+from bpe_studio.id_text import Ids, id_parts, parse_ids
 
 
 def id_line(ids: Ids) -> Iterator[bytes]:

@@ -16,7 +16,6 @@ from bpe_studio.progress import run_to_end
 
 if TYPE_CHECKING:
     from bpe_studio.analysis.usage import Usage
-    from bpe_studio.corpus import ReadOptions
     from bpe_studio.tokenizer import Tokenizer
 
 
@@ -50,9 +49,8 @@ def evaluate(
     from bpe_studio.analysis.evaluation import evaluation_steps, write_evaluation_csv
     from bpe_studio.analysis.inputs import open_corpora
     from bpe_studio.cli.reports import evaluation_lines
-    from bpe_studio.corpus import ReadOptions
 
-    corpora = open_corpora(on, ReadOptions(format=format, field=field, encoding=encoding))
+    corpora = open_corpora(on, format=format, field=field, encoding=encoding)
     opened = open_models(models, split, pattern).items()
     sized = [(name, one.truncated(size)) for name, one in opened for size in vocab_size or []]
     steps = evaluation_steps(sized or list(opened), corpora, specials=specials, threads=threads)
@@ -81,11 +79,11 @@ def explain(
     pattern: options.ModelPattern = None,
 ) -> None:
     """Show the merges that built a text's tokens."""
-    from bpe_studio import analysis
+    from bpe_studio import api
     from bpe_studio.cli.reports import explanation_lines
 
     tokenizer = open_model(model, split, pattern, vocab_size)
-    explanation = analysis.explain(tokenizer, text, position=position, specials=specials)
+    explanation = api.explain(tokenizer, text, position=position, specials=specials)
     if json:
         write_json(asdict(explanation))
     else:
@@ -116,12 +114,12 @@ def compare(
     if text is not None and file is not None:
         raise BpeError("give either --text or --file, not both")
 
-    from bpe_studio import analysis
+    from bpe_studio import api
     from bpe_studio.cli.reports import comparison_json, comparison_lines
 
     text = (text or "") if file is None else read_text(file, encoding)
     opened = open_models(models, split, pattern)
-    comparison = analysis.compare(opened, text, specials=specials)
+    comparison = api.compare(opened, text, specials=specials)
     if json:
         write_json(comparison_json(opened, comparison))
     else:
@@ -146,13 +144,12 @@ def health(
     pattern: options.ModelPattern = None,
 ) -> None:
     """Find unused, unreachable and odd tokens; count by script."""
-    from bpe_studio.analysis.checkup import examine
+    from bpe_studio.analysis.health import examine
     from bpe_studio.analysis.vocabulary import VocabularyTable
     from bpe_studio.cli.reports import health_json, health_lines
-    from bpe_studio.corpus import ReadOptions
 
     tokenizer = open_model(model, split, pattern, vocab_size)
-    reading = ReadOptions(format=format, field=field, encoding=encoding)
+    reading = {"format": format, "field": field, "encoding": encoding}
     usage = counted_usage(tokenizer, on, reading, specials=specials, threads=threads)
     result = examine(VocabularyTable(tokenizer.model), usage)
     if json:
@@ -164,7 +161,7 @@ def health(
 def counted_usage(
     tokenizer: Tokenizer,
     paths: list[Path] | None,
-    reading: ReadOptions,
+    reading: dict[str, str | None],
     *,
     specials: bool,
     threads: int | None,
@@ -174,7 +171,9 @@ def counted_usage(
 
     if not paths:
         return None
-    steps = usage_steps(tokenizer, open_corpora(paths, reading), specials=specials, threads=threads)
+    steps = usage_steps(
+        tokenizer, open_corpora(paths, **reading), specials=specials, threads=threads
+    )
     with progress_bars() as show:
         report = run_to_end(steps, show)
     tell_skipped(report.skipped)

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 from bpe_studio.errors import BpeError
 
 if TYPE_CHECKING:
-    from bpe_studio.corpus import Skipped
-    from bpe_studio.progress import Progress
+    from bpe_studio.progress import Progress, Skipped
 
 _SKIPPED_FILES_LISTED = 10
 _ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}

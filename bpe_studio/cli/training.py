@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from bpe_studio.cli import options
-from bpe_studio.cli.files import check_model_folder, check_output_file, open_model
+from bpe_studio.cli.files import check_model_folder, check_output_file
 from bpe_studio.cli.terminal import progress_bars, tell, tell_skipped
 from bpe_studio.errors import BpeError
 
@@ -95,14 +95,11 @@ def train(
     special_tokens = _special_tokens(special, special_id, no_specials)
     check_model_folder(output, overwrite=overwrite)
 
-    from bpe_studio.api import as_sources
-    from bpe_studio.corpus import ReadOptions
-    from bpe_studio.formats import needs_split
-    from bpe_studio.training.options import TrainingOptions
-    from bpe_studio.training.trainer import training_steps
+    from bpe_studio.project import Project
+    from bpe_studio.training.steps import training_steps
 
-    base_split = (split, pattern) if base and needs_split(Path(base)) else (None, None)
-    settings = TrainingOptions(
+    project = Project(
+        corpora,
         recipe=recipe,
         split=split,
         pattern=pattern,
@@ -113,12 +110,14 @@ def train(
         special_tokens=special_tokens,
         max_token_length=max_token_length,
         threads=threads,
-        base=None if base is None else open_model(base, *base_split),
+        base=base,
+        format=format,
+        field=field,
+        encoding=encoding,
+        weights=weights,
     )
-    reading = ReadOptions(format=format, field=field, encoding=encoding)
-    sources = as_sources(corpora, reading, weights)
     started = time.perf_counter()
-    with progress_bars() as show, closing(training_steps(sources, settings)) as steps:
+    with progress_bars() as show, closing(training_steps(project)) as steps:
         for report in steps:
             show(report)
     seconds = time.perf_counter() - started

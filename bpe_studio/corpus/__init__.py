@@ -4,21 +4,17 @@
 yields their documents as UTF-8 in blocks, through one reader per format.
 """
 
-from bpe_studio.corpus.blocks import Block, Skipped
+from bpe_studio.corpus.blocks import Block
 from bpe_studio.corpus.corpus import Corpus, open_corpus
 from bpe_studio.corpus.decoding import decode_whole
-from bpe_studio.corpus.options import FORMATS, ReadOptions
 from bpe_studio.corpus.parts import Part
 from bpe_studio.corpus.previews import Preview, preview
 
 __all__ = [
-    "FORMATS",
     "Block",
     "Corpus",
     "Part",
     "Preview",
-    "ReadOptions",
-    "Skipped",
     "decode_whole",
     "open_corpus",
     "preview",

@@ -1,32 +1,17 @@
 """What a reader yields."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from bpe_studio.batch import Batch
 from bpe_studio.limits import MIB
+from bpe_studio.progress import NOTHING_SKIPPED, Skipped
 
 BLOCK_BYTES = MIB
 _TINY_BYTES = 1 << 17
 _MOST_JOINED = 64
-
-
-@dataclass(frozen=True)
-class Skipped:
-    """Files that were passed over, each with the reason, and the number of blank records."""
-
-    files: tuple[tuple[Path, str], ...] = ()
-    records: int = 0
-
-    def __add__(self, other: "Skipped") -> "Skipped":
-        return Skipped(self.files + other.files, self.records + other.records)
-
-
-NOTHING_SKIPPED = Skipped()
 
 
 class Block(NamedTuple):

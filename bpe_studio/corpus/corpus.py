@@ -1,18 +1,18 @@
 """A file or folder, listed and divided into parts."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bpe_studio.corpus.blocks import Skipped
 from bpe_studio.corpus.files import File, list_files
 from bpe_studio.corpus.json_records import can_be_divided
-from bpe_studio.corpus.options import ReadOptions
 from bpe_studio.corpus.parquet import row_group_starts
 from bpe_studio.corpus.parts import Part
 from bpe_studio.corpus.stream import Stream, open_stream
 from bpe_studio.errors import BpeError
 from bpe_studio.limits import MIB
+from bpe_studio.progress import Skipped
+from bpe_studio.source import Source
 
 # A corpus is divided into about this many parts, so that all cores finish together.
 PARTS = 64
@@ -28,16 +28,19 @@ FindCut = Callable[[bytes], int | None]
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    path: Path
-    options: ReadOptions
+    source: Source
     files: tuple[File, ...]
     skipped: Skipped  # as far as listing shows; blocks report what reading finds
     stored_bytes: int
 
     @property
+    def path(self) -> Path:
+        return self.source.path
+
+    @property
     def fingerprint(self) -> Hashable:
         """Equal for corpora that were opened on unchanged files with the same options."""
-        return self.options, self.files
+        return replace(self.source, weight=None), self.files
 
     def parts(self, find_cut: FindCut | None = None) -> list[Part]:
         """Work that can be done independently, in the order of the corpus.
@@ -49,7 +52,7 @@ class Corpus:
         for files in self._groups(part_bytes):
             cuts = self._cuts(files[0], part_bytes, find_cut)
             for start, stop in zip([0, *cuts], [*cuts, None], strict=True):
-                parts.append(Part(files, self.options, start, stop))
+                parts.append(Part(files, self.source, start, stop))
         return parts
 
     def _groups(self, part_bytes: int) -> Iterator[tuple[File, ...]]:
@@ -65,7 +68,7 @@ class Corpus:
     def _cuts(self, file: File, part_bytes: int, find_cut: FindCut | None) -> list[int]:
         if file.size <= part_bytes or file.compression:
             return []
-        with open_stream(file, self.options) as stream:
+        with open_stream(file, self.source) as stream:
             if file.format == "parquet":
                 return _thinned(row_group_starts(stream), part_bytes, file.size)
             if stream.codec != "utf-8" or stream.is_skipped():
@@ -77,17 +80,16 @@ class Corpus:
         return []
 
 
-def open_corpus(
-    path: Path, options: ReadOptions, *, cancelled: Callable[[], bool] | None = None
-) -> Corpus:
+def open_corpus(source: Source, *, cancelled: Callable[[], bool] | None = None) -> Corpus:
     """Lists a file or folder without reading it. Raises BpeError once `cancelled` says so."""
-    options.check()
-    files, skipped = list_files(path, options.format, cancelled)
+    source.check()
+    path = source.path
+    files, skipped = list_files(path, source.format, cancelled)
     if not files:
         reasons = ", ".join(dict.fromkeys(reason for _, reason in skipped.files))
         cause = f"all that it holds was skipped ({reasons})" if reasons else "it holds no files"
         raise BpeError(f"there is no text in {path}: {cause}")
-    return Corpus(path, options, tuple(files), skipped, sum(file.size for file in files))
+    return Corpus(source, tuple(files), skipped, sum(file.size for file in files))
 
 
 def _after_line_end(window: bytes) -> int | None:

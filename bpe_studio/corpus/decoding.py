@@ -7,8 +7,8 @@ from itertools import chain
 
 import webencodings
 
-from bpe_studio.corpus.options import ReadOptions
 from bpe_studio.errors import BpeError
+from bpe_studio.source import Source
 
 HEAD_BYTES = 8192
 CONTROL_HEAD_BYTES = 256
@@ -59,10 +59,10 @@ def decode(chunks: Iterable[bytes], codec: str, path: str) -> Iterator[str]:
         line += text.count("\n")
 
 
-def decode_whole(data: bytes, options: ReadOptions, name: str) -> str:
+def decode_whole(data: bytes, source: Source, name: str) -> str:
     """The text of bytes that are all in memory, such as standard input's."""
-    options.check()
-    return "".join(decode(filter(None, [data]), codec_of(data, options.codec), name))
+    source.check()
+    return "".join(decode(filter(None, [data]), codec_of(data, source.codec), name))
 
 
 def is_binary(head: bytes, codec: str) -> bool:

@@ -9,8 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from bpe_studio.corpus.blocks import Skipped
 from bpe_studio.errors import BpeError
+from bpe_studio.progress import Skipped
 
 COMPRESSION_TITLES = {"gz": "gzip", "bz2": "bzip2", "xz": "xz", "zst": "Zstandard"}
 

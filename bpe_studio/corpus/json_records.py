@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bpe_studio.batch import Batch
-from bpe_studio.corpus.blocks import Block, Skipped, cut_into_blocks
+from bpe_studio.corpus.blocks import Block, cut_into_blocks
 from bpe_studio.corpus.fields import FieldChoice, listed, quoted, text_fields
 from bpe_studio.corpus.json_values import Record, line_records, spread_records
 from bpe_studio.corpus.records import (
@@ -28,6 +28,7 @@ from bpe_studio.corpus.records import (
     whole_lines,
 )
 from bpe_studio.corpus.stream import Stream
+from bpe_studio.progress import Skipped
 
 _FEWEST_RECORDS = 32
 _SAMPLE_RECORDS = 1000

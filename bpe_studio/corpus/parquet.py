@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from bpe_studio import limits
-from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, Skipped, cut_into_blocks, no_documents
+from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, cut_into_blocks, no_documents
 from bpe_studio.corpus.fields import FieldChoice, quoted, text_fields
 from bpe_studio.corpus.records import arrow_batch, too_large
 from bpe_studio.corpus.stream import Stream
 from bpe_studio.errors import BpeError
+from bpe_studio.progress import Skipped
 
 _SAMPLE_ROWS = 32
 _FEWEST_ROW_BYTES = 64

@@ -6,15 +6,16 @@ from itertools import groupby
 from pathlib import Path
 from typing import NoReturn
 
-from bpe_studio.corpus.blocks import Block, Skipped, gathered, no_documents
+from bpe_studio.corpus.blocks import Block, gathered, no_documents
 from bpe_studio.corpus.fields import FieldChoice
 from bpe_studio.corpus.files import File
 from bpe_studio.corpus.json_records import read_json
-from bpe_studio.corpus.options import ReadOptions
 from bpe_studio.corpus.parquet import read_parquet
 from bpe_studio.corpus.stream import Stream, changed, open_stream
 from bpe_studio.corpus.tables import read_table
 from bpe_studio.corpus.text import SMALL_FILE_BYTES, read_small_texts, read_text
+from bpe_studio.progress import Skipped
+from bpe_studio.source import Source
 
 READERS: dict[str, Callable[[Stream, FieldChoice], Iterator[Block]]] = {
     "text": read_text,
@@ -31,7 +32,7 @@ class Part:
     """Whole files, or the stored bytes from `start` to `stop` (None: the end) of a single one."""
 
     files: tuple[File, ...]
-    options: ReadOptions
+    source: Source
     start: int = 0
     stop: int | None = None
 
@@ -54,13 +55,13 @@ class Part:
         """Raises the error for invalid UTF-8 that was met in this part's blocks."""
         for file in self.files:
             if file.format == "text":
-                with open_stream(file, self.options) as stream:
+                with open_stream(file, self.source) as stream:
                     if not stream.is_skipped():
                         stream.check_text()
         raise changed(self.files[0])
 
     def _read_group(self) -> Iterator[Block]:
-        is_utf8 = self.options.codec == "utf-8"
+        is_utf8 = self.source.codec == "utf-8"
         for is_small_text, files in groupby(self.files, _is_small_text):
             if is_small_text and is_utf8:
                 yield from read_small_texts(files, self._read_file)
@@ -70,12 +71,12 @@ class Part:
 
     def _read_file(self, file: File) -> Iterator[Block]:
         done, end = self.start, self.stop or file.size
-        with open_stream(file, self.options, self.start, self.stop) as stream:
+        with open_stream(file, self.source, self.start, self.stop) as stream:
             if stream.is_skipped():
                 skipped = Skipped(((Path(file.path), "binary"),))
                 yield no_documents(stored_bytes=end - done, skipped=skipped)
                 return
-            for block in READERS[file.format](stream, FieldChoice(file.path, self.options.field)):
+            for block in READERS[file.format](stream, FieldChoice(file.path, self.source.field)):
                 position = min(max(done, stream.stored.tell()), end)
                 yield block._replace(stored_bytes=position - done)
                 done = position

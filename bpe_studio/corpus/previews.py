@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from bpe_studio.corpus.blocks import Block, Skipped
+from bpe_studio.corpus.blocks import Block
 from bpe_studio.corpus.corpus import Corpus
 from bpe_studio.corpus.fields import FieldChoice
 from bpe_studio.corpus.files import COMPRESSION_TITLES, File
 from bpe_studio.corpus.json_records import is_json_lines
-from bpe_studio.corpus.options import FORMAT_TITLES
 from bpe_studio.corpus.parts import READERS
 from bpe_studio.corpus.stream import Stream, open_stream
 from bpe_studio.errors import BpeError
+from bpe_studio.progress import Skipped
+from bpe_studio.source import FORMAT_TITLES
 
 _MOST_FILES = 100
 _MOST_BLOCKS = 64
@@ -50,7 +51,7 @@ def preview(corpus: Corpus, *, documents: int = 5, characters: int = 2000) -> Pr
     return Preview(
         format=label,
         files=files,
-        encoding=look.encoding or corpus.options.codec,
+        encoding=look.encoding or corpus.source.codec,
         fields=tuple(look.fields),
         field=look.field,
         documents=tuple(look.documents),
@@ -63,7 +64,7 @@ class _Look:
     """What has been seen so far."""
 
     def __init__(self, corpus: Corpus, documents: int, characters: int) -> None:
-        self._options = corpus.options
+        self._source = corpus.source
         self._most_documents = documents
         self._characters = characters
         self.titles: dict[str, str] = {}
@@ -80,9 +81,9 @@ class _Look:
 
     def read(self, file: File) -> None:
         title = FORMAT_TITLES[file.format]
-        choice = FieldChoice(file.path, self._options.field)
+        choice = FieldChoice(file.path, self._source.field)
         try:
-            with open_stream(file, self._options) as stream:
+            with open_stream(file, self._source) as stream:
                 if stream.is_skipped():
                     self.skipped += Skipped(((Path(file.path), "binary"),))
                     return

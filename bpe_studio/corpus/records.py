@@ -7,8 +7,9 @@ import numpy as np
 
 from bpe_studio import limits
 from bpe_studio.batch import Batch, utf8
-from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, Skipped, cut_into_blocks
+from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, cut_into_blocks
 from bpe_studio.errors import BpeError
+from bpe_studio.progress import Skipped
 
 # Records that Python handles one by one are read in chunks of this size, to keep each call short.
 SMALL_CHUNK_BYTES = 1 << 16

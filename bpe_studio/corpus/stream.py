@@ -12,8 +12,8 @@ from bpe_studio.batch import Batch, utf8
 from bpe_studio.corpus import decoding
 from bpe_studio.corpus.blocks import BLOCK_BYTES
 from bpe_studio.corpus.files import COMPRESSION_TITLES, File, unreadable
-from bpe_studio.corpus.options import ReadOptions
 from bpe_studio.errors import BpeError
+from bpe_studio.source import Source
 
 # These unpack at tens of megabytes a second, and a step must stay short.
 _SLOW_COMPRESSIONS = ("bz2", "xz")
@@ -32,26 +32,26 @@ class Stream:
     def __init__(
         self,
         file: File,
-        options: ReadOptions,
+        source: Source,
         stored: IO[bytes],
         unpacked: IO[bytes],
         start: int,
         stop: int | None,
     ) -> None:
         self.file = file
-        self.options = options
+        self.source = source
         self.stored = stored
         self.start = start
         self.stop = stop
         self._unpacked = unpacked
         self.head = self._checked(unpacked.read, decoding.HEAD_BYTES)
-        self.codec = decoding.codec_of(self.head, options.codec)
+        self.codec = decoding.codec_of(self.head, source.codec)
 
     def is_skipped(self) -> bool:
         """Whether this is a binary file found in a folder. Refuses UTF-16 that lacks its mark."""
         if self.file.format == "parquet" or not decoding.is_binary(self.head, self.codec):
             return False
-        if self.options.format != "text" and (wide := decoding.unmarked_wide_codec(self.head)):
+        if self.source.format != "text" and (wide := decoding.unmarked_wide_codec(self.head)):
             raise BpeError(
                 f"{self.file.path} seems to be {wide} without a byte-order mark: "
                 f"set encoding to {wide}, or format to text if it is not"
@@ -148,7 +148,7 @@ def changed(file: File) -> BpeError:
 
 @contextmanager
 def open_stream(
-    file: File, options: ReadOptions, start: int = 0, stop: int | None = None
+    file: File, source: Source, start: int = 0, stop: int | None = None
 ) -> Iterator[Stream]:
     try:
         with ExitStack() as stack:
@@ -162,6 +162,6 @@ def open_stream(
 
                 kind: Any = file.compression
                 unpacked = stack.enter_context(xopen(stored, "rb", threads=0, format=kind))
-            yield Stream(file, options, stored, unpacked, start, stop)
+            yield Stream(file, source, stored, unpacked, start, stop)
     except OSError as error:
         raise unreadable(file.path, error) from None

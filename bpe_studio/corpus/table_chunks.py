@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
-from bpe_studio.corpus.blocks import Block, Skipped, cut_into_blocks
+from bpe_studio.corpus.blocks import Block, cut_into_blocks
 from bpe_studio.corpus.records import (
     FEWEST_ARROW_BYTES,
     MOST_ARROW_BYTES,
@@ -24,6 +24,7 @@ from bpe_studio.corpus.records import (
     too_large,
 )
 from bpe_studio.corpus.table_layout import Layout
+from bpe_studio.progress import Skipped
 
 # Arrow needs a separator even for one column. Where this one occurs, it reports an error.
 _RARE_SEPARATOR = "\x1f"

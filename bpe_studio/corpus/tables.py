@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from bpe_studio import limits
-from bpe_studio.corpus.blocks import Block, Skipped, no_documents
+from bpe_studio.corpus.blocks import Block, no_documents
 from bpe_studio.corpus.fields import FieldChoice, is_text, text_fields
 from bpe_studio.corpus.records import (
     SMALL_CHUNK_BYTES,
@@ -19,6 +19,7 @@ from bpe_studio.corpus.records import (
 from bpe_studio.corpus.stream import Stream
 from bpe_studio.corpus.table_chunks import Rest, read_regular_rows
 from bpe_studio.corpus.table_layout import Layout, find_layout
+from bpe_studio.progress import Skipped
 
 _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 1 << 18

@@ -15,7 +15,7 @@ from bpe_studio.kernels.scan import Scanner
 from bpe_studio.kernels.utf8 import spell_piece
 from bpe_studio.model import Model
 from bpe_studio.splitting.automata import compile_split, compile_vocabulary
-from bpe_studio.splitting.pipeline import Pipeline, Prepared
+from bpe_studio.splitting.pipeline import Chunk, Pipeline
 from bpe_studio.splitting.splits import UNSPLIT
 
 
@@ -53,23 +53,23 @@ class Encoder:
         pipeline = self.pipeline(specials)
         if not pipeline.is_plain:
             batch = Batch.whole(data)
-            prepared = pipeline.prepare(batch)
-            if prepared.text is not batch:
-                return list(self.encode_prepared(prepared, pipeline).ids.tolist())
+            chunk = pipeline.prepare(batch)
+            if chunk.text is not batch:
+                return list(self.encode_chunk(chunk, pipeline).ids.tolist())
         workspace = self._borrow()
         ids: list[int] = workspace.encode_one(data, pipeline.scanner).tolist()
         self._idle.append(workspace)
         return ids
 
-    def encode_prepared(self, prepared: Prepared, pipeline: Pipeline) -> Encoded:
+    def encode_chunk(self, chunk: Chunk, pipeline: Pipeline) -> Encoded:
         """The IDs with the added tokens among them, and where each document's IDs end."""
-        text, literals = prepared.text, prepared.literals
+        text, literals = chunk.text, chunk.literals
         encoded = self.encode_segments(text, pipeline.scanner)
-        if text.ends is prepared.document_ends:
+        if text.ends is chunk.document_ends:
             return encoded
         ids_before = np.concatenate([[0], encoded.token_ends])
-        token_ends = ids_before[np.searchsorted(text.starts, prepared.document_ends)]
-        token_ends += np.searchsorted(literals.starts, prepared.document_ends)
+        token_ends = ids_before[np.searchsorted(text.starts, chunk.document_ends)]
+        token_ends += np.searchsorted(literals.starts, chunk.document_ends)
         ids = encoded.ids
         if len(literals.ids):
             ids = np.insert(

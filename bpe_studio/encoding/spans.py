@@ -29,26 +29,26 @@ class Annotator:
     def annotate(self, text: str, specials: bool) -> Annotation:
         encoder, batch = self._encoder, Batch.whole(utf8(text))
         pipeline = encoder.pipeline(specials)
-        prepared = pipeline.prepare(batch)
-        ids, token_ends, _ = encoder.encode_segments(prepared.text, pipeline.scanner)
+        chunk = pipeline.prepare(batch)
+        ids, token_ends, _ = encoder.encode_segments(chunk.text, pipeline.scanner)
         # Without a dropping split, pieces lie end to end, and the segments serve as well.
-        pieces = pipeline.pieces(prepared) if pipeline.scanner.drops else prepared.text
+        pieces = pipeline.pieces(chunk) if pipeline.scanner.drops else chunk.text
         starts, ends = (np.empty(len(ids), np.int64) for _ in range(2))
         wide_ids = read_only(ids.astype(np.uint32, copy=False))
         place_tokens(
             pieces.for_kernels(), encoder.rules.alphabet, self._lengths, wide_ids, starts, ends
         )
-        literals = prepared.literals
+        literals = chunk.literals
         if len(literals.ids):
             at = np.concatenate([[0], token_ends])[
-                np.searchsorted(prepared.text.starts, literals.starts)
+                np.searchsorted(chunk.text.starts, literals.starts)
             ]
             ids = np.insert(ids, at, literals.ids)
             starts, ends = (
                 np.insert(starts, at, literals.starts),
                 np.insert(ends, at, literals.ends),
             )
-        for edits in reversed(prepared.edits):
+        for edits in reversed(chunk.edits):
             starts, ends = (
                 edits.backward(starts, to_start=True),
                 edits.backward(ends, to_start=False),

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch, in_batches
-from bpe_studio.corpus import Corpus, Part, Skipped
+from bpe_studio.corpus import Corpus, Part
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.kernels.arrays import Int64s, grown
 from bpe_studio.kernels.utf8 import count_dropped
 from bpe_studio.machine import free_memory
 from bpe_studio.parallel import in_order
-from bpe_studio.splitting.chunker import Chunk, Chunker
-from bpe_studio.splitting.pipeline import Pipeline
+from bpe_studio.progress import Skipped
+from bpe_studio.splitting.chunker import Chunker
+from bpe_studio.splitting.pipeline import Chunk, Pipeline
 
 
 class EncodedChunk(NamedTuple):
@@ -70,14 +71,16 @@ def encode_documents(
 
 
 def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
-    batch, prepared, continues = job.chunk
-    ids, token_ends, is_valid = encoder.encode_prepared(prepared, pipeline)
+    chunk = job.chunk
+    ids, token_ends, is_valid = encoder.encode_chunk(chunk, pipeline)
     # `longest-match` is defined on bytes, so any file will do for it.
     if not is_valid and job.part and encoder.model.recipe.has_merges:
         job.part.explain_bad_text()
     alphabet = encoder.rules.alphabet
-    dropped = count_dropped(prepared.text.for_kernels(), alphabet) if alphabet.lacks_bytes else 0
-    return EncodedChunk(batch, ids, token_ends, dropped, continues, job.done, job.skipped)
+    dropped = count_dropped(chunk.text.for_kernels(), alphabet) if alphabet.lacks_bytes else 0
+    return EncodedChunk(
+        chunk.original, ids, token_ends, dropped, chunk.continues, job.done, job.skipped
+    )
 
 
 def by_document(chunks: Iterable[EncodedChunk]) -> list[NDArray[Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
-from bpe_studio.kernels.arrays import PADDING, Int32s, Int64s, Text, aligned_zeros, grown, read_only
+from bpe_studio.kernels.arrays import PADDING, Int32s, Int64s, aligned_zeros, grown, read_only
 from bpe_studio.kernels.encode import (
     CACHE_FIELDS,
     USED_SPILL,
@@ -69,7 +69,7 @@ class Workspace:
         return bool(self._window.cursor[FOUND_INVALID])
 
     def encode(
-        self, text: Text, scanner: Scanner, token_ends: Int64s, kernel: _Kernel = encode_text
+        self, text: Batch, scanner: Scanner, token_ends: Int64s, kernel: _Kernel = encode_text
     ) -> NDArray[Any]:
         """The IDs, in a buffer that the next call overwrites."""
         size = len(text.data) + len(text.starts)
@@ -86,7 +86,7 @@ class Workspace:
 
     def encode_one(self, data: bytes, scanner: Scanner) -> NDArray[Any]:
         self._end[0] = len(data)
-        text = Text(np.frombuffer(data, np.uint8), self._start, self._read_only_end)
+        text = Batch(np.frombuffer(data, np.uint8), self._start, self._read_only_end)
         if self._direct is None:
             others = (self._window, self._rules, self._cache, self._out, self._token_end)
             self._direct = for_types_of(encode_text, text, scanner, *others)

@@ -13,9 +13,10 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QWidget
 
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.state import CorpusSource, OpenModel, State
+from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.train.panel import SAMPLE_CORPUS
 from bpe_studio.gui.widgets import column, combo, label, named
+from bpe_studio.source import Source
 from bpe_studio.splitting.splits import SPLITS
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ class Opener(QObject):
 
     def add_corpora(self, paths: Sequence[Path]) -> None:
         if paths:
-            if self._state.sources == (CorpusSource(SAMPLE_CORPUS),):
+            if self._state.sources == (Source(SAMPLE_CORPUS),):
                 self._state.set_sources([])  # It must not slip into the user's own model.
             self._state.add_sources(paths)
             remember(*map(str, paths))

@@ -13,12 +13,12 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QWidget
 
-from bpe_studio.analysis.output import whole_file
 from bpe_studio.errors import BpeError
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.widgets import ElidedLabel, Hint, column, icon_button, label, row
 from bpe_studio.gui.wording import compact
+from bpe_studio.outputs import whole_file
 
 # isort: split
 import pyqtgraph as pg  # After PySide6, or it would pick PyQt where that is installed.

@@ -10,20 +10,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from bpe_studio.corpus import ReadOptions
+from bpe_studio.source import Source
 
 if TYPE_CHECKING:
     from bpe_studio.analysis.usage import Usage
     from bpe_studio.tokenizer import Tokenizer
-
-
-@dataclass(frozen=True)
-class CorpusSource:
-    """A row of the Train list."""
-
-    path: Path
-    options: ReadOptions = field(default_factory=ReadOptions)
-    weight: float = 1
 
 
 @dataclass(eq=False)
@@ -75,7 +66,7 @@ class State(QObject):
         self.selected_token: int | None = None
         self.text = ""
         self.match_specials = False
-        self.sources: tuple[CorpusSource, ...] = ()
+        self.sources: tuple[Source, ...] = ()
         self.usage: Usage | None = None
         """Real frequencies for `tokenizer`. It is dropped whenever that changes."""
 
@@ -163,14 +154,14 @@ class State(QObject):
             self.match_specials = match
             self.text_changed.emit()
 
-    def set_sources(self, sources: Iterable[CorpusSource]) -> None:
+    def set_sources(self, sources: Iterable[Source]) -> None:
         self.sources = tuple(sources)
         self.sources_changed.emit()
 
     def add_sources(self, paths: Iterable[Path]) -> None:
         listed = {source.path for source in self.sources}
         added = dict.fromkeys(path.absolute() for path in paths)
-        self.set_sources([*self.sources, *(CorpusSource(p) for p in added if p not in listed)])
+        self.set_sources([*self.sources, *(Source(p) for p in added if p not in listed)])
 
     def set_usage(self, usage: Usage | None) -> None:
         """Give the frequencies measured with `tokenizer` as it is now."""

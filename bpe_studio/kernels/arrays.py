@@ -1,6 +1,6 @@
 """Array types, and the allocation that kernels leave to their callers."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,14 +16,6 @@ PADDING = 64
 """Spare bytes after a buffer's content, so that it can be read and written in wide steps."""
 
 _CACHE_LINE = 64
-
-
-class Text(NamedTuple):
-    """A `Batch` whose arrays are read-only."""
-
-    data: Bytes
-    starts: Int64s
-    ends: Int64s
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from bpe_studio.kernels.arrays import Bytes, Int32s, Int64s, Text, UInt32s
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import Bytes, Int32s, Int64s, UInt32s
 from bpe_studio.kernels.intrinsics import copy_bytes, raw
 from bpe_studio.kernels.runtime import kernel
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet, is_continuation, read_character
@@ -43,7 +44,7 @@ def decode_ids(spellings: Spellings, ids: UInt32s, out: Bytes) -> None:
 
 @kernel
 def place_tokens(
-    pieces: Text, alphabet: Alphabet, lengths: Int32s, ids: UInt32s, starts: Int64s, ends: Int64s
+    pieces: Batch, alphabet: Alphabet, lengths: Int32s, ids: UInt32s, starts: Int64s, ends: Int64s
 ) -> None:
     """Finds each token's bytes in the pieces. `lengths` are by ID, without a marker."""
     data, piece, place, end = pieces.data, -1, 0, 0

@@ -8,7 +8,8 @@ IDs are written `id_bytes` wide. A cache slot's 16 bytes of value are one of:
 
 from typing import NamedTuple
 
-from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s, Text
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s
 from bpe_studio.kernels.intrinsics import copy_bytes, load_word, raw, store_word
 from bpe_studio.kernels.pieces import NEW, VALUE, PieceTable, has_room, is_gap, locate, next_group
 from bpe_studio.kernels.ranks import Chain, Ranks, add_job, chain_room, collect_job, merge_jobs
@@ -102,7 +103,7 @@ def _has_room(rules: Rules, cache: Cache, group_bytes: int, pieces: int) -> bool
 
 @kernel
 def encode_text(
-    batch: Text,
+    batch: Batch,
     scanner: Scanner,
     window: Window,
     rules: Rules,
@@ -145,7 +146,7 @@ def encode_text(
 
 @kernel
 def remember_tokens(
-    batch: Text, scanner: Scanner, window: Window, rules: Rules, cache: Cache, ids: Int32s
+    batch: Batch, scanner: Scanner, window: Window, rules: Rules, cache: Cache, ids: Int32s
 ) -> bool:
     """Caches each segment as the one token given for it. False if the cache must grow first."""
     cursor = window.cursor

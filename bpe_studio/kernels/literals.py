@@ -2,19 +2,20 @@
 
 from typing import NamedTuple
 
-from bpe_studio.kernels.arrays import Bytes, Int64s, Text
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import Bytes, Int64s
 from bpe_studio.kernels.intrinsics import equal_bits, lowest_bit, raw
 from bpe_studio.kernels.runtime import inline, kernel
 
 
 class Literals(NamedTuple):
-    spellings: Text
+    spellings: Batch
     """Sorted, so that those with a common prefix are neighbours."""
     first_bytes: Bytes
 
 
 @inline
-def _first_from(spellings: Text, low: int, high: int, depth: int, byte: int) -> int:
+def _first_from(spellings: Batch, low: int, high: int, depth: int, byte: int) -> int:
     """The first spelling in a range whose byte at this depth is not below `byte`."""
     while low < high:
         middle = (low + high) // 2
@@ -26,7 +27,7 @@ def _first_from(spellings: Text, low: int, high: int, depth: int, byte: int) -> 
 
 
 @inline
-def _longest(spellings: Text, data: Bytes, start: int, end: int) -> int:
+def _longest(spellings: Batch, data: Bytes, start: int, end: int) -> int:
     low, high, longest = 0, len(spellings.starts), -1
     for depth in range(end - start):
         byte = data[start + depth] + 0
@@ -41,7 +42,7 @@ def _longest(spellings: Text, data: Bytes, start: int, end: int) -> int:
 
 
 @kernel
-def find_literals(batch: Text, literals: Literals, starts: Int64s, which: Int64s) -> int:
+def find_literals(batch: Batch, literals: Literals, starts: Int64s, which: Int64s) -> int:
     """Counts the leftmost, longest matches, and writes as many as the arrays hold."""
     data, spellings = raw(batch.data), literals.spellings
     found = 0

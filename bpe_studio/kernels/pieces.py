@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s, Text
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s
 from bpe_studio.kernels.intrinsics import (
     copy_bytes,
     load_word,
@@ -209,7 +210,7 @@ def is_gap(window: Window, piece: int) -> bool:
 
 @kernel
 def count_pieces(
-    batch: Text, scanner: Scanner, window: Window, table: PieceTable, weights: Int64s
+    batch: Batch, scanner: Scanner, window: Window, table: PieceTable, weights: Int64s
 ) -> bool:
     """Adds each piece of the batch. False if the table must grow first; then call again.
 

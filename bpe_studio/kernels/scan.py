@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s, Text
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s
 from bpe_studio.kernels.intrinsics import (
     copy_bytes,
     copy_eight_plus,
@@ -121,7 +122,7 @@ def find_cut(
 
 
 @inline
-def _fill(batch: Text, scanner: Scanner, window: Window) -> tuple[int, int]:
+def _fill(batch: Batch, scanner: Scanner, window: Window) -> tuple[int, int]:
     """Copies the next text into `text` and `states`. Returns its size and its number of gaps."""
     text, codes, cursor = raw(window.text), raw(window.states), window.cursor
     size = gaps = 0
@@ -249,7 +250,7 @@ def _apply_fates(scanner: Scanner, window: Window, pieces: int) -> int:
 
 
 @routine
-def _scan_window(batch: Text, scanner: Scanner, window: Window) -> None:
+def _scan_window(batch: Batch, scanner: Scanner, window: Window) -> None:
     size, gaps = _fill(batch, scanner, window)
     _classify(scanner, window, size)
     states, ahead = raw(window.states), raw(window.ahead)
@@ -267,7 +268,7 @@ def _scan_window(batch: Text, scanner: Scanner, window: Window) -> None:
 
 
 @inline
-def has_pieces(batch: Text, scanner: Scanner, window: Window) -> bool:
+def has_pieces(batch: Batch, scanner: Scanner, window: Window) -> bool:
     """Scans on, if the window's pieces are used up. False at the end of the batch."""
     cursor = window.cursor
     while cursor[NEXT_PIECE] == cursor[PIECES] and cursor[SEGMENT] < len(batch.starts):
@@ -276,7 +277,9 @@ def has_pieces(batch: Text, scanner: Scanner, window: Window) -> bool:
 
 
 @kernel
-def list_pieces(batch: Text, scanner: Scanner, window: Window, starts: Int64s, ends: Int64s) -> int:
+def list_pieces(
+    batch: Batch, scanner: Scanner, window: Window, starts: Int64s, ends: Int64s
+) -> int:
     """Counts the pieces, and writes where in the data they lie for as many as the arrays hold."""
     cursor = window.cursor
     found = 0

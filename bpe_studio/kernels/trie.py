@@ -6,7 +6,8 @@ token that starts at every byte. A forward trie would reread long near-matches a
 
 from typing import Any, NamedTuple
 
-from bpe_studio.kernels.arrays import Int32s, Int64s, Text
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import Int32s, Int64s
 from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import raw
 from bpe_studio.kernels.runtime import inline, kernel
@@ -46,7 +47,7 @@ def _advance(trie: Trie, node: int, byte: int) -> int:
 
 
 @kernel
-def build_trie(trie: Trie, tokens: Text, longest_first: Int64s, nodes: Int32s) -> None:
+def build_trie(trie: Trie, tokens: Batch, longest_first: Int64s, nodes: Int32s) -> None:
     """Adds the listed tokens a depth at a time, so each fallback exists before it is needed."""
     size, active = 1, len(longest_first)
     for depth in range(trie.lengths[longest_first[0]]):

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from bpe_studio.kernels.arrays import Bytes, Int32s, Text
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import Bytes, Int32s
 from bpe_studio.kernels.intrinsics import raw
 from bpe_studio.kernels.runtime import inline, kernel
 
@@ -92,7 +93,7 @@ def spell_piece(alphabet: Alphabet, piece: Bytes, out: Int32s) -> int:
 
 
 @kernel
-def count_dropped(text: Text, alphabet: Alphabet) -> int:
+def count_dropped(text: Batch, alphabet: Alphabet) -> int:
     tokens, dropped = raw(alphabet.tokens), 0
     for segment in range(len(text.starts)):
         for byte in text.data[text.starts[segment] : text.ends[segment]]:

@@ -1,7 +1,5 @@
 """Turning blocks that end anywhere into chunks that can each be scanned alone."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from bpe_studio import limits
@@ -10,7 +8,7 @@ from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import Bytes
 from bpe_studio.kernels.tables import check_piece_bytes
 from bpe_studio.splitting.literals import NOT_FOUND, Found
-from bpe_studio.splitting.pipeline import Pipeline, Prepared
+from bpe_studio.splitting.pipeline import Chunk, Pipeline
 
 LOOK_AHEAD = 1 << 18
 LOOK_BEHIND = 1 << 12
@@ -19,15 +17,8 @@ _UNSETTLED_PIECES = 8
 """More text can change only this many of a named split's last pieces, however long they are."""
 
 
-class Chunk(NamedTuple):
-    batch: Batch
-    prepared: Prepared
-    continues: bool
-    """Whether the last segment goes on in the next chunk."""
-
-
 _NO_TEXT = Batch.of([])
-_NOT_YET = Chunk(_NO_TEXT, Prepared(_NO_TEXT, NOT_FOUND, _NO_TEXT.ends), False)
+_NOT_YET = Chunk(_NO_TEXT, _NO_TEXT, NOT_FOUND, _NO_TEXT.ends)
 
 
 class Chunker:
@@ -47,7 +38,7 @@ class Chunker:
             batch = Batch.whole(b"")
         if not continues:
             batch = self._after_held(batch)
-            return self._chunk(batch, self._pipeline.prepare(batch, self._context), None)
+            return self._chunk(self._pipeline.prepare(batch, self._context), None)
         start, end = int(batch.starts[-1]), int(batch.ends[-1])
         cut = self._pipeline.last_cut(batch.data, start, end)
         if cut is None and len(batch.starts) > 1:
@@ -56,7 +47,7 @@ class Chunker:
             self._held.append(batch.data[start:end])
             return self._settled_part()
         head = self._after_held(_until(batch, cut))
-        return self._chunk(head, self._pipeline.prepare(head, self._context), batch.data[cut:end])
+        return self._chunk(self._pipeline.prepare(head, self._context), batch.data[cut:end])
 
     def _after_held(self, batch: Batch) -> Batch:
         if not self._held:
@@ -73,10 +64,10 @@ class Chunker:
             data = np.concatenate([*self._held, batch.data[first : batch.ends[-1]]])
         return Batch(data, starts, batch.ends + shift)
 
-    def _chunk(self, batch: Batch, prepared: Prepared, rest: Bytes | None) -> Chunk:
+    def _chunk(self, chunk: Chunk, rest: Bytes | None) -> Chunk:
         self._held = [] if rest is None else [rest.copy()]
         self._context, self._next_attempt = b"", 0
-        return Chunk(batch, prepared, rest is not None)
+        return chunk._replace(continues=rest is not None)
 
     def _settled_part(self) -> Chunk:
         """Where no cut is safe in itself, splits the text and keeps back its last pieces."""
@@ -116,7 +107,7 @@ class Chunker:
         count = np.searchsorted(pieces.ends, cut, "right")
         head = _until(whole, cut)
         text = Batch(whole.data, pieces.starts[:count], pieces.ends[:count])
-        chunk = self._chunk(head, Prepared(text, literals, head.ends), whole.data[cut:])
+        chunk = self._chunk(Chunk(head, text, literals, head.ends), whole.data[cut:])
         self._context = context
         return chunk
 

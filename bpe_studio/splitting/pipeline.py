@@ -21,24 +21,28 @@ from bpe_studio.splitting.unicode import code_table
 _NO_CONVENTIONS = Conventions()
 
 
-class Prepared(NamedTuple):
+class Chunk(NamedTuple):
     """A batch made ready for the scanner. All places are in `text.data`."""
 
+    original: Batch
     text: Batch
     literals: Found
     document_ends: Int64s
     edits: tuple[Edits, ...] = ()
-    """The changes that led from the batch's data to this."""
+    """The changes that led from the original's data to `text`."""
+    continues: bool = False
+    """Whether the last document goes on in the next chunk."""
 
-    def edited(self, change: tuple[Batch, Edits] | None) -> "Prepared":
+    def edited(self, change: tuple[Batch, Edits] | None) -> "Chunk":
         if change is None:
             return self
         text, edits = change
         starts, ends, ids = self.literals
         literals = Found(edits.forward(starts), edits.forward(ends), ids)
-        return Prepared(text, literals, edits.forward(self.document_ends), (*self.edits, edits))
+        document_ends = edits.forward(self.document_ends)
+        return Chunk(self.original, text, literals, document_ends, (*self.edits, edits))
 
-    def without(self, finder: LiteralFinder | None) -> "Prepared":
+    def without(self, finder: LiteralFinder | None) -> "Chunk":
         if finder is None:
             return self
         text, found = finder.cut_out(self.text)
@@ -70,22 +74,22 @@ class Pipeline:
         self.can_resume = not (self._has_stages or self._flagged)
         """Whether text can be taken up again at any piece's end, given the text before it."""
 
-    def prepare(self, batch: Batch, context: bytes = b"") -> Prepared:
+    def prepare(self, batch: Batch, context: bytes = b"") -> Chunk:
         conventions = self._conventions
-        prepared = Prepared(batch, NOT_FOUND, batch.ends).without(self._early)
+        chunk = Chunk(batch, batch, NOT_FOUND, batch.ends).without(self._early)
         if conventions.normalizers:
-            prepared = prepared.edited(normalized(prepared.text, conventions.normalizers))
-        prepared = prepared.without(self._late)
+            chunk = chunk.edited(normalized(chunk.text, conventions.normalizers))
+        chunk = chunk.without(self._late)
         for presplit in conventions.presplits:
-            prepared = prepared._replace(text=split_batch(prepared.text, presplit))
+            chunk = chunk._replace(text=split_batch(chunk.text, presplit))
         if conventions.add_prefix_space:
-            prepared = prepared.edited(with_prefix_spaces(prepared.text))
+            chunk = chunk.edited(with_prefix_spaces(chunk.text))
         if self._pattern:
-            prepared = prepared._replace(text=split_batch(prepared.text, self._pattern, context))
-        return prepared
+            chunk = chunk._replace(text=split_batch(chunk.text, self._pattern, context))
+        return chunk
 
-    def pieces(self, prepared: Prepared) -> Batch:
-        return prepared.text if self._pattern else scanned(prepared.text, self.scanner)
+    def pieces(self, chunk: Chunk) -> Batch:
+        return chunk.text if self._pattern else scanned(chunk.text, self.scanner)
 
     def split_text(self, text: str) -> list[str]:
         pieces = self.pieces(self.prepare(Batch.whole(utf8(text)))).segments()

@@ -1,1 +1,1 @@
-"""From a corpus to a tokenizer."""
+"""From the counts of pieces to merges."""

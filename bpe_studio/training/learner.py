@@ -7,6 +7,7 @@ import numpy as np
 
 from bpe_studio import limits
 from bpe_studio.batch import BATCH_BYTES, Batch
+from bpe_studio.counting.counts import PieceCounts, exact_dot, nth_largest
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.rules import alphabet_of
 from bpe_studio.kernels import merge
@@ -16,12 +17,11 @@ from bpe_studio.kernels.pairs import TOKEN_BITS, TOKEN_MASK, Names
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.model import NO_MERGES, History, Model, StopReason, is_longest_match_token
 from bpe_studio.parallel import in_order
+from bpe_studio.plan import Plan
 from bpe_studio.progress import Progress
 from bpe_studio.recipes import LONGEST_MATCH, MARKER, TIES
-from bpe_studio.training.counts import PieceCounts, exact_dot, nth_largest
+from bpe_studio.starting import with_characters
 from bpe_studio.training.merging import Bounds, Merger, Symbols
-from bpe_studio.training.options import Plan
-from bpe_studio.training.starting import with_characters
 
 WORDS_KEPT = 1000
 _PIECES_THAT_ADD_NO_TOKEN = 256 + 22 * 22

@@ -11,11 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpe_studio as bpe
-from bpe_studio.analysis import evaluate
 from bpe_studio.analysis.evaluation import evaluation_steps, write_evaluation_csv
 from bpe_studio.analysis.metrics import TextTally
+from bpe_studio.api import evaluate
 from bpe_studio.batch import Batch
-from bpe_studio.corpus import ReadOptions, open_corpus
+from bpe_studio.corpus import open_corpus
+from bpe_studio.source import Source
 from tests.analysis.samples import HELD_OUT, KINDS_OF_MODEL, TEXT, by_merges, tokenizer, write
 from tests.references import made_up_text
 
@@ -155,7 +156,7 @@ def test_running_out_of_memory_gives_advice(monkeypatch, tmp_path, measure):
 
 
 def test_closing_stops_every_thread(tmp_path):
-    corpus = open_corpus(write(tmp_path, "a.txt", TEXT * 5000), ReadOptions())
+    corpus = open_corpus(Source(write(tmp_path, "a.txt", TEXT * 5000)))
     threads = threading.active_count()
     steps = evaluation_steps([("one", tokenizer())], [corpus])
     report = next(steps)

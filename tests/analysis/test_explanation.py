@@ -1,8 +1,8 @@
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.analysis import explain
-from bpe_studio.analysis.display import token_text
+from bpe_studio.api import explain
+from bpe_studio.display import token_text
 from tests.analysis.samples import HELD_OUT, KINDS_OF_MODEL, by_merges, tokenizer
 
 

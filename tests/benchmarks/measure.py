@@ -88,9 +88,10 @@ def train(tool, path, **options):
     if tool == "ours":
         bpe = studio()
         # Sets up the split, and imports the reader of this format.
-        from bpe_studio.corpus import ReadOptions, open_corpus, preview
+        from bpe_studio.corpus import open_corpus, preview
+        from bpe_studio.source import Source
 
-        preview(open_corpus(Path(path), ReadOptions()))
+        preview(open_corpus(Source(Path(path))))
         bpe.train(TINY, **options)
         return lambda: bpe.train(path, **options), len
     import gigabpe
@@ -130,11 +131,11 @@ def count(tool, path):
     """Sums up as the share of the processor time that is not in the steps that threads share."""
     studio()
     from bpe_studio.corpus.stream import Stream
+    from bpe_studio.counting import counts
+    from bpe_studio.counting.sources import count_sources, list_sources
     from bpe_studio.progress import run_to_end
+    from bpe_studio.project import Project
     from bpe_studio.splitting import literals
-    from bpe_studio.training import counts
-    from bpe_studio.training.options import TrainingOptions
-    from bpe_studio.training.sources import OpenSources, Source
 
     shared = []
 
@@ -150,7 +151,7 @@ def count(tool, path):
     def run(file):
         shared.clear()
         start = time.process_time()
-        run_to_end(OpenSources([Source(Path(file))], TrainingOptions(split="gpt2")).count())
+        run_to_end(count_sources(*run_to_end(list_sources(Project(file, split="gpt2")))))
         return 1 - sum(shared) / (time.process_time() - start)
 
     steps = {

@@ -104,8 +104,8 @@ def launch(session, arguments):
 
 def training(session, arguments):
     import bpe_studio
-    from bpe_studio.gui.state import CorpusSource
     from bpe_studio.gui.train.panel import SAMPLE_TEXT
+    from bpe_studio.source import Source
 
     session.settle()
     session.state.set_text(SAMPLE_TEXT)
@@ -113,7 +113,7 @@ def training(session, arguments):
     thread = run.findChild(session.jobs.Job)
 
     def prepare(corpus):
-        session.state.set_sources([CorpusSource(corpus)])
+        session.state.set_sources([Source(corpus)])
         run.forget_counts()
         session.settle()
         session.rest(50)
@@ -216,15 +216,16 @@ def study(session, arguments):
     from functools import partial
 
     import bpe_studio
-    from bpe_studio.gui.state import CorpusSource, OpenModel
+    from bpe_studio.gui.state import OpenModel
     from bpe_studio.gui.study.held_out import HeldOut
+    from bpe_studio.source import Source
 
     session.settle()
     state, corpus, figures = session.state, arguments.corpora[0], {}
     for split in ("gpt2", "gpt4o"):
         state.add_model(OpenModel(split, bpe_studio.train(corpus, split=split)))
     state.set_text(megabyte(corpus)[:2000])
-    state.set_sources([CorpusSource(corpus)])
+    state.set_sources([Source(corpus)])
     state.findChild(HeldOut).add([corpus])
     session.settle()
     with session.watching(figures, "compare"):

@@ -4,8 +4,10 @@ import pickle
 
 import pytest
 
-from bpe_studio.corpus import ReadOptions, Skipped, open_corpus
+from bpe_studio.corpus import open_corpus
 from bpe_studio.errors import BpeError
+from bpe_studio.progress import Skipped
+from bpe_studio.source import Source
 
 DOCUMENTS = [
     "The café opened at nine.",
@@ -43,7 +45,7 @@ def read_part(part):
 
 def read_all(path, find_cut=None, **options):
     """The documents, and what was skipped."""
-    corpus = open_corpus(path, ReadOptions(**options))
+    corpus = open_corpus(Source(path, **options))
     documents, skipped = [], corpus.skipped
     parts = corpus.parts(find_cut)
     assert sum(part.stored_bytes for part in parts) == corpus.stored_bytes

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from bpe_studio.corpus import ReadOptions, open_corpus
+from bpe_studio.corpus import open_corpus
 from bpe_studio.errors import BpeError
+from bpe_studio.source import Source
 from tests.corpus.reading import read, read_all, refusal, write
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and permissions")
@@ -58,7 +59,7 @@ def test_many_small_files_share_blocks(tmp_path):
     for number, text in enumerate(texts):
         write(tmp_path / f"{number:04}.txt", text.encode("utf-16" if number == 700 else "utf-8"))
     assert read(tmp_path) == texts
-    parts = open_corpus(tmp_path, ReadOptions()).parts()
+    parts = open_corpus(Source(tmp_path)).parts()
     assert len([block for part in parts for block in part.read()]) < 10
     assert [path for part in parts for path in part.paths] == sorted(tmp_path.iterdir())
 
@@ -73,7 +74,7 @@ def test_nothing_to_read(tmp_path):
 @pytest.mark.parametrize("other_files", [0, 1])
 def test_a_file_that_goes_after_listing_is_an_error(tmp_path, other_files):
     gone, *_ = [write(tmp_path / f"{number}.txt", "a") for number in range(1 + other_files)]
-    (part,) = open_corpus(tmp_path, ReadOptions()).parts()
+    (part,) = open_corpus(Source(tmp_path)).parts()
     gone.unlink()
     with pytest.raises(BpeError, match=r"0\.txt: it does not exist"):
         list(part.read())
@@ -82,7 +83,7 @@ def test_a_file_that_goes_after_listing_is_an_error(tmp_path, other_files):
 def test_a_file_that_grows_after_listing_is_read_whole(tmp_path):
     for name in "ab":
         write(tmp_path / name, name)
-    (part,) = open_corpus(tmp_path, ReadOptions()).parts()
+    (part,) = open_corpus(Source(tmp_path)).parts()
     write(tmp_path / "a", "a longer text")
     assert [s for block in part.read() for s in block.batch.segments()] == [b"a longer text", b"b"]
 
@@ -127,8 +128,8 @@ def test_non_latin_names_work_in_an_ascii_locale(tmp_path):
     write(tmp_path / "größe 1" / "猫.txt", "größe")
     pyarrow.parquet.write_table(pyarrow.table({"text": ["猫"]}), tmp_path / "größe 1" / "я.parquet")
     script = (
-        "import sys, pathlib; from bpe_studio.corpus import *;"
-        "print(ascii(preview(open_corpus(pathlib.Path(sys.argv[1]), ReadOptions())).documents))"
+        "import sys, pathlib; from bpe_studio.corpus import *; from bpe_studio import Source;"
+        "print(ascii(preview(open_corpus(Source(pathlib.Path(sys.argv[1])))).documents))"
     )
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     command = [sys.executable, "-c", script, tmp_path / "größe 1"]
@@ -138,8 +139,8 @@ def test_non_latin_names_work_in_an_ascii_locale(tmp_path):
 
 def test_reading_text_imports_no_arrow(tmp_path):
     script = (
-        "import sys, pathlib; from bpe_studio.corpus import *;"
-        "preview(open_corpus(pathlib.Path(sys.argv[1]), ReadOptions()));"
+        "import sys, pathlib; from bpe_studio.corpus import *; from bpe_studio import Source;"
+        "preview(open_corpus(Source(pathlib.Path(sys.argv[1]))));"
         "sys.exit('pyarrow' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, write(tmp_path / "a.txt", "a")], check=True)
@@ -147,7 +148,7 @@ def test_reading_text_imports_no_arrow(tmp_path):
 
 def test_the_fingerprint_follows_files_and_options(tmp_path):
     def fingerprint(**options):
-        return open_corpus(tmp_path, ReadOptions(**options)).fingerprint
+        return open_corpus(Source(tmp_path, **options)).fingerprint
 
     path = write(tmp_path / "a.txt", "old")
     seen = {fingerprint(), fingerprint()}
@@ -163,4 +164,4 @@ def test_the_fingerprint_follows_files_and_options(tmp_path):
 def test_listing_can_be_cancelled(tmp_path):
     write(tmp_path / "a.txt", "a")
     with pytest.raises(BpeError, match="cancelled"):
-        open_corpus(tmp_path, ReadOptions(), cancelled=lambda: True)
+        open_corpus(Source(tmp_path), cancelled=lambda: True)

@@ -6,8 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from bpe_studio import limits
-from bpe_studio.corpus import ReadOptions, open_corpus
+from bpe_studio.corpus import open_corpus
 from bpe_studio.errors import BpeError
+from bpe_studio.source import Source
 from tests.corpus.reading import DOCUMENTS, divide_finely, read, read_all, refusal, write
 
 
@@ -50,7 +51,7 @@ def test_row_groups_are_divided_among_parts(tmp_path, monkeypatch):
     divide_finely(monkeypatch, 5000)
     texts = [f"document {number}" for number in range(5000)]
     path = parquet(tmp_path / "a.parquet", {"text": texts}, row_group_size=300)
-    assert len(open_corpus(path, ReadOptions()).parts()) > 3
+    assert len(open_corpus(Source(path)).parts()) > 3
     assert read(path) == texts
 
 

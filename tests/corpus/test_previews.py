@@ -1,11 +1,13 @@
 import gzip
 
-from bpe_studio.corpus import Preview, ReadOptions, Skipped, open_corpus, preview
+from bpe_studio.corpus import Preview, open_corpus, preview
+from bpe_studio.progress import Skipped
+from bpe_studio.source import Source
 from tests.corpus.reading import write
 
 
 def look(path, **options):
-    return preview(open_corpus(path, ReadOptions(**options)), documents=2, characters=4)
+    return preview(open_corpus(Source(path, **options)), documents=2, characters=4)
 
 
 def test_records(tmp_path):

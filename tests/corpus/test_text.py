@@ -6,8 +6,9 @@ import random
 import pytest
 from xopen import xopen
 
-from bpe_studio.corpus import ReadOptions, decode_whole, open_corpus
+from bpe_studio.corpus import decode_whole, open_corpus
 from bpe_studio.errors import BpeError
+from bpe_studio.source import Source
 from tests.corpus.reading import divide_finely, read, read_part, refusal, write
 
 TEXT = "Tea at the café\r\nЧай 猫 🦊\n\n\nend\r"
@@ -82,11 +83,11 @@ def test_wide_text_without_a_mark_is_neither_misread_nor_skipped(tmp_path, codec
 
 def test_a_named_file_passes_unchecked_as_text(tmp_path):
     data = b"a\0b\0c\0d\0e\0" + bytes(range(128, 256))
-    (part,) = open_corpus(write(tmp_path / "a", data), ReadOptions(format="text")).parts()
+    (part,) = open_corpus(Source(write(tmp_path / "a", data), format="text")).parts()
     assert read_part(part)[0] == [data]
 
 
-@pytest.mark.parametrize("name", ["utf-9", "base64", "rot13", "zlib", "undefined", "", "a\0", None])
+@pytest.mark.parametrize("name", ["utf-9", "base64", "rot13", "zlib", "undefined", "", "a\0"])
 def test_an_encoding_must_be_a_text_codec(tmp_path, name):
     assert "unknown text encoding" in refusal(write(tmp_path / "a.txt", "a"), encoding=name)
 
@@ -98,10 +99,10 @@ def test_other_bad_options(tmp_path):
 
 
 def test_bytes_in_memory_decode_as_a_file_does():
-    assert decode_whole(TEXT.encode("utf-32"), ReadOptions(), "input") == TEXT
-    assert decode_whole(b"", ReadOptions(), "input") == ""
+    assert decode_whole(TEXT.encode("utf-32"), Source("-"), "input") == TEXT
+    assert decode_whole(b"", Source("-"), "input") == ""
     with pytest.raises(BpeError, match="input is not valid utf-8 at line 1, byte 3"):
-        decode_whole(b"caf\xe9", ReadOptions(), "input")
+        decode_whole(b"caf\xe9", Source("-"), "input")
 
 
 def test_a_large_file_is_divided_only_where_the_caller_says(tmp_path, monkeypatch):

@@ -13,8 +13,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QGraphicsView
 
 import bpe_studio
+from bpe_studio.counting import sources
 from bpe_studio.gui.train.panel import SAMPLE_CORPUS
-from bpe_studio.training import sources, trainer
+from bpe_studio.training import steps as trainer
 from tests.gui.driver import LEFT, PLAIN, cells
 
 TEXT = "low lower lowest newer wider widest " * 20
@@ -165,7 +166,9 @@ def test_closing_in_mid_training_can_keep_the_model(mid_training):
 
 def test_retraining_keeps_the_earlier_model_and_reuses_the_counts(app, corpus, monkeypatch):
     counted, count = [], sources.count_streams
-    monkeypatch.setattr(sources, "count_streams", lambda *a: counted.append(1) or count(*a))
+    monkeypatch.setattr(
+        sources, "count_streams", lambda *a, **k: counted.append(1) or count(*a, **k)
+    )
     app.drop(corpus)
     app.type("Vocabulary size", "260")
     app.train()

@@ -80,8 +80,8 @@ def test_pieces_do_not_depend_on_where_blocks_end(tiny_chunks, split, runs, size
     chunker, pieces, literals = Chunker(pipeline), [], 0
     for start in range(0, len(data), size):
         chunk = chunker.feed(Batch.whole(data[start : start + size]), start + size < len(data))
-        pieces += pipeline.pieces(chunk.prepared).segments()
-        literals += len(chunk.prepared.literals.ids)
+        pieces += pipeline.pieces(chunk).segments()
+        literals += len(chunk.literals.ids)
     assert pieces == pipeline.pieces(pipeline.prepare(Batch.whole(data))).segments()
     assert literals == data.count(b"<|x y|>")
 
@@ -92,7 +92,7 @@ def test_text_without_spaces_still_streams(split, unit):
     data = unit.encode() * (600_000 // len(unit.encode()))
     if len(split_text(split, unit * 9)) > 1 or unit.startswith("<"):
         chunker = Chunker(Pipeline(split, [AddedToken("<|endoftext|>", 0)]))
-        assert len(chunker.feed(Batch.whole(data), True).batch.data) > len(data) // 2
+        assert len(chunker.feed(Batch.whole(data), True).original.data) > len(data) // 2
 
 
 @pytest.mark.parametrize("split", PATTERNS, ids=str)

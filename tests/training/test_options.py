@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 import bpe_studio as bpe
 from bpe_studio import limits
 from bpe_studio.batch import Batch
+from bpe_studio.counting import threads as counting
+from bpe_studio.plan import make_plan
 from bpe_studio.recipes import TIES
-from bpe_studio.training import counting, merging, trainer
-from bpe_studio.training.options import TrainingOptions
-from bpe_studio.training.sources import CountCache, Source
-from bpe_studio.training.trainer import training_steps
+from bpe_studio.training import merging
+from bpe_studio.training import steps as trainer
+from bpe_studio.training.steps import training_steps
 from tests.references import made_up_text, saved_files
 from tests.strategies import BPE_RECIPES, corpora
 
@@ -40,9 +41,9 @@ def written(path, text):
         ({"vocab_size": 300.5}, "whole number"),
         ({"merges": -1}, "at least 0"),
         ({"threads": 0}, "threads"),
-        ({"max_token_length": 0}, "max_token_length"),
+        ({"max_token_length": -1}, "max_token_length"),
         ({"recipe": "unigram"}, "unknown recipe"),
-        ({"recipe": ["classroom"]}, "unknown recipe"),
+        ({"recipe": ["classroom"]}, "recipe must be a str"),
         ({"pattern": b"a"}, "pattern must be a str"),
         ({"pattern": "(?a)(?u)a"}, "bad pattern"),
         ({"pattern": "\ud800+"}, "bad pattern"),
@@ -63,7 +64,9 @@ def written(path, text):
         ({"recipe": "end-of-word", "special_tokens": END_OF_WORD | {"<x>": -1}}, "at least 0"),
         ({"special_tokens": {"<x>": 3_999_999}}, "limit of 4,000,000"),
         ({"recipe": "longest-match", "special_tokens": ["<s>"]}, "no special tokens"),
-        ({"base": "folder"}, "load first"),
+        ({"base": "folder"}, "folder: no such file"),
+        ({"base": 3}, "base, if it is not a tokenizer, must be given as a path"),
+        ({"vocabsize": 300}, "unknown option 'vocabsize': the nearest is 'vocab_size'"),
     ],
     ids=str,
 )
@@ -195,7 +198,7 @@ def test_a_whole_weight_equals_repeating_and_a_fraction_is_exact(tmp_path):
 @pytest.mark.parametrize("weights", [[1], [1, -1], [1, float("nan")], [1, "2"], 3])
 def test_bad_weights_are_refused(tmp_path, weights):
     path = written(tmp_path / "a.txt", "text")
-    with pytest.raises(bpe.BpeError, match="weights"):
+    with pytest.raises(bpe.BpeError, match="weight"):
         bpe.train([path, path], weights=weights)
 
 
@@ -248,11 +251,11 @@ def test_settings_that_contradict_the_base_name_both(options, message):
 
 
 def test_counts_are_reused_until_a_file_or_the_split_changes(tmp_path):
-    sources, cache = [Source(written(tmp_path / "a.txt", "abab abab"))], CountCache()
+    sources, cache = [written(tmp_path / "a.txt", "abab abab")], {}
 
     def counts(**options):
-        *_, last = training_steps(sources, TrainingOptions(**options), cache=cache)
-        return cache.counted, last.tokenizer.merges[0]
+        *_, last = training_steps(bpe.Project(sources, **options), cache=cache)
+        return next(iter(cache.values())), last.tokenizer.merges[0]
 
     first, _ = counts(merges=1)
     assert counts(merges=2, ties="last-name")[0] is first
@@ -266,9 +269,7 @@ def test_each_report_while_merging_is_a_usable_prefix(tmp_path, monkeypatch):
     monkeypatch.setattr(merging, "_SLICE_PLACES", 3000)
     monkeypatch.setattr(trainer, "REPORT_SECONDS", 0)
     text = made_up_text(0, 20_000)
-    reports = list(
-        training_steps([Source(written(tmp_path / "a.txt", text))], TrainingOptions(merges=300))
-    )
+    reports = list(training_steps(bpe.Project(written(tmp_path / "a.txt", text), merges=300)))
     *earlier, last = [report for report in reports if report.phase == "merging"]
     assert [report.finished for report in reports].count(True) == last.finished == 1
     assert len(earlier) > 3
@@ -278,12 +279,12 @@ def test_each_report_while_merging_is_a_usable_prefix(tmp_path, monkeypatch):
 
 
 def test_counting_rests_while_paused_and_ends_when_closed():
-    read, scanner = [], TrainingOptions().plan().splitting.pipeline().scanner
+    read, scanner = [], make_plan(bpe.Project()).piece_rules.pipeline().scanner
 
     def endless():
         while True:
             read.append(None)
-            yield counting.Work(Batch.whole(b"some text"), scanner, 9)
+            yield counting.Countable(Batch.whole(b"some text"), scanner, 9)
 
     threads = set(threading.enumerate())
     steps = counting.count_streams([endless()], 0, 2)

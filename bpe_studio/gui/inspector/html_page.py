@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
-from bpe_studio.analysis.output import whole_file
 from bpe_studio.batch import utf8
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.theme import DARK, LIGHT, Colors
+from bpe_studio.outputs import whole_file
 
 
 def write_html(path: Path, title: str, text: str, spans: Spans) -> None:

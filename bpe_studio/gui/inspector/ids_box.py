@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.id_text import format_ids, id_spans, parse_ids
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.theme import fixed_font
+from bpe_studio.id_text import format_ids, id_spans, parse_ids
 
 if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer

@@ -9,7 +9,6 @@ import numpy as np
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox
 
-from bpe_studio.analysis.id_text import format_ids
 from bpe_studio.batch import utf8
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.inspector.boxes import NO_SPANS, Box, Spans
@@ -32,6 +31,7 @@ from bpe_studio.gui.widgets import (
     splitter,
 )
 from bpe_studio.gui.wording import counted
+from bpe_studio.id_text import format_ids
 
 if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QTextOption
 from PySide6.QtWidgets import QToolTip
 
-from bpe_studio.analysis.display import token_text
+from bpe_studio.display import token_text
 from bpe_studio.gui.inspector.boxes import (
     NO_SPANS,
     Box,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from bpe_studio.analysis.display import token_text
+from bpe_studio.display import token_text
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job

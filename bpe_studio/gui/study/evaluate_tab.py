@@ -13,7 +13,7 @@ from PySide6.QtCore import Qt
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.plot import Line, Plot
-from bpe_studio.gui.state import CorpusSource, OpenModel, State
+from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.study.held_out import (
     CorpusTab,
     HeldOut,
@@ -25,6 +25,7 @@ from bpe_studio.gui.study.parts import ModelPicker, side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
 from bpe_studio.gui.widgets import Hint, icon_button, tooltip
 from bpe_studio.gui.wording import counted
+from bpe_studio.source import Source
 
 if TYPE_CHECKING:
     from bpe_studio.analysis.evaluation import EvaluationReport
@@ -70,7 +71,7 @@ class _MetricRows(Rows):
 
 
 def _evaluate(
-    models: Sequence[tuple[str, Tokenizer]], sources: Sequence[CorpusSource], specials: bool
+    models: Sequence[tuple[str, Tokenizer]], sources: Sequence[Source], specials: bool
 ) -> Generator[EvaluationReport, None, EvaluationReport]:
     from bpe_studio.analysis.evaluation import evaluation_steps
 

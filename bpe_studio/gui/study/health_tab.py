@@ -17,15 +17,16 @@ from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.plot import Plot
-from bpe_studio.gui.state import CorpusSource, State
+from bpe_studio.gui.state import State
 from bpe_studio.gui.study.held_out import CorpusTab, HeldOut, open_sources, skipped_note
 from bpe_studio.gui.study.parts import side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
 from bpe_studio.gui.widgets import Hint, icon_button, named
 from bpe_studio.gui.wording import counted
+from bpe_studio.source import Source
 
 if TYPE_CHECKING:
-    from bpe_studio.analysis.checkup import ScriptShare
+    from bpe_studio.analysis.health import ScriptShare
     from bpe_studio.analysis.usage import Usage, UsageReport
     from bpe_studio.analysis.vocabulary import VocabularyTable
     from bpe_studio.model import Model
@@ -50,7 +51,7 @@ class _Findings(NamedTuple):
 def _examine(
     whole: Model, shown: Model, usage: Usage | None, known: VocabularyTable | None
 ) -> _Findings:
-    from bpe_studio.analysis.checkup import CONCERNS, script_shares
+    from bpe_studio.analysis.health import CONCERNS, script_shares
     from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
 
     if known is None or known.facts.model is not whole:
@@ -68,7 +69,7 @@ def _examine(
 
 
 def _count(
-    tokenizer: Tokenizer, sources: Sequence[CorpusSource], specials: bool
+    tokenizer: Tokenizer, sources: Sequence[Source], specials: bool
 ) -> Generator[UsageReport, None, UsageReport]:
     from bpe_studio.analysis.usage import usage_steps
 

@@ -1,23 +1,23 @@
 """The corpora that Evaluate and Health read, and the controls that run over them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QProgressBar, QWidget
 
-from bpe_studio.corpus import Corpus, Skipped
+from bpe_studio.corpus import Corpus
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job, stop_check
-from bpe_studio.gui.state import CorpusSource, State
+from bpe_studio.gui.state import State
 from bpe_studio.gui.study.parts import MenuButton, Tab, menu_text
 from bpe_studio.gui.study.reading_dialog import ask_how_to_read
 from bpe_studio.gui.train.source_details import skipped_summary
 from bpe_studio.gui.widgets import ElidedLabel, Notice, accept_files, button, column, named, row
 from bpe_studio.gui.wording import counted
-from bpe_studio.progress import Progress
+from bpe_studio.progress import Progress, Skipped
+from bpe_studio.source import Source
 
 _BAR_STEPS = 1000
 
@@ -29,22 +29,22 @@ class HeldOut(QObject):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.sources: tuple[CorpusSource, ...] = ()
+        self.sources: tuple[Source, ...] = ()
 
-    def set_sources(self, sources: Iterable[CorpusSource]) -> None:
+    def set_sources(self, sources: Iterable[Source]) -> None:
         self.sources = tuple({source.path: source for source in sources}.values())
         self.changed.emit()
 
     def add(self, paths: Iterable[Path]) -> None:
         listed = {source.path for source in self.sources}
-        added = [CorpusSource(path.absolute()) for path in paths if path.absolute() not in listed]
+        added = [Source(path.absolute()) for path in paths if path.absolute() not in listed]
         self.set_sources([*self.sources, *added])
 
 
-def open_sources(sources: Sequence[CorpusSource]) -> list[Corpus]:
+def open_sources(sources: Sequence[Source]) -> list[Corpus]:
     from bpe_studio.analysis.inputs import open_text
 
-    return [open_text(source.path, source.options, stop_check()) for source in sources]
+    return [open_text(source, stop_check()) for source in sources]
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
@@ -139,15 +139,15 @@ class CorpusTab(Tab):
     def _add_training_corpus(self) -> None:
         self._held_out.set_sources([*self._held_out.sources, *self._state.sources])
 
-    def _chosen_source(self) -> CorpusSource:
+    def _chosen_source(self) -> Source:
         action = self.sender()
         assert isinstance(action, QAction)
         return self._held_out.sources[int(action.data())]
 
     def _ask_reading(self) -> None:
         source = self._chosen_source()
-        if options := ask_how_to_read(self, source):
-            self._held_out.set_sources([*self._held_out.sources, replace(source, options=options)])
+        if changed := ask_how_to_read(self, source):
+            self._held_out.set_sources([*self._held_out.sources, changed])
 
     def _remove(self) -> None:
         source = self._chosen_source()

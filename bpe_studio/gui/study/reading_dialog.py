@@ -1,22 +1,21 @@
 """How one held-out source is read."""
 
+from dataclasses import replace
+
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
-from bpe_studio.corpus import ReadOptions
-from bpe_studio.corpus.options import FORMAT_TITLES
-from bpe_studio.gui.state import CorpusSource
 from bpe_studio.gui.widgets import combo, named
+from bpe_studio.source import FORMAT_TITLES, Source
 
 
-def ask_how_to_read(parent: QWidget, source: CorpusSource) -> ReadOptions | None:
-    options = source.options
+def ask_how_to_read(parent: QWidget, source: Source) -> Source | None:
     formats = combo("Format", characters=20)
     formats.addItem("By extension", None)
     for name, title in FORMAT_TITLES.items():
         formats.addItem(title, name)
-    formats.setCurrentIndex(max(formats.findData(options.format), 0))
-    field = named(QLineEdit(options.field or "", placeholderText="text or content"), "Field")
-    encoding = named(QLineEdit(options.encoding, placeholderText="utf-8"), "Encoding")
+    formats.setCurrentIndex(max(formats.findData(source.format), 0))
+    field = named(QLineEdit(source.field or "", placeholderText="text or content"), "Field")
+    encoding = named(QLineEdit(source.encoding or "", placeholderText="utf-8"), "Encoding")
     buttons = QDialogButtonBox(
         QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
     )
@@ -29,7 +28,8 @@ def ask_how_to_read(parent: QWidget, source: CorpusSource) -> ReadOptions | None
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
     accepted = dialog.exec()
-    chosen = ReadOptions(
+    chosen = replace(
+        source,
         format=formats.currentData(),
         field=field.text() or None,
         encoding=encoding.text().strip() or "utf-8",

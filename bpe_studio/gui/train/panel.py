@@ -9,10 +9,10 @@ from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QProgressBar, QScrollArea, QSizePolicy, QWidget
 
-from bpe_studio.analysis.display import token_text
+from bpe_studio.display import token_text
 from bpe_studio.errors import BpeError
 from bpe_studio.gui import dialogs
-from bpe_studio.gui.state import CorpusSource, State
+from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import paint_chips, shortened
 from bpe_studio.gui.theme import RESOURCES
 from bpe_studio.gui.train.plots import TrainingPlots, step_token
@@ -21,9 +21,10 @@ from bpe_studio.gui.train.settings import TrainingSettings
 from bpe_studio.gui.train.source_details import SourceDetails
 from bpe_studio.gui.train.source_list import SourceList
 from bpe_studio.gui.widgets import Card, Notice, button, column, holder, label, named, row
+from bpe_studio.source import Source
 
 if TYPE_CHECKING:
-    from bpe_studio.training.trainer import Report
+    from bpe_studio.progress import Progress
 
 SAMPLE_CORPUS = RESOURCES / "sample.txt"
 SAMPLE_TEXT = (
@@ -154,7 +155,7 @@ class TrainPanel(Card):
 
     def train_sample(self) -> None:
         if not self.run.running and not self._state.sources:
-            self._state.set_sources([CorpusSource(SAMPLE_CORPUS)])
+            self._state.set_sources([Source(SAMPLE_CORPUS)])
             self._state.set_text(self._state.text or SAMPLE_TEXT)
             self.train()
 
@@ -198,7 +199,7 @@ class TrainPanel(Card):
             scroll = partial(self._scroll.ensureWidgetVisible, options, 0, 20)
             QTimer.singleShot(_LAYOUT_MILLISECONDS, self, scroll)
 
-    def _show_what_was_read(self, report: Report) -> None:
+    def _show_what_was_read(self, report: Progress) -> None:
         self.sources.look_again()
         self._details.show_skipped(report.skipped)
 

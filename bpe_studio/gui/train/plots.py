@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from bpe_studio.analysis.display import token_text
+from bpe_studio.display import token_text
 from bpe_studio.gui.plot import Line, Plot
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import shortened

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Signal
 
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.state import CorpusSource, OpenModel, State
+from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.wording import byte_size, compact, counted
+from bpe_studio.source import Source
 
 if TYPE_CHECKING:
-    from bpe_studio.training.sources import CountCache
-    from bpe_studio.training.trainer import Report
+    from bpe_studio.counting.sources import CountCache
+    from bpe_studio.progress import Progress
 
 _WHY_IT_ENDED = {
     "size": "Reached the size asked for.",
@@ -31,13 +32,13 @@ class TrainingRun(QObject):
     """Any of the attributes did."""
     failed = Signal(str)
     ended = Signal(object)
-    """With the last `Report`, once its model is open."""
+    """With the last `Progress`, once its model is open."""
 
     def __init__(self, parent: QObject, state: State) -> None:
         super().__init__(parent)
         self.running = self.paused = False
         self.status = ""
-        self.report: Report | None = None
+        self.report: Progress | None = None
         self._state = state
         self._name = ""
         self._cache: CountCache | None = None
@@ -72,17 +73,15 @@ class TrainingRun(QObject):
         self._cache = None
 
     def _steps(
-        self, sources: Sequence[CorpusSource], options: dict[str, Any]
-    ) -> Generator[Report, None, object]:
+        self, sources: Sequence[Source], options: dict[str, Any]
+    ) -> Generator[Progress, None, object]:
         """Runs on the job's thread."""
-        from bpe_studio.training.options import TrainingOptions
-        from bpe_studio.training.sources import CountCache, Source
-        from bpe_studio.training.trainer import training_steps
+        from bpe_studio.project import Project
+        from bpe_studio.training.steps import training_steps
 
-        self._cache = self._cache or CountCache()
+        self._cache = self._cache or {}
         self._started = time.perf_counter()
-        weighted = [Source(source.path, source.options, source.weight) for source in sources]
-        return training_steps(weighted, TrainingOptions(**options), cache=self._cache)
+        return training_steps(Project(sources, **options), cache=self._cache)
 
     def _set_paused(self, paused: bool) -> None:
         if paused:
@@ -95,7 +94,7 @@ class TrainingRun(QObject):
     def _seconds(self) -> float:
         return max((self._paused_at if self.paused else time.perf_counter()) - self._started, 0)
 
-    def _show(self, report: Report) -> None:
+    def _show(self, report: Progress) -> None:
         self.report = report
         if report.tokenizer is not None:
             self._state.show_snapshot(report.tokenizer, training=not self.paused)
@@ -111,7 +110,7 @@ class TrainingRun(QObject):
             parts += [amount, f"{byte_size(rate)}/s"]
         self._set_status("  ·  ".join(parts if rate and not self.paused else parts[:2]))
 
-    def _end(self, report: Report | None) -> None:
+    def _end(self, report: Progress | None) -> None:
         seconds, self.report = self._seconds(), report
         self.running = self.paused = False
         if report is None or report.tokenizer is None:

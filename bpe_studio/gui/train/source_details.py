@@ -5,13 +5,13 @@ from dataclasses import replace
 from PySide6.QtCore import QLocale
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QPlainTextEdit, QWidget
 
-from bpe_studio.corpus import ReadOptions, Skipped
-from bpe_studio.corpus.options import FORMAT_TITLES
 from bpe_studio.gui.inspector.page import stand_ins
 from bpe_studio.gui.train.form import Form, set_lines_tall
 from bpe_studio.gui.train.source_list import Look, SourceList
 from bpe_studio.gui.widgets import ElidedLabel, Fold, Notice, column, combo, named, row
 from bpe_studio.gui.wording import counted
+from bpe_studio.progress import Skipped
+from bpe_studio.source import FORMAT_TITLES
 
 _ENCODINGS = ("utf-8", "utf-16-le", "cp1252", "latin-1", "cp1251", "shift_jis", "gb18030", "euc_kr")
 _MOST_LISTED = 200
@@ -99,12 +99,13 @@ class SourceDetails(QWidget):
     def _apply(self) -> None:
         source = self._sources.source
         if source is not None:
-            options = ReadOptions(
+            changed = replace(
+                source,
                 format=self._format.currentData(),
                 field=self._field.currentData(),
                 encoding=self._encoding.currentText().strip() or "utf-8",
+                weight=self._weight.value(),
             )
-            changed = replace(source, options=options, weight=self._weight.value())
             if changed != source:
                 self._sources.replace_selected(changed)
 
@@ -113,12 +114,12 @@ class SourceDetails(QWidget):
         self.setHidden(source is None)
         if source is None:
             return
-        self._format.setCurrentIndex(max(self._format.findData(source.options.format), 0))
-        self._encoding.setCurrentText(source.options.encoding)
+        self._format.setCurrentIndex(max(self._format.findData(source.format), 0))
+        self._encoding.setCurrentText(source.encoding or "utf-8")
         self._weight.blockSignals(True)
-        self._weight.setValue(source.weight)
+        self._weight.setValue(1 if source.weight is None else source.weight)
         self._weight.blockSignals(False)
-        self._offer_fields(source.options.field, look)
+        self._offer_fields(source.field, look)
         self._show_look(look or Look(""))
 
     def _offer_fields(self, chosen: str | None, look: Look | None) -> None:

@@ -1,8 +1,7 @@
 """The list of corpus files and folders, and a first look at each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter
@@ -14,19 +13,19 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
-from bpe_studio.corpus import Preview, ReadOptions, open_corpus, preview
+from bpe_studio.corpus import Preview, open_corpus, preview
 from bpe_studio.errors import BpeError
 from bpe_studio.gui.jobs import Job, stop_check
-from bpe_studio.gui.state import CorpusSource, State
+from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Index
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.widgets import Hint, tooltip
 from bpe_studio.gui.wording import byte_size, counted
+from bpe_studio.source import Source
 
 _SUMMARY = Qt.ItemDataRole.UserRole
 _PROBLEM = "needs attention"
 _MOST_ROWS = 4
-_Key = tuple[Path, ReadOptions]
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,14 @@ class Look:
     is_counts: bool = False
 
 
-def _look_at(path: Path, options: ReadOptions) -> Look:
-    from bpe_studio.training.count_files import describe
+def _look_at(source: Source) -> Look:
+    from bpe_studio.counting.files import describe
 
+    path = source.path
     try:
         if description := describe(path):
             return Look(f"{byte_size(path.stat().st_size)} · counts", description, is_counts=True)
-        corpus = open_corpus(path, options, cancelled=stop_check())
+        corpus = open_corpus(source, cancelled=stop_check())
         seen = preview(corpus, characters=400)
     except (BpeError, OSError) as error:
         return Look(_PROBLEM, problem=str(error))
@@ -81,8 +81,8 @@ class SourceList(QListWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._looks: dict[_Key, Look] = {}
-        self._looking_at: _Key | None = None
+        self._looks: dict[Source, Look] = {}
+        self._looking_at: Source | None = None
         self._job = Job(self, failed=self._fail, needs_engine=False)
         self._hint = Hint(self)
         self.setAccessibleName("Corpus")
@@ -94,16 +94,16 @@ class SourceList(QListWidget):
         self._refresh()
 
     @property
-    def source(self) -> CorpusSource | None:
+    def source(self) -> Source | None:
         sources, row = self._state.sources, self.currentRow()
         return sources[row] if 0 <= row < len(sources) else None
 
     @property
     def look(self) -> Look | None:
         source = self.source
-        return None if source is None else self._looks.get((source.path, source.options))
+        return None if source is None else self._looks.get(replace(source, weight=None))
 
-    def replace_selected(self, *replacement: CorpusSource) -> None:
+    def replace_selected(self, *replacement: Source) -> None:
         sources, row = self._state.sources, self.currentRow()
         if self.source is not None:
             self._state.set_sources([*sources[:row], *replacement, *sources[row + 1 :]])
@@ -119,7 +119,7 @@ class SourceList(QListWidget):
 
     def select_by_problem(self, problem: str) -> bool:
         for row, source in enumerate(self._state.sources):
-            look = self._looks.get((source.path, source.options))
+            look = self._looks.get(replace(source, weight=None))
             if look and look.problem == problem:
                 self.setCurrentRow(row)
                 return True
@@ -134,7 +134,7 @@ class SourceList(QListWidget):
     def _refresh(self) -> None:
         sources = self._state.sources
         row = len(sources) - 1 if len(sources) > self.count() else self.currentRow()
-        keys = {(source.path, source.options) for source in sources}
+        keys = {replace(source, weight=None) for source in sources}
         self._looks = {key: look for key, look in self._looks.items() if key in keys}
         self.blockSignals(True)
         self.clear()
@@ -151,19 +151,19 @@ class SourceList(QListWidget):
             self._look_at_next()
         self.look_changed.emit()
 
-    def _summarize(self, item: QListWidgetItem, source: CorpusSource) -> None:
-        look = self._looks.get((source.path, source.options))
-        weight = "" if source.weight == 1 else f"×{source.weight:g} · "
+    def _summarize(self, item: QListWidgetItem, source: Source) -> None:
+        look = self._looks.get(replace(source, weight=None))
+        weight = "" if source.weight in (None, 1) else f"×{source.weight:g} · "
         item.setData(_SUMMARY, weight + (look.summary if look else "reading…"))
         item.setData(Qt.ItemDataRole.AccessibleDescriptionRole, item.data(_SUMMARY))
 
     def _look_at_next(self) -> None:
-        keys = ((source.path, source.options) for source in self._state.sources)
+        keys = (replace(source, weight=None) for source in self._state.sources)
         self._looking_at = next((key for key in keys if key not in self._looks), None)
         if self._looking_at is None:
             self._job.cancel()
         else:
-            self._job.run(partial(_look_at, *self._looking_at), self._take)
+            self._job.run(partial(_look_at, self._looking_at), self._take)
 
     def _fail(self, message: str) -> None:
         self._take(Look(_PROBLEM, problem=message))
@@ -172,7 +172,7 @@ class SourceList(QListWidget):
         assert self._looking_at is not None
         self._looks[self._looking_at] = look
         for row, source in enumerate(self._state.sources):
-            if (source.path, source.options) == self._looking_at:
+            if replace(source, weight=None) == self._looking_at:
                 self._summarize(self.item(row), source)
         if look is self.look:
             self.look_changed.emit()

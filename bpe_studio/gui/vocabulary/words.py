@@ -9,8 +9,8 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from bpe_studio.analysis.display import readable, token_text
 from bpe_studio.batch import utf8
+from bpe_studio.display import readable, token_text
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view

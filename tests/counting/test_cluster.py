@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 import bpe_studio as bpe
-from bpe_studio.training import cluster
+from bpe_studio.counting import cluster
 from tests.references import made_up_text, saved_files
 
 

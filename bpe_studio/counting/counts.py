@@ -1,11 +1,14 @@
 """Distinct pieces and how often each occurs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
+from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import PADDING, Bytes, Int64s
 from bpe_studio.kernels.pieces import (
     SHORT_BYTES,
@@ -19,6 +22,8 @@ from bpe_studio.kernels.pieces import (
 from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
 from bpe_studio.kernels.tables import check_distinct_bytes, check_window, new_table, with_room
 from bpe_studio.limits import HIGHEST_COUNT, require_memory
+from bpe_studio.plan import Plan
+from bpe_studio.progress import Skipped
 from bpe_studio.splitting.automata import compile_split
 from bpe_studio.splitting.splits import UNSPLIT
 
@@ -50,29 +55,65 @@ class PieceCounts:
     def unscaled(self, count: int) -> int:
         return (count + self.scale // 2) // self.scale
 
+    def ranked_slices(self, size: int, rows: Int64s | None = None) -> Iterator[Int64s]:
+        """The rows by falling count and then by text, in unsorted slices of at most `size`.
+
+        Sorting millions of pieces at once takes seconds. This only divides them, as quicksort does.
+        """
+        # Each entry is rows that are equal in their count and in their first `depth` bytes.
+        undivided = [(np.arange(len(self)) if rows is None else rows, -1)]
+        while undivided:
+            rows, depth = undivided.pop()
+            if len(rows) <= size:
+                if len(rows):
+                    yield rows
+                continue
+            keys = -self.counts[rows] if depth < 0 else self._bytes_at(rows, depth)
+            pivot = np.partition(keys, size)[size]
+            undivided += [
+                (rows[keys > pivot], depth),
+                (rows[keys == pivot], depth + 1),
+                (rows[keys < pivot], depth),
+            ]
+
+    def _bytes_at(self, rows: Int64s, depth: int) -> NDArray[np.int16]:
+        """-1 for a piece that has ended, since it comes before those that go on."""
+        places = self.offsets[rows] + depth
+        found = self.data.take(places, mode="clip")
+        return np.where(places < self.offsets[rows + 1], found, np.int16(-1))
+
     def most_frequent(self, how_many: int) -> tuple[tuple[str, int], ...]:
         """By count, and then by name."""
         counts = self.counts * (np.diff(self.offsets) <= _LONGEST_WORD_SHOWN)
-        least = max(nth_largest(counts, how_many), 1)
-        chosen, tied = np.flatnonzero(counts > least), np.flatnonzero(counts == least)
-        # Millions may tie, so narrow them a byte at a time before sorting in Python.
-        for depth in range(_LONGEST_WORD_SHOWN):
-            if len(chosen) + len(tied) <= 2 * how_many:
+        candidates = np.flatnonzero(counts >= max(nth_largest(counts, how_many), 1))
+        ranked: list[tuple[int, bytes]] = []
+        for rows in self.ranked_slices(how_many, candidates):
+            texts = Batch(self.data, self.offsets[rows], self.offsets[rows + 1]).segments()
+            ranked += sorted(zip((-counts[rows]).tolist(), texts, strict=True))
+            if len(ranked) >= how_many:
                 break
-            places = self.offsets[tied] + depth
-            letters = np.where(
-                places < self.offsets[tied + 1], self.data.take(places, mode="clip"), np.int16(-1)
-            )
-            last = -nth_largest(-letters.astype(np.int64), how_many - len(chosen))
-            chosen, tied = np.append(chosen, tied[letters < last]), tied[letters == last]
-        rows = np.append(chosen, tied)
-        data, bounds = (
-            self.data.data,
-            zip(self.offsets[rows].tolist(), self.offsets[rows + 1].tolist(), strict=True),
-        )
-        texts = [str(data[start:end], "utf-8") for start, end in bounds]
-        ranked = sorted(zip((-counts[rows]).tolist(), texts, strict=True))[:how_many]
-        return tuple((text, self.unscaled(-count)) for count, text in ranked)
+        return tuple((text.decode(), self.unscaled(-count)) for count, text in ranked[:how_many])
+
+
+class Counted(NamedTuple):
+    counts: PieceCounts
+    skipped: Skipped
+
+
+def require_text(counted: Counted, plan: Plan, where: str = "") -> Counted:
+    if len(counted.counts):
+        return counted
+    message, skipped = f"there is no text to train on{where}", counted.skipped
+    if skipped.files or skipped.records:
+        message += f" (skipped: {len(skipped.files):,} files, {skipped.records:,} records)"
+    if plan.split and plan.split.dropped:
+        message += f"; recipe {plan.recipe.name} keeps only words"
+    raise BpeError(message)
+
+
+def check_total(total: int) -> None:
+    if total > HIGHEST_COUNT:
+        raise BpeError("the weighted counts add up to more than 64 bits hold: make them smaller")
 
 
 def nth_largest(values: Int64s, rank: int) -> int:
@@ -110,6 +151,10 @@ class PieceCounter:
             self._table = with_room(self._table)
         return not window.cursor[FOUND_INVALID]
 
+    def release_window(self) -> None:
+        """Frees the scanner's buffers, which the next `add` makes again."""
+        self._capacity, self._window = 0, new_window(0)
+
     def reserve(self, incoming: int) -> None:
         """Another table's pieces come in hash order, and would pile up in a cramped table."""
         self._table = with_room(self._table, more_pieces=incoming)
@@ -140,6 +185,9 @@ class PieceCounter:
 
 
 def summed(parts: Sequence[PieceCounts]) -> PieceCounts:
+    if len(parts) == 1:
+        return parts[0]
+    check_total(sum(part.text_bytes for part in parts))
     counter = PieceCounter()
     for part in parts:
         counter.reserve(len(part))

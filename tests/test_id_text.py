@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bpe_studio import BpeError
-from bpe_studio.analysis.id_text import format_ids, id_spans, parse_ids
+from bpe_studio.id_text import format_ids, id_spans, parse_ids
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,18 @@
-"""Counting on a Dask cluster: the same tasks as on one machine, summed on the workers."""
+"""Counting on a Dask cluster: the same parts as on one machine, summed on the workers."""
 
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from bpe_studio.corpus import Skipped
+from bpe_studio.corpus import Part
+from bpe_studio.counting.counts import Counted, summed
+from bpe_studio.counting.files import CountFile
+from bpe_studio.counting.sources import Groups, count_here
 from bpe_studio.errors import BpeError
 from bpe_studio.limits import MIB, memory_advice
-from bpe_studio.progress import REPORT_SECONDS, Progress, run_to_end
-from bpe_studio.training.counting import Counted, Counting
-from bpe_studio.training.counts import summed
-from bpe_studio.training.options import Splitting
-from bpe_studio.training.sources import Task, count_here
+from bpe_studio.plan import PieceRules
+from bpe_studio.progress import REPORT_SECONDS, Progress, Skipped, Steps, run_to_end
 
 CONNECT_SECONDS = 5
 WORKERLESS_SECONDS = 10
@@ -24,30 +24,33 @@ _SUMMED_AT_ONCE = 4
 _ADVICE = "count fewer files at a time, or give the workers more memory"
 
 
-def count_on_cluster(address: str, tasks: Sequence[Task], splitting: Splitting) -> Counting:
+def count_on_cluster(address: str, groups: Groups, rules: PieceRules) -> Steps[list[Counted]]:
     with _connected(address) as client:
         watch = _WorkerWatch(client, address)
         while not (threads := watch.threads()):
             yield Progress("counting", 0, 0)
             time.sleep(REPORT_SECONDS)
-        total, done = sum(task.input.stored_bytes for task in tasks), 0
-        jobs = _grouped(tasks, min(total // (_JOBS_PER_THREAD * threads), _MOST_JOB_BYTES))
-        level = client.map(_count, jobs, splitting=splitting, pure=False)
+        total, done = sum(part.stored_bytes for parts in groups for part in parts), 0
+        job_bytes = min(total // (_JOBS_PER_THREAD * threads), _MOST_JOB_BYTES)
         # Only the unfinished are held, so that workers can forget counts that have been summed.
-        unfinished = {
-            f: sum(t.input.stored_bytes for t in job) for f, job in zip(level, jobs, strict=True)
-        }
-        while len(level) > 1:
-            starts = range(0, len(level), _SUMMED_AT_ONCE)
-            level = [client.submit(_sum, *level[at : at + _SUMMED_AT_ONCE]) for at in starts]
-        while not level[0].done():
+        unfinished: dict[Any, int] = {}
+        totals = []
+        for parts in groups:
+            jobs = _grouped(parts, job_bytes)
+            level = client.map(_count, jobs, rules=rules, pure=False)
+            sizes = (sum(part.stored_bytes for part in job) for job in jobs)
+            unfinished.update(zip(level, sizes, strict=True))
+            while len(level) > 1:
+                starts = range(0, len(level), _SUMMED_AT_ONCE)
+                level = [client.submit(_sum, *level[at : at + _SUMMED_AT_ONCE]) for at in starts]
+            totals += level
+        while not all(future.done() for future in totals):
             for future in [future for future in unfinished if future.done()]:
                 done += unfinished.pop(future)
             watch.threads()
             yield Progress("counting", done, total)
             time.sleep(REPORT_SECONDS)
-        counted: Counted = level[0].result()
-        return counted
+        return [future.result() for future in totals]
 
 
 @contextmanager
@@ -89,25 +92,25 @@ class _WorkerWatch:
         return int(threads)
 
 
-def _grouped(tasks: Sequence[Task], job_bytes: int) -> list[list[Task]]:
+def _grouped(parts: Sequence[Part | CountFile], job_bytes: int) -> list[list[Part | CountFile]]:
     """Few, large jobs, since each one's distinct pieces must be sent and summed."""
-    jobs: list[list[Task]] = [[]]
+    jobs: list[list[Part | CountFile]] = [[]]
     size = 0
-    for task in tasks:
+    for part in parts:
         if size > job_bytes:
             jobs.append([])
             size = 0
-        jobs[-1].append(task)
-        size += task.input.stored_bytes
+        jobs[-1].append(part)
+        size += part.stored_bytes
     return jobs
 
 
-def _count(tasks: Sequence[Task], splitting: Splitting) -> Counted:
-    for path in {path for task in tasks for path in task.input.paths}:
+def _count(parts: Sequence[Part | CountFile], rules: PieceRules) -> Counted:
+    for path in {path for part in parts for path in part.paths}:
         if not path.is_file():
             raise BpeError(f"a worker cannot see {path}: every worker needs it under that path")
     with memory_advice(_ADVICE):
-        return run_to_end(count_here(tasks, splitting, 1))
+        return run_to_end(count_here([parts], rules, 1))[0]
 
 
 def _sum(*parts: Counted) -> Counted:

@@ -3,7 +3,7 @@
 The columns are `piece` and `count`, most frequent first. The settings are JSON in the metadata.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,12 +13,14 @@ import msgspec
 import numpy as np
 
 from bpe_studio.batch import Batch
+from bpe_studio.counting.counts import PieceCounts, check_total, exact_dot
+from bpe_studio.counting.threads import Countable, Stream
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.scan import Scanner
+from bpe_studio.plan import Plan
+from bpe_studio.progress import Progress, Steps
+from bpe_studio.project import Project
 from bpe_studio.splitting.conventions import Conventions
-from bpe_studio.training.counting import Stream, Work, check_total
-from bpe_studio.training.counts import PieceCounts, exact_dot
-from bpe_studio.training.options import Plan, TrainingOptions
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -28,6 +30,7 @@ FORMAT_VERSION = 1
 _KEY = b"bpe_studio.counts"
 _PARQUET_MAGIC = b"PAR1"
 _ROWS_AT_ONCE = 100_000
+_ROWS_SORTED_AT_ONCE = 500_000
 
 
 class _Version(msgspec.Struct):
@@ -47,6 +50,7 @@ class _Settings(_Version):
 class CountFile:
     path: Path
     stored_bytes: int
+    modified: int
     pieces: int
     settings: _Settings
 
@@ -54,19 +58,27 @@ class CountFile:
     def paths(self) -> tuple[Path, ...]:
         return (self.path,)
 
-    def completed(self, options: TrainingOptions) -> TrainingOptions:
-        """The options, with this file's settings for those that are not given."""
+    @property
+    def fingerprint(self) -> Hashable:
+        return self.path, self.stored_bytes, self.modified
+
+    @property
+    def scale(self) -> int:
+        return self.settings.scale
+
+    def completed(self, project: Project) -> Project:
+        """The project, with this file's settings for those that it leaves out."""
         own = self.settings
-        if options.base or options.recipe not in (None, own.recipe):
-            return options
-        options = replace(options, recipe=own.recipe)
-        if options.split is None and options.pattern is None:
-            options = replace(options, split=own.split, pattern=own.pattern)
-        if options.special_tokens is None:
-            names = list(own.special_tokens)
+        if project.base is not None or project.recipe not in (None, own.recipe):
+            return project
+        project = replace(project, recipe=own.recipe)
+        if project.split is None and project.pattern is None:
+            project = replace(project, split=own.split, pattern=own.pattern)
+        if project.special_tokens is None:
+            names = tuple(own.special_tokens)
             is_numbered = list(own.special_tokens.values()) != list(range(len(names)))
-            options = replace(options, special_tokens=own.special_tokens if is_numbered else names)
-        return options
+            project = replace(project, special_tokens=own.special_tokens if is_numbered else names)
+        return project
 
     def check(self, plan: Plan) -> None:
         """Refuses a plan under which the corpus would have had other pieces."""
@@ -76,7 +88,7 @@ class CountFile:
             ("split", own.split or own.pattern, wanted.split or wanted.pattern),
         ]
         if not plan.recipe.marker:
-            names = sorted(token.text for token in plan.splitting.tokens)
+            names = sorted(token.text for token in plan.piece_rules.tokens)
             comparisons.append(("special_tokens", sorted(own.special_tokens), names))
         for name, counted_with, asked_for in comparisons:
             if counted_with != asked_for:
@@ -84,14 +96,14 @@ class CountFile:
                     f"{self.path} was counted with {name} {counted_with!r}, not {asked_for!r}: "
                     "use the same setting, or count again"
                 )
-        _, tokens, conventions = plan.splitting
+        _, tokens, conventions = plan.piece_rules
         # Without a normalizer, `normalized` only decides which tokens are looked for first.
         is_flagged = any(token.lstrip or token.rstrip or token.single_word for token in tokens)
         is_mixed = len({token.normalized for token in tokens}) > 1
         if conventions != Conventions() or is_flagged or is_mixed:
             raise BpeError(f"base prepares text in its own way, so it cannot use {self.path}")
 
-    def stream(self, scanner: Scanner, weight: int) -> Stream:
+    def stream(self, scanner: Scanner, group: int) -> Stream:
         import pyarrow as pa
 
         total = rows = done = 0
@@ -104,14 +116,14 @@ class CountFile:
                     raise ValueError("every row needs a piece and a count of 1 or more")
                 _, bounds, data = pieces.buffers()
                 offsets = np.frombuffer(bounds, np.int64, len(pieces) + 1, 8 * pieces.offset)
-                total += exact_dot(np.diff(offsets), counts.to_numpy()) * weight
+                total += exact_dot(np.diff(offsets), counts.to_numpy())
                 check_total(total)
                 rows += len(pieces)
                 step = self.stored_bytes * rows // self.pieces - done
                 done += step
                 batch = Batch(np.frombuffer(data, np.uint8), offsets[:-1], offsets[1:])
-                yield Work(batch, scanner, 0, counts.to_numpy() * weight, step)
-        yield Work(Batch.of([]), scanner, max(self.settings.text_bytes * weight, total))
+                yield Countable(batch, scanner, 0, group, np.array(counts), step)
+        yield Countable(Batch.of([]), scanner, max(self.settings.text_bytes, total), group)
 
 
 def open_count_file(path: Path) -> CountFile | None:
@@ -132,7 +144,8 @@ def open_count_file(path: Path) -> CountFile | None:
         settings = msgspec.json.decode(stored, type=_Settings)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         raise BpeError(f"{path} has damaged count settings: {error}") from None
-    return CountFile(path, path.stat().st_size, metadata.num_rows, settings)
+    status = path.stat()
+    return CountFile(path, status.st_size, status.st_ctime_ns, metadata.num_rows, settings)
 
 
 def describe(path: Path) -> str | None:
@@ -145,16 +158,23 @@ def describe(path: Path) -> str | None:
     return f"Counts of {file.pieces:,} pieces: {own.recipe}{split}"
 
 
-def write_counts(file: BinaryIO, counts: PieceCounts, plan: Plan) -> None:
+def write_counts(file: BinaryIO, counts: PieceCounts, plan: Plan) -> Steps[None]:
+    """Sorts and writes a few rows at a time, so that Ctrl-C need not wait for millions."""
     import pyarrow as pa
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetWriter
 
     buffers = map(pa.py_buffer, (counts.offsets, counts.data))
     pieces = pa.LargeStringArray.from_buffers(len(counts), *buffers)
     settings = msgspec.json.encode(_settings(plan, counts.text_bytes, counts.scale))
     table = pa.table({"piece": pieces, "count": counts.counts}, metadata={_KEY: settings})
-    table = table.sort_by([("count", "descending"), ("piece", "ascending")])
-    pyarrow.parquet.write_table(table, file, compression="zstd", write_page_checksum=True)
+    done = 0
+    with ParquetWriter(file, table.schema, compression="zstd", write_page_checksum=True) as writer:
+        for rows in counts.ranked_slices(_ROWS_SORTED_AT_ONCE):
+            writer.write(
+                table.take(rows).sort_by([("count", "descending"), ("piece", "ascending")])
+            )
+            done += len(rows)
+            yield Progress("saving", done, len(counts))
 
 
 def _settings(plan: Plan, text_bytes: int, scale: int) -> _Settings:

@@ -1,7 +1,7 @@
 """A vocabulary's health: which tokens earn their place, and which scripts they serve."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from bpe_studio.analysis.inputs import (
 )
 from bpe_studio.analysis.usage import Example, Usage, usage_steps
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
-from bpe_studio.corpus import ReadOptions
 from bpe_studio.errors import BpeError
-from bpe_studio.paths import Paths
 from bpe_studio.progress import OnProgress, run_to_end
+from bpe_studio.source import Sources
 from bpe_studio.tokenizer import Tokenizer
 
 CONCERNS = ("unused", "step", "unreachable", "partial", "long", "digits")
@@ -59,20 +58,18 @@ class Health:
 
 def health(
     tokenizer: Tokenizer,
-    paths: Paths | None = None,
+    paths: Sources | None = None,
     *,
-    format: str | None = None,
-    field: str | None = None,
-    encoding: str = "utf-8",
     specials: bool = False,
     threads: int | None = None,
     progress: OnProgress | None = None,
+    **reading: Any,
 ) -> Health:
     """Examines a vocabulary, with real frequencies if files or folders are given."""
     model = checked_tokenizer(tokenizer).model
     usage = None
     if paths is not None:
-        corpora = open_corpora(paths, ReadOptions(format=format, field=field, encoding=encoding))
+        corpora = open_corpora(paths, **reading)
         steps = usage_steps(tokenizer, corpora, specials=specials, threads=threads)
         usage = run_to_end(steps, progress).usage
     return examine(VocabularyTable(model), usage)

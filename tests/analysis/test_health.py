@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.analysis import health
 from bpe_studio.analysis.scripts import script_of
+from bpe_studio.api import health
 from tests.analysis.samples import HELD_OUT, KINDS_OF_MODEL, TEXT, by_merges, tokenizer, write
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.analysis.display import readable, token_text
 from bpe_studio.analysis.words import word_rows
+from bpe_studio.display import readable, token_text
 from tests.analysis.samples import tokenizer
 
 

@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import bpe_studio as bpe
+from bpe_studio.counting.files import describe
 from bpe_studio.splitting.conventions import AddedToken, Conventions
-from bpe_studio.training.count_files import describe
 from tests.references import made_up_text, saved_files
 
 

@@ -2,8 +2,8 @@ import errno
 
 import pytest
 
-from bpe_studio.analysis.output import whole_file
 from bpe_studio.errors import BpeError
+from bpe_studio.outputs import whole_file
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -2,73 +2,57 @@
 
 import threading
 import time
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
-import numpy as np
-
-from bpe_studio import limits
 from bpe_studio.batch import Batch
-from bpe_studio.corpus import Part, Skipped
-from bpe_studio.errors import BpeError
+from bpe_studio.corpus import Part
+from bpe_studio.counting.counts import Counted, PieceCounter
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.scan import Scanner
-from bpe_studio.progress import REPORT_SECONDS, Progress
+from bpe_studio.progress import NOTHING_SKIPPED, REPORT_SECONDS, Progress, Skipped, Steps
 from bpe_studio.splitting.chunker import Chunker
 from bpe_studio.splitting.pipeline import Pipeline
-from bpe_studio.training.counts import PieceCounter, PieceCounts
 
 _FED_AHEAD = 4
 
 
-class Work(NamedTuple):
-    """A chunk to count."""
+class Countable(NamedTuple):
+    """A chunk's text, with what to record about it."""
 
     text: Batch
     scanner: Scanner
     text_bytes: int
-    """Weighted."""
+    group: int = 0
+    """Each group has counts of its own."""
     weights: Int64s | None = None
-    """By segment."""
+    """How many times each segment counts."""
     done: int = 0
     """How far it takes the progress."""
-    skipped: Skipped = Skipped()
+    skipped: Skipped = NOTHING_SKIPPED
     origin: Part | None = None
     """Where to look if the text is not valid UTF-8."""
 
 
-Stream = Iterator[Work]
+Stream = Iterator[Countable]
 
 
-class Counted(NamedTuple):
-    counts: PieceCounts
-    skipped: Skipped
-
-
-Counting = Generator[Progress, None, Counted]
-
-
-def check_total(total: int) -> None:
-    if total > limits.HIGHEST_COUNT:
-        raise BpeError("the weighted counts add up to more than 64 bits hold: make them smaller")
-
-
-def read_part(part: Part, pipeline: Pipeline, weight: int) -> Stream:
-    chunker = Chunker(pipeline)
+def read_part(part: Part, pipeline: Pipeline, group: int) -> Stream:
+    chunker, scanner = Chunker(pipeline), pipeline.scanner
     for block in part.read():
-        text = chunker.feed(block.batch, block.continues).prepared.text
-        weights = None if weight == 1 else np.full(len(text.starts), weight, np.int64)
-        size = text.text_bytes * weight
-        yield Work(text, pipeline.scanner, size, weights, block.stored_bytes, block.skipped, part)
+        text = chunker.feed(block.batch, block.continues).text
+        done, skipped = block.stored_bytes, block.skipped
+        yield Countable(text, scanner, text.text_bytes, group, None, done, skipped, part)
 
 
 class _Crew:
     """Threads that share streams. One reads from a stream while others count what it gave."""
 
     def __init__(self, streams: Iterable[Stream], *, is_fed: bool) -> None:
-        self.done, self.skipped = 0, Skipped()
+        self.done = 0
+        self.skipped: defaultdict[int, Skipped] = defaultdict(Skipped)
         self._idle = deque(streams)
         self._busy = int(is_fed)
         """How many streams are being read, and so may yet give more."""
@@ -96,18 +80,23 @@ class _Crew:
                 self._idle.append(iter([work]))
         return True
 
-    def count(self) -> PieceCounter:
-        counter = PieceCounter()
+    def count(self) -> dict[int, PieceCounter]:
+        """One thread's work. Returns its counter for each group that it met."""
+        counters: defaultdict[int, PieceCounter] = defaultdict(PieceCounter)
+        counter = None
         while (work := self._next_work()) is not None:
+            if counter is not None and counter is not counters[work.group]:
+                counter.release_window()
+            counter = counters[work.group]
             if not counter.add(work.text, work.scanner, work.weights) and work.origin:
                 work.origin.explain_bad_text()
             counter.text_bytes += work.text_bytes
-        return counter
+        return counters
 
     def _may_go_on(self) -> bool:
         return self._stopped or (self._running and bool(self._idle or not self._busy))
 
-    def _next_work(self) -> Work | None:
+    def _next_work(self) -> Countable | None:
         while True:
             with self._changed:
                 self._changed.wait_for(self._may_go_on)
@@ -122,13 +111,18 @@ class _Crew:
                 if work is not None:
                     self._idle.appendleft(stream)
                     self.done += work.done
-                    self.skipped += work.skipped
+                    self.skipped[work.group] += work.skipped
                     return work
 
 
 def count_streams(
-    streams: Iterable[Stream], total: int, threads: int, feed: Stream | None = None
-) -> Counting:
+    streams: Iterable[Stream],
+    total: int,
+    threads: int,
+    *,
+    groups: int = 1,
+    feed: Stream | None = None,
+) -> Steps[list[Counted]]:
     """The threads rest while the generator is not advanced.
 
     `feed` is read by the caller's thread alone, as a user's database cursor may have to be.
@@ -141,7 +135,7 @@ def count_streams(
                 if feed and not crew.feed(feed, REPORT_SECONDS):
                     feed = None
                 finished, unfinished = wait(futures, 0 if feed else REPORT_SECONDS, FIRST_EXCEPTION)
-                counters = [future.result() for future in finished]
+                by_thread = [future.result() for future in finished]
                 if not unfinished:
                     break
                 crew.set_state(running=False)
@@ -149,12 +143,15 @@ def count_streams(
                 crew.set_state(running=True)
         finally:
             crew.set_state(running=False, stopped=True)
-        del futures, finished
-        # Pairs of tables are summed side by side, so this takes log2(threads) rounds.
-        while len(counters) > 1:
-            counters.sort(key=len, reverse=True)
-            kept = (len(counters) + 1) // 2
-            list(pool.map(PieceCounter.absorb, counters[:kept], counters[kept:]))
-            del counters[kept:]
-            yield Progress("counting", crew.done, total)
-    return Counted(counters[0].counts(), crew.skipped)
+        counted = []
+        for group in range(groups):
+            counters = [own.pop(group) for own in by_thread if group in own] or [PieceCounter()]
+            # Pairs of tables are summed side by side, so this takes log2(threads) rounds.
+            while len(counters) > 1:
+                counters.sort(key=len, reverse=True)
+                kept = (len(counters) + 1) // 2
+                list(pool.map(PieceCounter.absorb, counters[:kept], counters[kept:]))
+                del counters[kept:]
+                yield Progress("counting", crew.done, total)
+            counted.append(Counted(counters.pop().counts(), crew.skipped[group]))
+    return counted

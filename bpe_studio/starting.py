@@ -1,7 +1,7 @@
 """The vocabulary before the first merge: special tokens, and bytes or characters."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +13,9 @@ from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.kernels.arrays import Bytes, read_only
 from bpe_studio.kernels.utf8 import CODE_POINTS, mark_characters
 from bpe_studio.model import NO_MERGES, Model
+from bpe_studio.project import SpecialTokens
 from bpe_studio.recipes import BYTE_LEVEL, BYTE_NAMES, MARKER, UNKNOWN, Recipe
 from bpe_studio.splitting.splits import Split
-
-SpecialTokens = Sequence[str] | Mapping[str, int]
 
 
 def first_model(recipe: Recipe, split: Split | None, given: SpecialTokens | None) -> Model:
@@ -66,18 +65,14 @@ def _refuse_clashes(specials: Mapping[str, int], starting_names: Iterable[str]) 
 
 
 def special_names(given: SpecialTokens) -> list[str]:
-    """The names, checked. A set has no order of its own, so it is sorted."""
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-        raise BpeError(f"special_tokens must be a list of names, not {given!r}")
     names = list(given)
     for name in names:
-        if not isinstance(name, str) or not name or utf8(name).decode() != name:
+        if not name or utf8(name).decode() != name:
             raise BpeError(f"a special token needs a name of valid text, not {name!r}")
     for name, times in Counter(names).most_common(1):
         if times > 1:
             raise BpeError(f"special token {name!r} is listed twice")
-    names = list(map(str, names))  # A subclass, such as NumPy's, could not be saved.
-    return sorted(names) if isinstance(given, set | frozenset) else names
+    return names
 
 
 def _special_ids(recipe: Recipe, given: SpecialTokens | None) -> dict[str, int]:

@@ -6,16 +6,18 @@ import numpy as np
 
 from bpe_studio import limits
 from bpe_studio.batch import Batch, in_batches, utf8
+from bpe_studio.counting.counts import Counted, check_total, require_text
+from bpe_studio.counting.threads import Countable, Stream, count_streams
 from bpe_studio.errors import BpeError, whole_number
+from bpe_studio.plan import Plan
+from bpe_studio.progress import Steps
 from bpe_studio.splitting.chunker import Chunker
-from bpe_studio.training.counting import Counting, Stream, Work, check_total, count_streams
-from bpe_studio.training.options import Plan
 
 
-def count_texts(texts: Iterable[str], plan: Plan) -> Counting:
+def count_texts(texts: Iterable[str], plan: Plan) -> Steps[Counted]:
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise BpeError("texts must be a list of documents; put a single text in a list")
-    pipeline = plan.splitting.pipeline()
+    pipeline = plan.piece_rules.pipeline()
 
     def checked() -> Iterator[str]:
         for text in texts:
@@ -27,14 +29,15 @@ def count_texts(texts: Iterable[str], plan: Plan) -> Counting:
         chunker = Chunker(pipeline)
         for batch, continues in in_batches(checked()):
             chunk = chunker.feed(batch, continues)
-            text, finished = chunk.prepared.text, len(chunk.batch.starts) - chunk.continues
-            yield Work(text, pipeline.scanner, text.text_bytes, done=finished)
+            text, finished = chunk.text, len(chunk.original.starts) - chunk.continues
+            yield Countable(text, pipeline.scanner, text.text_bytes, done=finished)
 
     total = len(texts) if isinstance(texts, Sized) else 0
-    return count_streams([], total, plan.threads, feed=stream())
+    [counted] = yield from count_streams([], total, plan.threads, feed=stream())
+    return require_text(counted, plan)
 
 
-def count_given(given: Mapping[str, int], plan: Plan) -> Counting:
+def count_given(given: Mapping[str, int], plan: Plan) -> Steps[Counted]:
     if not isinstance(given, Mapping):
         raise BpeError(f"counts must map each piece to its count, not be {type(given).__name__}")
     pieces, counts = [], []
@@ -47,6 +50,8 @@ def count_given(given: Mapping[str, int], plan: Plan) -> Counting:
             counts.append(count)
     size = sum(len(piece) * count for piece, count in zip(pieces, counts, strict=True))
     check_total(size if plan.recipe.marker else size - sum(counts))
-    scanner = plan.splitting.scanner_for_pieces()
-    work = Work(Batch.of(pieces), scanner, size, np.array(counts, np.int64), len(counts))
-    return count_streams([iter([work])], len(counts), 1)
+    scanner = plan.piece_rules.scanner_for_pieces()
+    weights = np.array(counts, np.int64)
+    everything = Countable(Batch.of(pieces), scanner, size, weights=weights, done=len(counts))
+    [counted] = yield from count_streams([iter([everything])], len(counts), 1)
+    return require_text(counted, plan)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-from bpe_studio.analysis.output import whole_file
+from bpe_studio.outputs import whole_file
 from bpe_studio.paths import PathLike
 
 Cell = str | int | float | None

@@ -1,0 +1,100 @@
+"""Everything that decides a training run, as immutable data.
+
+To add an option, declare it here, use it in `plan.py`, and give it a control in the window.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from bpe_studio.errors import BpeError
+from bpe_studio.options import option, typed
+from bpe_studio.paths import PathLike
+from bpe_studio.recipes import RECIPES, TIES
+from bpe_studio.source import Source, Sources, as_sources
+from bpe_studio.splitting.splits import SPLITS
+
+if TYPE_CHECKING:
+    from bpe_studio.tokenizer import Tokenizer
+
+DEFAULT_VOCAB_SIZE = 32_000
+
+SpecialTokens = tuple[str, ...] | Mapping[str, int]
+
+
+@dataclass(frozen=True, init=False)
+class Project:
+    """An option that is None takes the base's value, a count file's, or the recipe's default.
+
+    Only names and types are checked here, so that a project can be kept while it is half made.
+    `plan.make_plan` checks the rest.
+    """
+
+    sources: tuple[Source, ...]
+    recipe: str | None = option(
+        "By default byte-level.", "NAME", choices=RECIPES, affects_counts=True
+    )
+    split: str | None = option(
+        "How text is cut into pieces. By default qwen3.5.",
+        "NAME",
+        choices=SPLITS,
+        affects_counts=True,
+    )
+    pattern: str | None = option(
+        "An expression to split by, in place of a named split.", "REGEX", affects_counts=True
+    )
+    special_tokens: SpecialTokens | None = option(
+        "Special tokens, in place of the defaults.", "NAME", object, affects_counts=True
+    )
+    vocab_size: int | None = option(
+        f"All tokens, special ones too. By default {DEFAULT_VOCAB_SIZE}.", "N", int
+    )
+    merges: int | None = option("Merges to learn, in place of a size.", "N", int, least=0)
+    min_count: int | None = option("Stop when the best pair is rarer than this.", "N", int, least=0)
+    ties: str | None = option("Which of equally frequent pairs wins.", "RULE", choices=TIES)
+    max_token_length: int | None = option(
+        "The longest that a token may be, or 0 for no bound.", "BYTES", int, least=0
+    )
+    base: "Tokenizer | PathLike | None" = option(
+        "A tokenizer to extend. Its IDs stay.", "MODEL", object
+    )
+    threads: int | None = option(
+        "By default, one for each core.", "N", int, least=1, affects_counts=True
+    )
+
+    def __init__(
+        self,
+        sources: Sources = (),
+        *,
+        format: str | None = None,
+        field: str | None = None,
+        encoding: str | None = None,
+        weights: Sequence[float] | None = None,
+        **options: Any,
+    ) -> None:
+        """`format`, `field` and `encoding` go to each source that has none of its own."""
+        sources = as_sources(
+            sources, format=format, field=field, encoding=encoding, weights=weights
+        )
+        specials = _frozen_specials(options.get("special_tokens"))
+        vars(self).update(typed(self, options), sources=sources, special_tokens=specials)
+
+
+def as_project(given: Sources | Project, **options: Any) -> Project:
+    """A project of these sources; or the project given, with the options in place of its own."""
+    return replace(given, **options) if isinstance(given, Project) else Project(given, **options)
+
+
+def _frozen_specials(given: Any) -> SpecialTokens | None:
+    if given is None:
+        return None
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise BpeError(f"special_tokens must be a list of names, not {given!r:.60}")
+    names = list(given)
+    for name in names:
+        if not isinstance(name, str):
+            raise BpeError(f"a special token needs a name of valid text, not {name!r:.60}")
+    if isinstance(given, Mapping):
+        return {str(name): token_id for name, token_id in given.items()}
+    # A set has no order of its own, so it is numbered by name.
+    return tuple(map(str, sorted(names) if isinstance(given, set | frozenset) else names))
