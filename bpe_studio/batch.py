@@ -62,7 +62,7 @@ def in_batches(documents: Iterable[str | bytes]) -> Iterator[tuple[Batch, bool]]
     group: list[bytes] = []
     size = 0
     for document in documents:
-        try:  # Millions of short texts come this way, so it calls nothing of ours.
+        try:  # This runs for millions of short texts, so it avoids the cost of a Python call.
             data = str.encode(document) if len(document) <= BATCH_BYTES else None  # type: ignore[arg-type]
         except (TypeError, UnicodeEncodeError):
             data = None

@@ -31,11 +31,11 @@ _Kernel = Callable[..., int]
 _MOST_CACHED_PIECES = 1_200_000
 _MOST_CACHED_BYTES = 96 * MIB
 _LARGEST_KEPT = 16 * MIB
-"""A workspace that one huge piece has blown up is not worth keeping."""
+"""A workspace whose buffers grew beyond this, for one huge piece, is freed after use."""
 
 
 class WholeTokens(NamedTuple):
-    """Tokens that a piece is looked up among before any merging."""
+    """With `ignore_merges`, a piece that spells one of these tokens is that token, unmerged."""
 
     spellings: Batch
     ids: Int32s

@@ -19,7 +19,7 @@ _CACHE_LINE = 64
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """A view with the one type that kernels take as input; another type would compile anew."""
+    """A read-only view. Numba would compile a kernel twice if it also got writable arrays."""
     view = array.view()
     view.flags.writeable = False
     return view

@@ -22,7 +22,7 @@ class Spellings(NamedTuple):
 
 @kernel
 def decoded_size(spellings: Spellings, ids: UInt32s) -> int:
-    """The size of the text; or, as its complement, the index of the first unknown ID."""
+    """The size of the text in bytes, or `~index` for the first ID that is unknown."""
     bounds, known, size = raw(spellings.bounds), len(spellings.bounds) // 2, 0
     for index in range(len(ids)):
         if ids[index] >= known or bounds[2 * ids[index] + 1] == ABSENT:
@@ -72,7 +72,7 @@ def place_tokens(
 
 @kernel
 def to_characters(data: Bytes, places: Int64s, round_down: bool) -> None:
-    """Turns ascending byte offsets into code points. Inside a character, they round as told."""
+    """Turns ascending byte offsets into code points. One inside a character is rounded."""
     counted = characters = 0
     for index in range(len(places)):
         place = places[index]

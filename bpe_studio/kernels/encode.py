@@ -35,7 +35,7 @@ _SPILLED = 0x7F
 
 
 class Rules(NamedTuple):
-    """A model, compiled. One with a trie has no ranks, and the other way round."""
+    """A model, compiled. A longest-match model uses the trie, and any other the ranks."""
 
     alphabet: Alphabet
     ranks: Ranks
@@ -53,16 +53,16 @@ class Cache(NamedTuple):
 
 @inline
 def _remember(cache: Cache, slot: int, first: int, count: int, id_bytes: int) -> None:
-    """Makes some IDs of the chain a slot's value."""
+    """Caches `count` IDs of the chain as a slot's value: in the slot if they fit, else spilled."""
     slots, spill, ids = raw(cache.table.slots), raw(cache.spill), raw(cache.chain.ids)
     start, size = cache.state[USED_SPILL], count * id_bytes
     for index in range(count):
         store_word(spill, start + index * id_bytes, ids[first + index])
     if 0 < size <= _INLINE_BYTES:
         slots[slot + VALUE] = load_word(spill, start)
-        slots[slot + VALUE + 1] = load_word(spill, start + 8) & _SIZE_MASK | size << _SIZE_SHIFT
+        slots[slot + VALUE + 1] = (load_word(spill, start + 8) & _SIZE_MASK) | (size << _SIZE_SHIFT)
     else:
-        slots[slot + VALUE], slots[slot + VALUE + 1] = start, size | _SPILLED << _SIZE_SHIFT
+        slots[slot + VALUE], slots[slot + VALUE + 1] = start, size | (_SPILLED << _SIZE_SHIFT)
         cache.state[USED_SPILL] += size
 
 
@@ -111,7 +111,7 @@ def encode_text(
     out: Bytes,
     token_ends: Int64s,
 ) -> int:
-    """Writes the IDs, and their number after each segment.
+    """Writes the IDs to `out`, and to `token_ends` how many there are up to each segment's end.
 
     Returns how many there are, or -1 if the cache must grow; then call again.
     """
@@ -129,6 +129,7 @@ def encode_text(
             slot = found[index]
             size = slots[slot + VALUE + 1] >> _SIZE_SHIFT
             if size != _SPILLED:
+                # A copy of fixed size is fastest. The next piece overwrites the surplus.
                 copy_bytes(target, written, slots, slot + VALUE, 16)
                 written += size
                 continue

@@ -8,4 +8,4 @@ _SPREAD = 0x4F1B_BCDC_BFA5_3E0B
 
 @inline
 def home_slot(key: int, mask: int) -> int:
-    return int(mix(key, _SPREAD) >> 16 & mask)
+    return int((mix(key, _SPREAD) >> 16) & mask)

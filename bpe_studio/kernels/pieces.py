@@ -3,7 +3,7 @@
 A slot is four words, half a cache line:
 
                       HEAD            TAIL                           VALUE, VALUE + 1
-    up to 15 bytes    bytes 0 to 7    bytes 8 to 14, 1 + length      the owner's; 0 when new
+    up to 15 bytes    bytes 0 to 7    bytes 8 to 14, 1 + length      count or IDs; 0 when new
     longer            their hash      place in `text`, length, sign
     empty slot        0               0
 
@@ -40,7 +40,7 @@ HEAD, TAIL, VALUE = range(3)
 SLOT_WORDS = 4
 SHORT_BYTES = 15
 GROUP = 1024
-"""Pieces are hashed and prefetched this many at a time, and only then looked up."""
+"""Pieces are hashed and prefetched this many at a time, so that their cache misses overlap."""
 USED_SLOTS, USED_TEXT, WANTED_BYTES, TABLE_FIELDS = range(4)
 """`WANTED_BYTES` is the size of the group for which a kernel last found no room."""
 
@@ -56,7 +56,7 @@ _OTHER_SALT = 0x6F1D_35B9_C8A7_E243
 
 
 def _stamps() -> Int64s:
-    """For each length: a mask for the piece's bytes, and the length byte to set."""
+    """For each length, the mask and the length byte that turn 16 bytes of text into a key."""
     rows = np.zeros((SHORT_BYTES + 2, 32), np.uint8)
     for length, row in enumerate(rows):
         row[: min(length, SHORT_BYTES)] = 0xFF
@@ -70,11 +70,11 @@ def new_scratch() -> Int64s:
 
 class PieceTable(NamedTuple):
     slots: Int64s
-    """A power of two of them, at most three quarters full."""
+    """Their number is a power of two. A quarter stay empty, or a search might never end."""
     text: Bytes
     state: Int64s
     scratch: Int64s
-    """Rows for a group's slots, keys and misses, then the stamps: one array spares registers."""
+    """A group's slots, keys and misses, then the stamps. As one array they need one register."""
 
 
 @kernel
@@ -128,16 +128,16 @@ def _length(tail: int) -> int:
 @inline
 def _key_tail(tail: int) -> int:
     """A slot's tail without a long piece's place, which is no part of the key."""
-    return tail & ~(tail >> 63 & _PLACE_MASK)
+    return tail & ~((tail >> 63) & _PLACE_MASK)
 
 
 @inline
 def _probe(table: PieceTable, slot: int, head: int, tail: int, text: Any, start: int) -> int:
-    """Finds or adds a key, from its first slot on. A long piece's bytes are at `start`."""
+    """Finds or adds a key by linear probing from `slot`. A long piece's bytes are at `start`."""
     slots, stored, state = raw(table.slots), raw(table.text), raw(table.state)
     while slots[slot + TAIL] != 0:
         other = slots[slot + TAIL]
-        if (slots[slot + HEAD] ^ head) | (_key_tail(other) ^ tail) == 0 and (
+        if ((slots[slot + HEAD] ^ head) | (_key_tail(other) ^ tail)) == 0 and (
             tail >= 0 or _same_bytes(text, start, stored, other & _PLACE_MASK, _length(tail))
         ):
             return slot
@@ -177,16 +177,18 @@ def locate(
         scratch[_MISSED + missed] = index
         missed += two_words_differ(slots, scratch[index], scratch, _KEYS + 2 * index)
 
+    # A long piece always misses, and gets its real key only now.
     for miss in range(missed):
         index = scratch[_MISSED + miss]
         start, end = starts[first + index], ends[first + index]
         if end - start > SHORT_BYTES:
-            head, tail = _long_hash(text, start, end), _LONG | (end - start) << _PLACE_BITS
+            head, tail = _long_hash(text, start, end), _LONG | ((end - start) << _PLACE_BITS)
             scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index] = head, tail
             scratch[index] = _home(head, tail, mask)
             prefetch(slots, scratch[index])
         prefetch(slots, scratch[index] + SLOT_WORDS)
 
+    # The list of new pieces overwrites the list of misses, never ahead of where that is read.
     before, used = table.state[USED_SLOTS], raw(table.state)
     for miss in range(missed):
         index = scratch[NEW + used[USED_SLOTS] - before] = scratch[_MISSED + miss]

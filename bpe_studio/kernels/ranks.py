@@ -6,7 +6,8 @@ pieces fit one block, which a few vector instructions search; a long one costs a
     a piece's part    [ leaves, padded to whole blocks ][ their blocks' minima ] ... [ top block ]
     a value           rank | its own lane in its block | the lane of the minimum below it
 
-Each merge waits on the one before it, so many pieces take turns, and their waits overlap.
+A merge must wait for the memory that the one before it reads. So many pieces, called jobs, are
+merged in rounds of one merge each, and their cache misses overlap.
 """
 
 from typing import Any, NamedTuple
@@ -32,7 +33,7 @@ NO_RANK = (1 << RANK_BITS) - 1
 NO_ID = (1 << ID_BITS) - 1
 LENGTH, TOP, FIRST_LEVEL = range(3)
 JOB_WORDS = 9
-"""A job is a piece: its length, its top level's number, and where each level starts."""
+"""A job's record: its length in tokens, the height of its tree, and where each level starts."""
 
 _JOB, _PLACE, _BEFORE, _GONE, _KEY_BEFORE, _KEY_AFTER, _TALL_TURN, _TURN_WORDS = range(8)
 _LANE_BITS = 5
@@ -47,7 +48,7 @@ class Ranks(NamedTuple):
     entries: Int64s
     """A hash table of (left, right, rank) in one word, eight to a bucket, which is a cache line."""
     results: Int32s
-    """By rank."""
+    """The token that each rank's merge makes."""
 
 
 def new_ranks(results: Int32s) -> Ranks:
@@ -57,7 +58,7 @@ def new_ranks(results: Int32s) -> Ranks:
 
 
 class Chain(NamedTuple):
-    """Scratch space for pieces, side by side: their tokens as linked lists, by starting place."""
+    """Scratch space for the jobs. A token keeps the place of its first unit, in a linked list."""
 
     ids: Int32s
     following: Int32s
@@ -81,22 +82,22 @@ def _rank_of(ranks: Ranks, key: int) -> int:
     while True:
         # The match if there is one, else the last entry, which tells whether the bucket is full.
         matches = words_within(entries, bucket, least, NO_RANK)
-        entry = entries[bucket + lowest_bit(matches | 1 << _BUCKET - 1)]
+        entry = entries[bucket + lowest_bit(matches | (1 << (_BUCKET - 1)))]
         if choose(matches != 0, _EMPTY, entry) == _EMPTY:
             return int((entry - least) & NO_RANK)  # An empty entry gives `NO_RANK`.
-        bucket = (bucket + _BUCKET) & len(ranks.entries) - 1
+        bucket = (bucket + _BUCKET) & (len(ranks.entries) - 1)
 
 
 @kernel
 def index_merges(ranks: Ranks, lefts: Int32s, rights: Int32s, rows: Int64s) -> None:
     """Adds merges at these ranks. A pair that is already there keeps its rank."""
     for index in range(len(rows)):
-        key = lefts[index] << ID_BITS | rights[index]
+        key = (lefts[index] << ID_BITS) | rights[index]
         if _rank_of(ranks, key) == NO_RANK:
             place = _bucket(ranks, key)
             while ranks.entries[place] != _EMPTY:
-                place = (place + 1) & len(ranks.entries) - 1
-            ranks.entries[place] = key << RANK_BITS | rows[index]
+                place = (place + 1) & (len(ranks.entries) - 1)
+            ranks.entries[place] = (key << RANK_BITS) | rows[index]
 
 
 @kernel
@@ -113,32 +114,35 @@ def _clear_block(tree: Any, start: int) -> None:
 
 @inline
 def _set_leaf(tree: Any, place: int, rank: int) -> None:
-    tree[place] = rank << _RANK_SHIFT | (place & _LANE_MASK) << _LANE_BITS
+    tree[place] = (rank << _RANK_SHIFT) | ((place & _LANE_MASK) << _LANE_BITS)
 
 
 @inline
 def _set_node(tree: Any, below: int, above: int, node: int) -> None:
     least = block_minimum(tree, below + node * BLOCK)
-    lanes = (node & _LANE_MASK) << _LANE_BITS | least >> _LANE_BITS & _LANE_MASK
-    tree[above + node] = least >> _RANK_SHIFT << _RANK_SHIFT | lanes
+    lanes = ((node & _LANE_MASK) << _LANE_BITS) | ((least >> _LANE_BITS) & _LANE_MASK)
+    tree[above + node] = ((least >> _RANK_SHIFT) << _RANK_SHIFT) | lanes
 
 
 @inline
 def add_job(ranks: Ranks, chain: Chain, number: int, start: int, end: int) -> int:
-    """Readies the piece in `chain.ids[start:end]`, which starts a block. Returns the next start."""
+    """Links the piece in `chain.ids[start:end]` and builds its tree. Returns the next free place.
+
+    `start` must be a multiple of `BLOCK`, since a leaf's lane is taken from its place.
+    """
     ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
     tree, jobs, job = raw(chain.tree), raw(chain.jobs), number * JOB_WORDS
-    # One more link, which pairs with nothing, stands both before the first and after the last.
+    # A sentinel that merges with nothing closes the list to a ring, so the ends are not special.
     ids[end], following[end], preceding[start] = NO_ID - 1, start, end
     _clear_block(tree, end & ~_LANE_MASK)
     for place in range(start, end):
-        _set_leaf(tree, place, _rank_of(ranks, ids[place] << ID_BITS | ids[place + 1]))
+        _set_leaf(tree, place, _rank_of(ranks, (ids[place] << ID_BITS) | ids[place + 1]))
         following[place], preceding[place + 1] = place + 1, place
     jobs[job + LENGTH], jobs[job + FIRST_LEVEL] = end - start, start
     top, blocks = 0, ((end - start) >> _LANE_BITS) + 1
     while blocks > 1:
         above = start + blocks * BLOCK
-        _clear_block(tree, above + (blocks - 1 & ~_LANE_MASK))
+        _clear_block(tree, above + ((blocks - 1) & ~_LANE_MASK))
         for node in range(blocks):
             _set_node(tree, start, above, node)
         top, start, blocks = top + 1, above, (blocks + _LANE_MASK) >> _LANE_BITS
@@ -149,6 +153,7 @@ def add_job(ranks: Ranks, chain: Chain, number: int, start: int, end: int) -> in
 
 @inline
 def _mend_levels(chain: Chain, job: int, first: int, second: int, third: int) -> None:
+    """Recomputes the minima above the three leaves that a merge has changed."""
     tree, jobs, start = raw(chain.tree), raw(chain.jobs), chain.jobs[job + FIRST_LEVEL]
     first, second, third = first - start, second - start, third - start
     for level in range(job + FIRST_LEVEL, job + FIRST_LEVEL + jobs[job + TOP]):
@@ -161,7 +166,7 @@ def _mend_levels(chain: Chain, job: int, first: int, second: int, third: int) ->
 
 @inline
 def _find_merges(ranks: Ranks, chain: Chain, count: int) -> int:
-    """Keeps the turns of the jobs that have a merge left, with its value. Returns how many."""
+    """Finds each job's best merge, and drops the jobs that have none. Returns the turns' size."""
     tree, jobs, turns, kept = raw(chain.tree), raw(chain.jobs), raw(chain.turns), 0
     for turn in range(0, count, _TURN_WORDS):
         job = turns[turn + _JOB]
@@ -174,12 +179,13 @@ def _find_merges(ranks: Ranks, chain: Chain, count: int) -> int:
 
 @inline
 def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
+    """Makes each job's best merge, and prefetches the ranks of the two pairs that it forms."""
     ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
     tree, jobs, turns = raw(chain.tree), raw(chain.jobs), raw(chain.turns)
     for turn in range(0, count, _TURN_WORDS):
         job, least = turns[turn + _JOB], turns[turn + _PLACE]
-        place = least >> _LANE_BITS & _LANE_MASK
-        # The top value already tells the lanes of two levels.
+        place = (least >> _LANE_BITS) & _LANE_MASK
+        # Descend the tree to the leaf. The top value holds the lanes of the first two steps.
         place = choose(jobs[job + TOP] > 0, place * BLOCK + (least & _LANE_MASK), place)
         for level in range(job + FIRST_LEVEL + jobs[job + TOP] - 1, job + FIRST_LEVEL, -1):
             place = place * BLOCK + (tree[jobs[level] + place] & _LANE_MASK)
@@ -189,7 +195,7 @@ def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
         ids[place], following[place], preceding[after] = result, after, place
         tree[gone] = _NO_MERGE
         jobs[job + LENGTH] -= 1
-        key_before, key_after = ids[before] << ID_BITS | result, result << ID_BITS | ids[after]
+        key_before, key_after = (ids[before] << ID_BITS) | result, (result << ID_BITS) | ids[after]
         prefetch(ranks.entries, _bucket(ranks, key_before))
         prefetch(ranks.entries, _bucket(ranks, key_after))
         turns[turn + _PLACE], turns[turn + _BEFORE], turns[turn + _GONE] = place, before, gone
@@ -200,6 +206,7 @@ def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
 
 @inline
 def _rank_new_pairs(ranks: Ranks, chain: Chain, count: int) -> None:
+    """Sets the new pairs' leaves. Only "tall" jobs, longer than a block, have levels to mend."""
     tree, jobs, turns, tall = raw(chain.tree), raw(chain.jobs), raw(chain.turns), 0
     for turn in range(0, count, _TURN_WORDS):
         _set_leaf(tree, turns[turn + _BEFORE], _rank_of(ranks, turns[turn + _KEY_BEFORE]))
@@ -214,7 +221,7 @@ def _rank_new_pairs(ranks: Ranks, chain: Chain, count: int) -> None:
 
 @routine
 def merge_jobs(ranks: Ranks, chain: Chain, count: int) -> None:
-    """Merges the first jobs to the end, in rounds of one merge each."""
+    """Merges the first `count` jobs until none has a merge left."""
     for number in range(count):
         chain.turns[number * _TURN_WORDS + _JOB] = number * JOB_WORDS
     rounds, count = 0, _find_merges(ranks, chain, count * _TURN_WORDS)

@@ -1,4 +1,4 @@
-"""The scanner: one pair of table-driven automata finds the pieces of every named split.
+"""The scanner: two table-driven automata find the pieces of a compiled split.
 
 Text is copied a window at a time, with a gap after each segment, and takes three passes:
 
@@ -34,10 +34,10 @@ CONTINUATION_CODES = range(0x80, 0xC0)
 FIRST_CLASS_CODE = 0xC0
 GAP_CODE = 0xFF
 AT_END = 0
-"""Both automata's first state."""
+"""The state in which both automata start, and to which a gap returns them."""
 STARTS_PIECE = 0x80
 KEPT, DROPPED, GAP = range(3)
-"""What becomes of a piece."""
+"""A piece's fate: it is passed on, left out, or is the gap that ends a segment."""
 
 ROW = 257
 LANES = 8
@@ -47,11 +47,11 @@ WINDOW_BYTES = 4 * STRIPE_BYTES
 
 SEGMENT, POSITION, NEXT_PIECE, PIECES, FOUND_INVALID = range(5)
 FINISHED_SEGMENTS, WRITTEN, CURSOR_FIELDS = range(5, 8)
-"""The reader of pieces keeps these two: the gaps it has passed, and the bytes it has written."""
+"""The cursor's fields. The kernel that takes the pieces keeps its progress in the last two."""
 
 _A, _Z = b"AZ"
 _SET_BITS = np.array(
-    [sorted(range(8), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int32
+    [sorted(range(8), key=lambda bit: not (byte >> bit) & 1) for byte in range(256)], np.int32
 ).ravel()
 
 
@@ -59,15 +59,15 @@ class Scanner(NamedTuple):
     """A split, compiled."""
 
     codes: Bytes
-    """By code point."""
+    """The code of each code point."""
     backward: NDArray[np.uint16]
-    """An automaton that reads codes: see `automaton`."""
+    """Reads the codes from right to left. `automaton` gives the table's layout."""
     forward: NDArray[np.uint16]
-    """One that reads backward states."""
+    """Reads, from left to right, the states that the backward automaton wrote."""
     fates: Bytes
-    """By the forward state that starts a piece."""
+    """A piece's fate, indexed by the forward state on its first byte."""
     safe_cuts: Bytes
-    """By two codes, in rows of 256: whether each side of a cut between them scans the same."""
+    """At `left * 256 + right`: whether cutting text between these two codes changes no piece."""
     drops: bool
     lowercase: bool
 
@@ -89,7 +89,8 @@ WINDOW_SLACK = WINDOW_BYTES + STRIPE_BYTES + 2 * PADDING
 def automaton(transitions: Bytes) -> NDArray[np.uint16]:
     """A table by state and input, rearranged so that a step is `state = table[state + input]`.
 
-    With rows of 257, a row's start has the state in its low byte, ready to be stored.
+    An entry is where the next state's row starts. Rows are 257 long, so the low byte of that
+    offset is the state's number, and storing the offset as a byte records the state.
     """
     return np.pad(transitions.astype(np.uint16) * ROW, [(0, 0), (0, ROW - 256)]).ravel()
 
@@ -123,7 +124,10 @@ def find_cut(
 
 @inline
 def _fill(batch: Batch, scanner: Scanner, window: Window) -> tuple[int, int]:
-    """Copies the next text into `text` and `states`. Returns its size and its number of gaps."""
+    """Copies the next text into `text` and `states`. Returns its size and its number of gaps.
+
+    A window must end at a gap or a safe cut, since the automata start afresh in each.
+    """
     text, codes, cursor = raw(window.text), raw(window.states), window.cursor
     size = gaps = 0
     while cursor[SEGMENT] < len(batch.starts) and size < WINDOW_BYTES:
@@ -158,6 +162,7 @@ def _fill(batch: Batch, scanner: Scanner, window: Window) -> tuple[int, int]:
 
 @inline
 def _classify(scanner: Scanner, window: Window, size: int) -> None:
+    """Replaces the first byte of each character beyond ASCII by the code of its class."""
     text, codes, code_of = raw(window.text), raw(window.states), raw(scanner.codes)
     for place in range(size, size + PADDING):
         text[place] = 0
@@ -170,7 +175,7 @@ def _classify(scanner: Scanner, window: Window, size: int) -> None:
             codes[block + offset] = code_of[point]
             if point == INVALID:
                 window.cursor[FOUND_INVALID] = True
-            pending &= -1 << length << offset
+            pending &= (-1 << length) << offset
             after = max(after, block + offset + length)
         block = after
 
@@ -179,7 +184,8 @@ def _classify(scanner: Scanner, window: Window, size: int) -> None:
 def _run_lanes(table: Any, source: Any, target: Any, first: int, step: int) -> None:
     """Runs a stripe as eight lanes at once, since each lookup must wait for the one before it.
 
-    Every lane starts from a guess. The loop is spelled out so that the states stay in registers.
+    A lane's first state is only a guess, which `_run` corrects. The eight steps are written out
+    so that the states stay in registers.
     """
     a = b = c = d = e = f = g = h = AT_END
     lane = LANE_BYTES * step
@@ -207,13 +213,14 @@ def _run(table: Any, source: Any, target: Any, size: int, step: int) -> None:
         return
     for stripe in range(size // STRIPE_BYTES):
         _run_lanes(table, source, target, first + stripe * STRIPE_BYTES * step, step)
-    # Mend each guess. A few bytes into its lane, the guessed states agree with the true ones.
+    # Run each lane again from its true first state, until that agrees with what the guess wrote.
+    # From there on the two runs are the same, and that usually takes only a few bytes.
     for lane in range(1, size // LANE_BYTES):
         at = first + lane * LANE_BYTES * step
         state = target[at - step] * ROW
         for _ in range(LANE_BYTES):
             state = table[state + source[at]]
-            if state & 0xFF == target[at]:
+            if (state & 0xFF) == target[at]:
                 break
             target[at] = state
             at += step
@@ -221,6 +228,7 @@ def _run(table: Any, source: Any, target: Any, size: int, step: int) -> None:
 
 @inline
 def _list_starts(window: Window, size: int) -> int:
+    """Lists the places of the states that start a piece, eight bytes a step. Returns how many."""
     states, starts, set_bits = raw(window.states), raw(window.starts), raw(_SET_BITS)
     for place in range(size, size + PADDING):
         states[place] = 0
@@ -228,7 +236,7 @@ def _list_starts(window: Window, size: int) -> int:
     for block in range(0, size, 64):
         marks = high_bits(states, block)
         for eighth in range(8):
-            bits = marks >> 8 * eighth & 0xFF
+            bits = (marks >> (8 * eighth)) & 0xFF
             copy_eight_plus(starts, pieces, set_bits, 8 * bits, block + 8 * eighth)
             pieces += count_bits(bits)
     starts[pieces] = size
@@ -237,6 +245,7 @@ def _list_starts(window: Window, size: int) -> int:
 
 @inline
 def _apply_fates(scanner: Scanner, window: Window, pieces: int) -> int:
+    """Removes the dropped pieces and makes each gap empty. Returns how many pieces are left."""
     states, fates = raw(window.states), raw(scanner.fates)
     starts, ends = raw(window.starts), raw(window.ends)
     kept = 0
@@ -269,7 +278,7 @@ def _scan_window(batch: Batch, scanner: Scanner, window: Window) -> None:
 
 @inline
 def has_pieces(batch: Batch, scanner: Scanner, window: Window) -> bool:
-    """Scans on, if the window's pieces are used up. False at the end of the batch."""
+    """Scans the next window if this one's pieces are used up. False at the end of the batch."""
     cursor = window.cursor
     while cursor[NEXT_PIECE] == cursor[PIECES] and cursor[SEGMENT] < len(batch.starts):
         _scan_window(batch, scanner, window)

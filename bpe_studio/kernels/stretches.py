@@ -1,8 +1,8 @@
 """Merging a very long piece, such as a line of DNA, as overlapping stretches that fit the cache.
 
-A row of tokens is the right encoding exactly if each two neighbours would also come out of
-encoding just their own text. So where two stretches have the same token at the same place, the
-first can hand over to the second there.
+A sequence of tokens is the right encoding if, and only if, each two neighbours are also what
+their own text alone encodes to. So where two stretches have the same token at the same place,
+the first one's tokens up to there and the second one's from there on are right together.
 
     ──────────────────┬──                 stretch 0
                   ────┴─────────────┬──   stretch 1
@@ -14,7 +14,7 @@ from bpe_studio.kernels.runtime import inline, routine
 
 STRETCH = 1023
 STRETCHES = 32
-"""How many are merged at once."""
+"""How many stretches are merged at once."""
 
 _OVERLAP = 128
 _STEP = STRETCH - _OVERLAP
@@ -36,7 +36,7 @@ def merge_in_stretches(ranks: Ranks, chain: Chain, stretches: Chain, start: int,
     merged, jobs = raw(chain.following), raw(stretches.jobs)
     place = written = origin = start
     while place < end:
-        # Each batch begins with the last stretch of the one before.
+        # The last stretch of one round is merged again in the next, to meet its follower.
         count = min(STRETCHES, (end - origin - _OVERLAP - 1) // _STEP + 1)
         free = 0
         for number in range(count):

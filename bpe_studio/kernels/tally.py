@@ -6,11 +6,11 @@ from bpe_studio.kernels.arrays import Bytes, Int64s, UInt32s
 from bpe_studio.kernels.runtime import inline, kernel
 
 EXAMPLES = 4
-"""Kept for each token."""
+"""How many examples of each token are kept."""
 CONTEXT = 8
-"""The tokens kept on each side of an example."""
+"""How many tokens are kept on each side of an example."""
 NO_TOKEN = 0
-"""In `contexts`, which hold each ID plus one, so that untouched memory means "nothing"."""
+"""`contexts` holds each ID plus one, so that memory that is still zero means "no token"."""
 
 
 @inline

@@ -21,18 +21,18 @@ class Trie(NamedTuple):
     edges: Int64s
     """A hash table of (parent, byte, child) in one word."""
     fallbacks: Int32s
-    """By node: the node of its longest proper suffix."""
+    """For each node, the node that spells the longest proper suffix of its text."""
     longest: Int32s
-    """By node: the ID of the longest token that its text, or a fallback's, spells."""
+    """For each node, the ID of the longest token that it or one of its fallbacks spells."""
     lengths: Int32s
-    """By ID."""
+    """Each token's length in bytes."""
 
 
 @inline
 def _edge(trie: Trie, node: int, byte: int) -> int:
-    edges, key, mask = raw(trie.edges), node << 8 | byte, len(trie.edges) - 1
+    edges, key, mask = raw(trie.edges), (node << 8) | byte, len(trie.edges) - 1
     slot = home_slot(key, mask)
-    while edges[slot] != 0 and edges[slot] >> _NODE_BITS != key:
+    while edges[slot] != 0 and (edges[slot] >> _NODE_BITS) != key:
         slot = (slot + 1) & mask
     return int(slot)
 
@@ -58,7 +58,7 @@ def build_trie(trie: Trie, tokens: Batch, longest_first: Int64s, nodes: Int32s) 
             slot = _edge(trie, parent, byte)
             if trie.edges[slot] == 0:
                 fallback = ROOT if depth == 0 else _advance(trie, trie.fallbacks[parent], byte)
-                trie.edges[slot] = (parent << 8 | byte) << _NODE_BITS | size
+                trie.edges[slot] = (((parent << 8) | byte) << _NODE_BITS) | size
                 trie.fallbacks[size], trie.longest[size] = fallback, trie.longest[fallback]
                 size += 1
             nodes[token] = trie.edges[slot] & _NODE_MASK

@@ -11,7 +11,7 @@ from bpe_studio.kernels.runtime import inline, kernel
 
 CODE_POINTS = 0x110000
 INVALID = 0xD800
-"""What a byte that starts no valid character is read as. No valid text holds a surrogate."""
+"""An invalid byte is read as this code point, a surrogate, which valid text never holds."""
 NO_TOKEN = -1
 
 
@@ -29,7 +29,7 @@ class Alphabet(NamedTuple):
 
 @inline
 def is_continuation(byte: int) -> bool:
-    return byte & 0xC0 == 0x80
+    return (byte & 0xC0) == 0x80
 
 
 @inline
@@ -42,22 +42,22 @@ def read_character(text: Any, place: int, end: int) -> tuple[int, int]:
         return INVALID, 1
     tail = text[place + 1] & 0x3F
     if lead < 0xE0:
-        return (lead & 0x1F) << 6 | tail, 2
+        return ((lead & 0x1F) << 6) | tail, 2
     if place + 2 >= end or not is_continuation(text[place + 2]):
         return INVALID, 1
-    tail = tail << 6 | text[place + 2] & 0x3F
+    tail = (tail << 6) | (text[place + 2] & 0x3F)
     if lead < 0xF0:
-        point = (lead & 0x0F) << 12 | tail
+        point = ((lead & 0x0F) << 12) | tail
         return (INVALID, 1) if point < 0x800 or 0xD800 <= point < 0xE000 else (point, 3)
     if place + 3 >= end or not is_continuation(text[place + 3]):
         return INVALID, 1
-    point = (lead & 0x0F) << 18 | tail << 6 | text[place + 3] & 0x3F
+    point = ((lead & 0x0F) << 18) | (tail << 6) | (text[place + 3] & 0x3F)
     return (point, 4) if 0x10000 <= point < CODE_POINTS else (INVALID, 1)
 
 
 @inline
 def spell(alphabet: Alphabet, text: Any, start: int, end: int, out: Any, at: int, tag: int) -> int:
-    """Writes a piece's starting tokens from `at` on, each joined with `tag`. Returns their end."""
+    """Writes a piece's starting tokens from `at` on, with `tag`'s bits set. Returns the end."""
     tokens = raw(alphabet.tokens)
     if alphabet.by_character:
         while start < end:

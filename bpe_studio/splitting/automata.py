@@ -175,7 +175,7 @@ def compile_split(split: Split) -> Scanner:
             backward[number, codes] = ahead.index(pattern.viable(viable, matching))
         for last in steps:
             step, starts = pattern.take(last, viable)
-            forward[last, number] = step | STARTS_PIECE * starts
+            forward[last, number] = step | (STARTS_PIECE * starts)
 
     fates[_GAP_STEP] = GAP
     if split.dropped:
@@ -213,7 +213,7 @@ def compile_vocabulary(tokens: Iterable[str]) -> Scanner:
     for kind, codes in enumerate(kinds):
         backward[:, codes], members[kind, codes] = kind, 1
     joined_kinds = members @ adjacent_codes(tokens) @ members.T > 0
-    forward[: len(kinds), : len(kinds)] = np.arange(len(kinds)) | STARTS_PIECE * ~joined_kinds
+    forward[: len(kinds), : len(kinds)] = np.arange(len(kinds)) | (STARTS_PIECE * ~joined_kinds)
     fates[0] = GAP
     return _scanner(
         backward, forward, fates, members.T @ joined_kinds @ members > 0, lowercase=False

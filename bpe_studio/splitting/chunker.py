@@ -16,9 +16,7 @@ LOOK_BEHIND = 1 << 12
 _UNSETTLED_PIECES = 8
 """More text can change only this many of a named split's last pieces, however long they are."""
 
-
 _NO_TEXT = Batch.of([])
-_NOT_YET = Chunk(_NO_TEXT, _NO_TEXT, NOT_FOUND, _NO_TEXT.ends)
 
 
 class Chunker:
@@ -26,6 +24,7 @@ class Chunker:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
+        self._not_yet = Chunk(_NO_TEXT, _NO_TEXT, NOT_FOUND, _NO_TEXT.ends, pipeline.scanner)
         self._held: list[Bytes] = []
         self._context = b""
         self._next_attempt = 0
@@ -34,7 +33,7 @@ class Chunker:
         """The text that is now ready, which may be no segment at all."""
         if not len(batch.starts):
             if continues or not self._held:
-                return _NOT_YET
+                return self._not_yet
             batch = Batch.whole(b"")
         if not continues:
             batch = self._after_held(batch)
@@ -57,7 +56,7 @@ class Chunker:
         starts = batch.starts + shift
         starts[0] = 0
         if shift <= 0 and batch.data.flags.writeable:
-            # The reader left room, which spares copying the whole block.
+            # The held text fits into the room that the reader left, so the block is not copied.
             data = batch.data[-shift : batch.ends[-1]]
             data[: first + shift] = np.concatenate(self._held)
         else:
@@ -78,9 +77,9 @@ class Chunker:
                     f"this tokenizer must see a whole document, and one is over the limit of "
                     f"{limits.PIECE_BYTES >> 20} MiB: break it into smaller files"
                 )
-            return _NOT_YET
+            return self._not_yet
         if size < min(max(self._next_attempt, 2 * LOOK_AHEAD), most):
-            return _NOT_YET
+            return self._not_yet
         advice = (
             f"break up the text's longest runs; one piece may have {limits.PIECE_BYTES >> 20} MiB"
         )
@@ -99,15 +98,17 @@ class Chunker:
         )
         if cut == 0:
             check_piece_bytes(size - 2 * LOOK_AHEAD)
-            self._next_attempt = 2 * size  # Doubling keeps this linear.
-            return _NOT_YET
+            self._next_attempt = 2 * size  # Doubling keeps the total work linear.
+            return self._not_yet
         context = whole.data[max(segment_start, cut - LOOK_BEHIND) : cut].tobytes()
         if segment_start == 0:
             context = (self._context + context)[-LOOK_BEHIND:]
         count = np.searchsorted(pieces.ends, cut, "right")
         head = _until(whole, cut)
         text = Batch(whole.data, pieces.starts[:count], pieces.ends[:count])
-        chunk = self._chunk(Chunk(head, text, literals, head.ends), whole.data[cut:])
+        chunk = self._chunk(
+            Chunk(head, text, literals, head.ends, prepared.scanner), whole.data[cut:]
+        )
         self._context = context
         return chunk
 

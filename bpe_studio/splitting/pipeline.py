@@ -28,6 +28,8 @@ class Chunk(NamedTuple):
     text: Batch
     literals: Found
     document_ends: Int64s
+    scanner: Scanner
+    """What finds the pieces of `text`. It is not the pipeline's if `text` is already split."""
     edits: tuple[Edits, ...] = ()
     """The changes that led from the original's data to `text`."""
     continues: bool = False
@@ -39,8 +41,8 @@ class Chunk(NamedTuple):
         text, edits = change
         starts, ends, ids = self.literals
         literals = Found(edits.forward(starts), edits.forward(ends), ids)
-        document_ends = edits.forward(self.document_ends)
-        return Chunk(self.original, text, literals, document_ends, (*self.edits, edits))
+        ends = edits.forward(self.document_ends)
+        return Chunk(self.original, text, literals, ends, self.scanner, (*self.edits, edits))
 
     def without(self, finder: LiteralFinder | None) -> "Chunk":
         if finder is None:
@@ -76,7 +78,7 @@ class Pipeline:
 
     def prepare(self, batch: Batch, context: bytes = b"") -> Chunk:
         conventions = self._conventions
-        chunk = Chunk(batch, batch, NOT_FOUND, batch.ends).without(self._early)
+        chunk = Chunk(batch, batch, NOT_FOUND, batch.ends, self.scanner).without(self._early)
         if conventions.normalizers:
             chunk = chunk.edited(normalized(chunk.text, conventions.normalizers))
         chunk = chunk.without(self._late)
@@ -89,7 +91,7 @@ class Pipeline:
         return chunk
 
     def pieces(self, chunk: Chunk) -> Batch:
-        return chunk.text if self._pattern else scanned(chunk.text, self.scanner)
+        return chunk.text if self._pattern else scanned(chunk.text, chunk.scanner)
 
     def split_text(self, text: str) -> list[str]:
         pieces = self.pieces(self.prepare(Batch.whole(utf8(text)))).segments()
