@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from bpe_studio.analysis.comparison import compare
@@ -78,14 +79,22 @@ def count(
     run_to_end(saving_steps(project, output, overwrite=overwrite, remote=counter), progress)
 
 
-def load(path: PathLike, *, split: str | None = None, pattern: str | None = None) -> Tokenizer:
+def load(
+    path: PathLike,
+    *,
+    split: str | None = None,
+    pattern: str | None = None,
+    special_tokens: Mapping[str, int] | None = None,
+) -> Tokenizer:
     """Opens a model folder, a published tokenizer's file, or "hf:owner/name".
 
-    `split` or `pattern` is for a `.tiktoken` file, which does not say how to split.
+    The keywords are for a file of ranks, which has neither a split nor special tokens.
     """
-    return Tokenizer(load_model(path, split=split, pattern=pattern))
+    model = load_model(path, split=split, pattern=pattern, special_tokens=special_tokens)
+    return Tokenizer(model, source=path)
 
 
 def load_tiers(root: PathLike) -> dict[str, Tokenizer]:
     """Opens the `longest-match` tiers S, M, L and XL under one folder."""
-    return {tier: Tokenizer(model) for tier, model in load_tier_models(root).items()}
+    models = load_tier_models(root)
+    return {tier: Tokenizer(model, source=Path(root, tier)) for tier, model in models.items()}

@@ -1,19 +1,58 @@
-"""Writing a file all or nothing."""
+"""Writing one output file: whether it may be written, and doing so all or nothing.
+
+The same check for a model's folder is `formats.check_output_folder`.
+"""
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from bpe_studio.errors import BpeError
-from bpe_studio.paths import PathLike
+from bpe_studio.formats import WouldReplace, identify
+from bpe_studio.formats.documents import blaming, read_start
+from bpe_studio.formats.storage import check_writable
+from bpe_studio.paths import PathLike, checked_path
+
+Inputs = Iterable[PathLike | int]
+"""Files, folders, and open descriptors such as 0 for standard input."""
+
+
+def check_output_file(
+    path: PathLike, *, inputs: Inputs = (), overwrite: bool | None = None
+) -> None:
+    """Refuses a file that cannot be written, or that must not be replaced.
+
+    `overwrite` is None where the user has no such choice. An ordinary file is then replaced.
+    """
+    path = checked_path(path, "the output")
+    with blaming(f"cannot write {path}"):
+        if path.is_dir():
+            raise BpeError("it is a folder; name a file")
+        if path.exists() and not path.is_file():
+            return  # A device or a pipe loses nothing.
+        target = Path(os.path.realpath(path))
+        check_writable(target.parent)
+        if not path.exists():
+            return
+        if any(_is_among(target, given) for given in inputs):
+            raise BpeError("it is one of the inputs; choose another name")
+        if identify(path) or identify(target):
+            raise BpeError("it is part of a model; choose another name")
+        if overwrite is None and read_start(path).startswith(b"PAR1"):
+            raise BpeError("it holds counts or other Parquet data; choose another name")
+        if overwrite is not None and not overwrite:
+            raise WouldReplace("it already exists; choose another name, or overwrite it")
 
 
 @contextmanager
-def whole_file(path: PathLike) -> Iterator[BinaryIO]:
+def whole_file(
+    path: PathLike, *, inputs: Inputs = (), overwrite: bool | None = None
+) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once the block has ended well."""
+    check_output_file(path, inputs=inputs, overwrite=overwrite)
     try:
         if Path(path).exists() and not Path(path).is_file():
             with Path(path).open("wb") as stream:  # A device or a pipe must not be replaced.
@@ -33,3 +72,15 @@ def whole_file(path: PathLike) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise BpeError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _is_among(file: Path, given: PathLike | int) -> bool:
+    """Whether the input is this file or a folder that has it, under any name or link."""
+    with suppress(OSError):
+        if isinstance(given, int):
+            return os.path.samestat(file.stat(), os.fstat(given))
+        if Path(given).is_dir():
+            inside = (Path(root, name) for root, _, names in os.walk(given) for name in names)
+            return any(_is_among(file, each) for each in inside)
+        return file.samefile(given)
+    return False

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -33,8 +34,9 @@ class Tokenizer:
     ['s', 'low']
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, source: PathLike | None = None) -> None:
         self._model = model
+        self._source = Path(source).absolute() if source and Path(source).exists() else None
 
     def __reduce__(self) -> tuple[type["Tokenizer"], tuple[Model]]:
         return Tokenizer, (self._model,)
@@ -48,6 +50,11 @@ class Tokenizer:
     @property
     def model(self) -> Model:
         return self._model
+
+    @property
+    def source(self) -> Path | None:
+        """The file or folder that it was opened from. No pickle or saved file holds this."""
+        return self._source
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -176,7 +183,7 @@ class Tokenizer:
     def truncated(self, vocab_size: int) -> "Tokenizer":
         """The tokenizer that training to this smaller size would have given."""
         model = self._model.truncated(vocab_size)
-        return self if model is self._model else Tokenizer(model)
+        return self if model is self._model else Tokenizer(model, self._source)
 
     def save(self, folder: PathLike, *, overwrite: bool = False, words: bool = False) -> str | None:
         """Writes the model folder, all or nothing. Returns a note for the user, if there is one.
@@ -187,7 +194,7 @@ class Tokenizer:
 
     def export(self, folder: PathLike, *, format: str, overwrite: bool = False) -> None:
         """Writes a folder for "huggingface", "gpt2", "tiktoken" or "gct"."""
-        export_model(self._model, folder, format=format, overwrite=overwrite)
+        export_model(self._model, folder, format=format, overwrite=overwrite, source=self._source)
 
     @cached_property
     def _vocab(self) -> dict[str, int]:

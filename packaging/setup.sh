@@ -24,6 +24,9 @@ install_tests() {
     pip_install --editable "${ROOT}[test]"
     # Exports are tested in tokenizers 1.x too, which cannot share an environment with 0.23.
     pip_install --upgrade --no-deps --target "$VENV/tokenizers-1" 'tokenizers==1.*'
+    # So are transformers 4.57 and the oldest Hub client that we support.
+    pip_install --upgrade --no-deps --target "$VENV/transformers-4" \
+        'transformers==4.57.*' 'tokenizers==0.22.*' 'huggingface-hub==0.34.*'
 }
 
 # Runs a step, unless it has succeeded in this folder with these very requirements.

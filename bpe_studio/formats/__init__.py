@@ -1,28 +1,55 @@
 """Models on disk: BPE Studio's own folder, and the formats of other libraries."""
 
-from bpe_studio.formats.exports import EXPORT_FORMATS, ExportFormat
-from bpe_studio.formats.loading import (
-    has_tiers,
-    load_model,
-    load_tier_models,
-    looks_like_model,
-    needs_split,
-)
-from bpe_studio.formats.saving import (
-    export_model,
-    holds_model,
-    save_model,
-)
+from bpe_studio.formats.finding import Identity, identify
+from bpe_studio.formats.folder import ModelFolder
+from bpe_studio.formats.gct import Gct
+from bpe_studio.formats.gpt2 import Gpt2
+from bpe_studio.formats.huggingface import HuggingFace
+from bpe_studio.formats.loading import load_model, load_tier_models
+from bpe_studio.formats.registry import FORMATS, Format, export_formats, register
+from bpe_studio.formats.saving import WouldReplace, check_output_folder, export_model, save_model
+from bpe_studio.formats.tiktoken import Tiktoken, check_extendable
+
+register(ModelFolder(), HuggingFace(), Gpt2(), Tiktoken(), Gct())
 
 __all__ = [
-    "EXPORT_FORMATS",
-    "ExportFormat",
+    "FORMATS",
+    "Format",
+    "Identity",
+    "WouldReplace",
+    "check_extendable",
+    "check_output_folder",
+    "export_formats",
     "export_model",
-    "has_tiers",
-    "holds_model",
+    "identify",
     "load_model",
     "load_tier_models",
-    "looks_like_model",
-    "needs_split",
+    "register",
     "save_model",
 ]
+
+
+# These five go once their callers have moved to `identify` and `check_output_folder`.
+EXPORT_FORMATS = export_formats()
+
+
+def looks_like_model(path):  # type: ignore  # noqa
+    return identify(path) is not None
+
+
+def has_tiers(path):  # type: ignore  # noqa
+    return bool((found := identify(path)) and found.tiers)
+
+
+def needs_split(path):  # type: ignore  # noqa
+    return bool((found := identify(path)) and found.needs_split)
+
+
+def holds_model(path):  # type: ignore  # noqa
+    from bpe_studio.formats.finding import held_in
+    from bpe_studio.formats.storage import Folder
+
+    try:
+        return held_in(Folder(path)) is not None
+    except (ValueError, OSError):
+        return False

@@ -3,9 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,9 +20,6 @@ Json = bytes | msgspec.Raw
 
 FILE_LIMIT = f"the limit of {limits.MODEL_FILE_BYTES >> 30} GiB for one model file"
 
-_SLICE_LENGTH = 10_000
-_RUN_BYTES = 1 << 17
-_FEW_KEYS = 16
 _DEEPEST_NESTING = 64
 _ESCAPE = re.compile(rb'\\[\\"]')
 _HEAD_BYTES = 4096
@@ -31,11 +27,11 @@ _HEAD_BYTES = 4096
 
 @contextmanager
 def blaming(source: Path | str) -> Iterator[None]:
-    """Put the name of a file, or of a part of one, before any error raised inside."""
+    """Puts the name of a file, or of a part of one, before any error raised inside."""
     try:
         yield
     except BpeError as error:
-        raise BpeError(f"{source}: {error}") from None
+        raise type(error)(f"{source}: {error}") from None
     except OSError as error:
         raise BpeError(f"{source}: {error.strerror or error}") from None
 
@@ -46,24 +42,10 @@ def quoted(entry: object) -> str:
     return text if len(text) <= 70 else f"{text[:50]}…{text[-15:]}"
 
 
-def slices(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
-    """The items in runs short enough that a bulk call on one lets other threads carry on."""
-    return (items[start : start + _SLICE_LENGTH] for start in range(0, len(items), _SLICE_LENGTH))
-
-
-def runs_of_entries(text: bytes, separator: re.Pattern[bytes]) -> Iterator[bytes]:
-    """A large JSON list or object as several small ones, for the same reason."""
-    opening, closing = (b"{", b"}") if text.lstrip()[:1] == b"{" else (b"[", b"]")
-    start = 0
-    while cut := separator.search(text, start + _RUN_BYTES):
-        yield (opening if start else b"") + text[start : cut.start()] + closing
-        start = cut.end()
-    yield (opening if start else b"") + text[start:]
-
-
 def read_text(path: Path) -> str:
     if path.stat().st_size > limits.MODEL_FILE_BYTES:
         raise BpeError(f"over {FILE_LIMIT}")
+    refuse_pointer(path)
     try:
         text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
@@ -71,16 +53,22 @@ def read_text(path: Path) -> str:
     return text
 
 
+def read_start(path: Path | None) -> bytes:
+    """How a file begins, to tell what it is. Empty if it is absent or unreadable."""
+    with suppress(OSError):
+        if path and path.is_file():
+            with path.open("rb") as file:
+                return file.read(_HEAD_BYTES)
+    return b""
+
+
 def read_head(path: Path | None) -> str:
-    """How a file begins, to tell what it is; nothing if it is absent or unreadable."""
-    try:
-        if path is None or not path.is_file():
-            return ""
-        with path.open("rb") as file:
-            head: str = webencodings.decode(file.read(_HEAD_BYTES), "utf-8")[0]
-    except OSError:
-        return ""
-    return head
+    return str(webencodings.decode(read_start(path), "utf-8")[0])
+
+
+def refuse_pointer(path: Path) -> None:
+    if read_head(path).startswith("version https://git-lfs"):
+        raise BpeError("it is a Git LFS pointer, not the file itself; run `git lfs pull`")
 
 
 def read_json(path: Path) -> bytes:
@@ -100,10 +88,9 @@ def decode(document: Json, shape: type[_T]) -> _T:
 
 
 def parse(document: Json, shape: type[_T]) -> _T:
-    """A small JSON document of the given shape, in which no key is given twice."""
+    """As `decode`, for a small document of which parts may be kept as they are."""
     value = decode(document, object)
     _check_nesting(value)
-    check_unique_keys(document, _string_count(msgspec.json.encode(value)))
     return convert(value, shape)
 
 
@@ -114,43 +101,18 @@ def convert(value: object, shape: type[_T]) -> _T:
         raise BpeError(_one_line(error)) from None
 
 
-def check_unique_keys(document: Json, strings_decoded: int) -> None:
-    """A repeated key leaves fewer strings in the result than there are in the text."""
-    if _string_count(bytes(document)) != strings_decoded:
-        json.loads(bytes(document), object_pairs_hook=_refuse_repeated_key)
+def check_unique_keys(document: Json) -> None:
+    json.loads(bytes(document), object_pairs_hook=_refuse_repeated_key)
 
 
 def dump(value: object) -> bytes:
-    """JSON with an indent of 2 and a final newline."""
-    return b"".join([*_formatted(value, b"\n"), b"\n"])
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
 
 
-def _formatted(value: object, newline: bytes) -> Iterator[bytes]:
-    """In parts, of which none takes long. `newline` ends with the value's own indent."""
-    if not (isinstance(value, dict | list) and value):
-        yield _indented(value, newline)
-        return
-    is_object = isinstance(value, dict)
-    yield b"{" if is_object else b"["
-    if isinstance(value, dict) and len(value) <= _FEW_KEYS:
-        for number, (key, inner) in enumerate(value.items()):
-            yield b"%b%b  %b: " % (b"," if number else b"", newline, msgspec.json.encode(str(key)))
-            yield from _formatted(inner, newline + b"  ")
-    else:
-        entries = iter(value.items() if isinstance(value, dict) else value)
-        for start in range(0, len(value), _SLICE_LENGTH):
-            run = islice(entries, _SLICE_LENGTH)
-            text = _indented(dict(run) if is_object else list(run), newline)
-            yield (b"," if start else b"") + text[1 : -1 - len(newline)]
-    yield newline + (b"}" if is_object else b"]")
-
-
-def _indented(value: object, newline: bytes) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2).replace(b"\n", newline)
-
-
-def _string_count(document: bytes) -> int:
-    return (document.count(b'"') - _ESCAPE.findall(document).count(b'\\"')) // 2
+def string_count(document: Json) -> int:
+    """How many strings some JSON holds, keys included, without the memory to decode them."""
+    text = bytes(document)
+    return (text.count(b'"') - _ESCAPE.findall(text).count(b'\\"')) // 2
 
 
 def _refuse_repeated_key(pairs: list[tuple[str, Any]]) -> None:

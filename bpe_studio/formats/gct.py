@@ -1,12 +1,15 @@
 """`longest-match` vocabularies: one JSON file, `{"type": "GCT", "vocab": {name: id}}`."""
 
+import re
 from collections.abc import Mapping
 
 import msgspec
 
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import decode, dump, quoted
+from bpe_studio.formats.documents import blaming, decode, dump, quoted, read_head, read_json
 from bpe_studio.formats.names import TOKENIZER
+from bpe_studio.formats.registry import Format, Given
+from bpe_studio.formats.storage import Folder
 from bpe_studio.formats.vocabulary import (
     check_text_size,
     missing_bytes,
@@ -18,9 +21,34 @@ from bpe_studio.model import BYTE_TOKEN_NAME, NO_MERGES, Model
 from bpe_studio.recipes import LONGEST_MATCH
 
 _TYPE = "GCT"
+_HEAD = re.compile(r'\s*\{.*("type"\s*:\s*"GCT"|"vocab"\s*:\s*\{\s*"[^\n]*?"\s*:\s*\d)', re.DOTALL)
 
 
-def read(document: Mapping[str, msgspec.Raw]) -> Model:
+class Gct(Format):
+    name = "gct"
+    title = "Longest match (GCT)"
+    purpose = "A vocabulary without merges. From a BPE model this is a conversion: the IDs change."
+    file_names = (TOKENIZER,)
+
+    def recognises(self, folder: Folder, name: str) -> bool:
+        return bool(_HEAD.match(read_head(folder.find(name))))
+
+    def read(self, folder: Folder, name: str, given: Given) -> Model:
+        path = folder.require(name)
+        with blaming(path):
+            return model_of(decode(read_json(path), dict[str, msgspec.Raw]))
+
+    def keeps_ids(self, model: Model) -> bool:
+        return not model.recipe.has_merges
+
+    def write(self, model: Model) -> dict[str, bytes]:
+        model = model.as_longest_match()
+        # Of two names for the same bytes the later is produced, so the shadowed ones go first.
+        vocab = {model.names[token_id]: token_id for token_id in sorted(model.shadowed)}
+        return {TOKENIZER: dump({"type": _TYPE, "vocab": vocab | named_ids(model.names)})}
+
+
+def model_of(document: Mapping[str, msgspec.Raw]) -> Model:
     if "type" in document and (kind := decode(document["type"], str)) != _TYPE:
         raise BpeError(f"the type {quoted(kind)} is not supported, only {_TYPE!r}")
     if "vocab" not in document:
@@ -34,13 +62,6 @@ def read(document: Mapping[str, msgspec.Raw]) -> Model:
     produced = {tokens[token_id]: token_id for token_id in ids.values()}
     shadowed = frozenset(id_ for id_ in ids.values() if produced[tokens[id_]] != id_)
     return Model(LONGEST_MATCH, None, tokens, NO_MERGES, {}, stored_names=names, shadowed=shadowed)
-
-
-def files(model: Model) -> dict[str, bytes]:
-    model = model.as_longest_match()
-    # Of two names for the same bytes the later is produced, so the shadowed ones go first.
-    vocab = {model.names[token_id]: token_id for token_id in sorted(model.shadowed)}
-    return {TOKENIZER: dump({"type": _TYPE, "vocab": vocab | named_ids(model.names)})}
 
 
 def _token(name: str) -> bytes:

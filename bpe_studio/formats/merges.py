@@ -1,7 +1,7 @@
 """A file's merges: checking them, and turning them into the rows of IDs that kernels trust."""
 
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import repeat
 from operator import add, attrgetter
 from typing import Any, NamedTuple
@@ -10,17 +10,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio import limits
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import Json, decode, quoted, runs_of_entries, slices
+from bpe_studio.formats.documents import Json, decode, quoted, string_count
 from bpe_studio.formats.vocabulary import Names, Tokens, check_size
-from bpe_studio.model import LEFT, NO_MERGES, RESULT, RIGHT
+from bpe_studio.model import LEFT, RESULT, RIGHT
 from bpe_studio.recipes import Recipe
-
-_STARTS_WITH_A_LIST = re.compile(rb"\s*\[\s*\[")
-# A quote that closed a name would be followed by a comma or bracket, so these commas are in none.
-_BETWEEN_LISTS = re.compile(rb',(?=\s*\[\s*"[^\s,\]])')
-_BETWEEN_STRINGS = re.compile(rb',(?=\s*"[^\s,\]])')
 
 
 class Pairs(NamedTuple):
@@ -52,62 +46,45 @@ class NamedPair(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=
 
 def parse_pairs(document: Json) -> Pairs:
     """A JSON list of merges, each spelled `["h", "i"]` or `"h i"`."""
-    text, pairs = bytes(document), Pairs([], [])
-    as_lists = _STARTS_WITH_A_LIST.match(text)
-    try:
-        for run in runs_of_entries(text, _BETWEEN_LISTS if as_lists else _BETWEEN_STRINGS):
-            if len(pairs.lefts) > limits.VOCABULARY_SIZE:
-                break
-            if as_lists:
-                listed = decode(run, list[NamedPair])
-                pairs.lefts.extend(map(attrgetter("left"), listed))
-                pairs.rights.extend(map(attrgetter("right"), listed))
-            else:
-                add_spelled_pairs(pairs, decode(run, list[str]))
-    except BpeError:
-        # The spellings are mixed, or there is a fault to find.
-        pairs = Pairs([], [])
-        _add_each(pairs, decode(text, list[object]))
-    check_size(len(pairs.lefts), "merges")
-    return pairs
+    check_size(string_count(document) // 2, "merges")
+    with suppress(BpeError):
+        listed = decode(document, list[NamedPair])
+        return Pairs(*(list(map(attrgetter(side), listed)) for side in ("left", "right")))
+    return split_pairs(decode(document, list[Any]))
 
 
-def add_spelled_pairs(pairs: Pairs, entries: Sequence[str]) -> None:
-    if set(map(str.count, entries, repeat(" "))) == {1}:
-        parts = " ".join(entries).split(" ")
-        pairs.lefts.extend(parts[::2])
-        pairs.rights.extend(parts[1::2])
-    else:
-        _add_each(pairs, entries)
-
-
-def _add_each(pairs: Pairs, entries: Sequence[object]) -> None:
-    for entry in entries:
+def split_pairs(entries: Sequence[Any]) -> Pairs:
+    """Merges in either spelling. An error gives the number of the first bad one."""
+    check_size(len(entries), "merges")
+    with suppress(TypeError):
+        if set(map(str.count, entries, repeat(" "))) == {1}:
+            parts = " ".join(entries).split(" ")
+            return Pairs(parts[::2], parts[1::2])
+    pairs = Pairs([], [])
+    for number, entry in enumerate(entries, 1):
         match entry.split(" ") if isinstance(entry, str) else entry:
             case [str() as left, str() as right]:
                 pairs.lefts.append(left)
                 pairs.rights.append(right)
             case _:
                 shown = quoted(entry) if isinstance(entry, str) else "the entry"
-                raise BpeError(f"merge {len(pairs.lefts) + 1}: {shown} is not two token names")
+                raise BpeError(f"merge {number}: {shown} is not two token names")
+    return pairs
 
 
 def merge_rows(pairs: Pairs, vocabulary: Vocabulary) -> NDArray[np.int32]:
     """A row of IDs for each merge, whose result is the token with the bytes of both parts."""
     _, _, ids, names, tokens, by_bytes = vocabulary
-    runs = [NO_MERGES]
     try:
-        for run in zip(slices(pairs.lefts), slices(pairs.rights), strict=True):
-            parts = [list(map(ids.__getitem__, side)) for side in run]
-            if by_bytes is None:
-                results = _ids_of(tuple(map(add, *run)), ids, names)
-            else:
-                joined = map(add, *(map(tokens.__getitem__, side) for side in parts))
-                results = list(map(by_bytes.__getitem__, joined))
-            runs.append(np.array([*parts, results], np.int32).T)
+        parts = [list(map(ids.__getitem__, side)) for side in pairs]
+        if by_bytes is None:
+            results = _ids_of(tuple(map(add, *pairs)), ids, names)
+        else:
+            joined = map(add, *(map(tokens.__getitem__, side) for side in parts))
+            results = list(map(by_bytes.__getitem__, joined))
     except (KeyError, TypeError):
         raise _first_bad_merge(pairs, vocabulary) from None
-    merges = np.ascontiguousarray(np.concatenate(runs))
+    merges = np.ascontiguousarray(np.array([*parts, results], np.int32).T)
     if not np.frombuffer(bytes(map(bool, tokens)), bool)[merges].all():
         raise _first_bad_merge(pairs, vocabulary)
     return merges
@@ -115,7 +92,7 @@ def merge_rows(pairs: Pairs, vocabulary: Vocabulary) -> NDArray[np.int32]:
 
 def _ids_of(results: tuple[str, ...], ids: Mapping[str, int], names: Names) -> Any:
     """Most files number tokens in the order of their merges, which spares the lookups."""
-    first = ids[results[0]]
+    first = ids[results[0]] if results else 0
     if names[first : first + len(results)] == results:
         return np.arange(first, first + len(results))
     return list(map(ids.__getitem__, results))
@@ -145,7 +122,7 @@ def _first_bad_merge(pairs: Pairs, vocabulary: Vocabulary) -> BpeError:
 
 
 def pair_keys(merges: NDArray[np.int32]) -> NDArray[np.int64]:
-    return merges[:, LEFT].astype(np.int64) << 32 | merges[:, RIGHT]
+    return (merges[:, LEFT].astype(np.int64) << 32) | merges[:, RIGHT]
 
 
 def first_of_each_pair(merges: NDArray[np.int32]) -> NDArray[np.int32]:

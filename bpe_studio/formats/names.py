@@ -11,15 +11,11 @@ CONFIG = "tokenizer_config.json"
 SPECIALS_MAP = "special_tokens_map.json"
 ADDED_TOKENS = "added_tokens.json"
 CHAT_TEMPLATE = "chat_template.jinja"
+MORE_TEMPLATES = "additional_chat_templates"
 MERGES_TEXT = "merges.txt"
 
-RANKS_SUFFIX = ".tiktoken"
-RANKS = f"tokenizer{RANKS_SUFFIX}"
-RANKS_SETTINGS = "tiktoken.json"
-
 CORE = (VOCAB, MERGES, SPECIALS)
-SAVED = (*CORE, MODEL, TRAINING, TOKENIZER, CONFIG)
+SAVED = (MODEL, *CORE, TRAINING, TOKENIZER, CONFIG)
 """All that a model folder can hold."""
 COMPANIONS = (CONFIG, SPECIALS_MAP, ADDED_TOKENS, CHAT_TEMPLATE)
 """The settings that transformers keeps beside a tokenizer."""
-TIERS = ("S", "M", "L", "XL")

@@ -13,7 +13,7 @@ from typing import NamedTuple, NoReturn
 import regex
 
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import quoted, slices
+from bpe_studio.formats.documents import quoted
 from bpe_studio.splitting.splits import SPLITS, Split, pattern_split
 
 
@@ -248,8 +248,7 @@ def leaves_no_gaps(split: Split) -> bool:
         return True
     parts = _Translation(split.pattern, Engine.OURS, Engine.OURS).alternatives
     alone = regex.compile("|".join(part.text for part in parts if not part.looks_around))
-    codes = range(sys.maxunicode + 1)
-    return all(all(map(alone.fullmatch, map(chr, run))) for run in slices(codes))
+    return all(map(alone.fullmatch, map(chr, range(sys.maxunicode + 1))))
 
 
 def escaped(text: str) -> str:

@@ -8,24 +8,34 @@ No file system does that, so a save goes through a journal inside the folder:
 
 A kill before step 2 leaves the old files. After it, `Folder` reads through the journal without
 changing anything, and the next save completes step 3 first.
+
+Savers take turns through a lock. Readers need none, and so work in a read-only folder: they check
+afterwards that no file which they looked at has changed.
 """
 
 import os
+import secrets
 import shutil
-import threading
-import uuid
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
+from stat import S_ISREG
+from typing import TypeVar
 
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import blaming, dump, parse, quoted, read_json
+from bpe_studio.formats.documents import blaming, dump, parse, quoted
+from bpe_studio.formats.names import MORE_TEMPLATES
+
+_T = TypeVar("_T")
 
 PENDING = ".bpe-studio-pending"
 _STAGING = ".bpe-studio-staging-"
+_LOCK = ".bpe-studio-lock"
 _STALE_LIST = "stale.json"
-
-_one_save_at_a_time = threading.Lock()
+_LOCK_SECONDS = 120
+_READ_ATTEMPTS = 50
+_FEW_FILES = 200
 
 
 class Folder:
@@ -34,13 +44,12 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._stale = _stale_names(path / PENDING)
+        self._versions: dict[str, object] = {}
 
     def find(self, name: str) -> Path | None:
-        if (self.path / PENDING / name).is_file():
-            return self.path / PENDING / name
-        if name not in self._stale and (self.path / name).is_file():
-            return self.path / name
-        return None
+        path, version = self._look_up(name)
+        self._versions.setdefault(name, version)
+        return path
 
     def has(self, *names: str) -> bool:
         return all(map(self.find, names))
@@ -50,35 +59,96 @@ class Folder:
             return path
         raise BpeError(f"{self.path / name}: the file is missing")
 
+    def few_names(self, inner: str = "") -> list[str]:
+        """The files here, or in a sub-folder. None of them if there are as many as in a corpus."""
+        paths = list(islice((self.path / inner).glob("[!.]*"), _FEW_FILES))
+        names = sorted(path.relative_to(self.path).as_posix() for path in paths)
+        return list(filter(self.has, names)) if len(names) < _FEW_FILES else []
+
+    def has_changed(self) -> bool:
+        """Whether a file that was looked for has since appeared, gone, moved or been replaced."""
+        now = Folder(self.path)
+        return any(now._look_up(name)[1] != seen for name, seen in self._versions.items())
+
+    def _look_up(self, name: str) -> tuple[Path | None, object]:
+        places = [self.path / PENDING] + ([] if name in self._stale else [self.path])
+        for path in (place / name for place in places):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if S_ISREG((status := path.stat()).st_mode):
+                    return path, (path, status.st_ino, status.st_mtime_ns)
+        return None, None
+
+
+def read_steadily(path: Path, read: Callable[[Folder], _T]) -> _T:
+    """What `read` gives for one state of a folder that another process may be saving to."""
+    for attempt in range(_READ_ATTEMPTS):
+        with ExitStack() as stack:
+            if attempt:
+                with suppress(OSError):  # Where we may, we keep the savers waiting this time.
+                    stack.enter_context(locked(path))
+            folder = Folder(path)
+            try:
+                result = read(folder)
+            except (BpeError, OSError):
+                if not folder.has_changed():
+                    raise
+            else:
+                if not folder.has_changed():
+                    return result
+    raise BpeError(f"{path}: another program keeps changing its files")
+
+
+def check_writable(folder: Path) -> None:
+    if folder.is_file():
+        raise BpeError(f"{folder} is a file, not a folder")
+    # Not with `tempfile`, which on Windows tries name after name in a folder that denies access.
+    probe = folder / f".{secrets.token_hex(6)}.part"
+    probe.touch(exist_ok=False)
+    probe.unlink()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps other savers out. A folder that had to be made is removed again if it stays empty."""
+    from filelock import FileLock  # Importing it takes 40 ms, and only saving needs it.
+
+    created = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        with FileLock(folder / _LOCK, timeout=_LOCK_SECONDS):
+            try:
+                yield
+            finally:
+                # A waiter sees that the file it has locked is gone, and makes a new one.
+                # Windows refuses this, but there the library removes the file itself.
+                with suppress(OSError):
+                    (folder / _LOCK).unlink()
+    finally:
+        for path in created:
+            with suppress(OSError):
+                path.rmdir()
+
 
 def replace_files(folder: Path, files: Mapping[str, bytes], stale: Collection[str]) -> None:
-    """Write `files` and delete `stale`, all or nothing."""
-    with _one_save_at_a_time:
-        created = [path for path in (folder, *folder.parents) if not path.exists()]
-        staging = folder / f"{_STAGING}{uuid.uuid4().hex}"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            _complete(folder)
-            for abandoned in list(folder.glob(f"{_STAGING}*")):
-                # If another process still writes there, it must fail rather than commit a part.
-                shutil.rmtree(abandoned.rename(staging))
-            staging.mkdir()
-            for name, content in {**files, _STALE_LIST: dump(sorted(stale))}.items():
-                _write_through(staging / name, content)
-            staging.rename(folder / PENDING)
-        except BaseException:
-            shutil.rmtree(staging, ignore_errors=True)
-            for path in created:
-                with suppress(OSError):
-                    path.rmdir()
-            raise
-        try:
-            _complete(folder)
-        except OSError as error:
-            raise BpeError(
-                f"{error.strerror or error}; the new model opens in BPE Studio, "
-                "but save it again before other programs read it"
-            ) from None
+    """Writes `files` and deletes `stale`, all or nothing. The caller has `locked` the folder."""
+    staging = folder / f"{_STAGING}{secrets.token_hex(6)}"
+    _complete(folder)
+    for abandoned in list(folder.glob(f"{_STAGING}*")):
+        shutil.rmtree(abandoned)
+    try:
+        staging.mkdir()
+        for name, content in {**files, _STALE_LIST: dump(sorted(stale))}.items():
+            _write_through(staging / name, content)
+        staging.rename(folder / PENDING)
+    except BaseException:
+        shutil.rmtree(staging, ignore_errors=True)
+        raise
+    try:
+        _complete(folder)
+    except OSError as error:
+        raise BpeError(
+            f"{error.strerror or error}; the new model opens in BPE Studio, "
+            "but save it again before other programs read it"
+        ) from None
 
 
 def _write_through(path: Path, content: bytes) -> None:
@@ -104,11 +174,13 @@ def _complete(folder: Path) -> None:
 
 def _stale_names(pending: Path) -> list[str]:
     path = pending / _STALE_LIST
-    if not path.is_file():
+    try:
+        listed = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
         return []
     with blaming(path):
-        names = parse(read_json(path), list[str])
+        names = parse(listed, list[str])
         for name in names:
-            if Path(name).name != name:
+            if Path(name).name != name.removeprefix(f"{MORE_TEMPLATES}/"):
                 raise BpeError(f"{quoted(name)} is not a file of this folder")
     return names

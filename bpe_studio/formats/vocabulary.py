@@ -1,7 +1,6 @@
 """A file's token names and IDs: checking them, and finding each token's bytes."""
 
 import codecs
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import repeat
 from operator import itemgetter
@@ -12,14 +11,7 @@ from numpy.typing import NDArray
 
 from bpe_studio import limits
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import (
-    Json,
-    check_unique_keys,
-    decode,
-    quoted,
-    runs_of_entries,
-    slices,
-)
+from bpe_studio.formats.documents import Json, check_unique_keys, decode, quoted, string_count
 from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_NAMES
 
@@ -30,27 +22,20 @@ BYTE_MAP = codecs.charmap_build(BYTE_NAMES)
 TEXT_BYTES = frozenset(range(0xF5)) - {0xC0, 0xC1}
 """The bytes that occur in valid UTF-8."""
 
-# A quote that closed a name would be followed by a colon, so this comma is in no name.
-_BETWEEN_ENTRIES = re.compile(rb',(?=\s*"[^\s:])')
 
-
-def parse_ids(document: Json) -> dict[str, int]:
-    """A JSON object from token name to ID."""
-    text = bytes(document)
-    ids: dict[str, int] = {}
+def parse_ids(document: Json, *, last_wins: bool = False) -> dict[str, int]:
+    """A JSON object from token name to ID. A name may be listed twice only with `last_wins`."""
+    check_size(listed := string_count(document))
     try:
-        for run in runs_of_entries(text, _BETWEEN_ENTRIES):
-            ids |= decode(run, dict[str, int])
-            if len(ids) > limits.VOCABULARY_SIZE:
-                break
+        ids = decode(document, dict[str, int])
     except BpeError:
-        for name, value in decode(text, dict[str, msgspec.Raw]).items():
+        for name, value in decode(document, dict[str, msgspec.Raw]).items():
             if not bytes(value).isdigit() or len(value) > len(str(limits.HIGHEST_ID)):
                 shown = quoted(bytes(value).decode())
                 raise BpeError(f"the ID of {quoted(name)} is {shown}, not a whole number") from None
         raise
-    check_size(len(ids))
-    check_unique_keys(text, len(ids))
+    if len(ids) < listed and not last_wins:
+        check_unique_keys(document)
     return ids
 
 
@@ -108,15 +93,13 @@ def byte_level_tokens(names: Names, literal_ids: Collection[int]) -> tuple[Token
     ordinary = [name or "" for name in names]
     for token_id in literal_ids:
         ordinary[token_id] = ""
-    tokens: list[bytes] = []
     strays: list[int] = []
-    for run in slices(ordinary):
-        encoded = map(codecs.charmap_encode, run, repeat("strict"), repeat(BYTE_MAP))
-        try:
-            tokens += list(map(itemgetter(0), encoded))
-        except UnicodeEncodeError:
-            strays += [id_ for id_, name in enumerate(run, len(tokens)) if unmapped(name) is None]
-            tokens += [unmapped(name.rstrip(" ")) or name.encode() for name in run]
+    try:
+        encoded = map(codecs.charmap_encode, ordinary, repeat("strict"), repeat(BYTE_MAP))
+        tokens = list(map(itemgetter(0), encoded))
+    except UnicodeEncodeError:
+        strays = [token_id for token_id, name in enumerate(ordinary) if unmapped(name) is None]
+        tokens = [unmapped(name.rstrip(" ")) or name.encode() for name in ordinary]
     check_text_size(tokens)
     return tuple([token or None for token in tokens]), strays
 

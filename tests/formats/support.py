@@ -155,8 +155,8 @@ def our_ids(tokenizer, texts):
 
 def run_snippet(format, folder):
     """The names that the Export dialog's lines of Python define."""
-    from bpe_studio.formats import EXPORT_FORMATS
+    from bpe_studio.formats import FORMATS
 
     names = {}
-    exec(EXPORT_FORMATS[format].snippet(folder), names)
+    exec(FORMATS[format].snippet(folder), names)
     return names

@@ -1,13 +1,13 @@
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.formats import EXPORT_FORMATS
+from bpe_studio.formats import FORMATS, export_formats
 from tests.formats.support import ranks_file, run_snippet, trained, write_json
 
 EXACT = ["huggingface", "gpt2", "tiktoken"]
 
 
-@pytest.mark.parametrize("format", EXPORT_FORMATS)
+@pytest.mark.parametrize("format", export_formats())
 def test_the_snippet_loads_the_export(format, tmp_path):
     folder, tokenizer = tmp_path / "größe 1's $folder", trained(split="gpt2")
     tokenizer.export(folder, format=format)
@@ -40,7 +40,7 @@ def test_gaps_in_ids_are_kept(format, tmp_path):
     ],
 )
 def test_a_refusal_says_why_and_names_a_format_that_works(recipe, format, message, tmp_path):
-    refusal = EXPORT_FORMATS[format].refusal(trained(recipe).model)
+    refusal = FORMATS[format].refusal(trained(recipe).model)
     assert refusal.endswith(message)
     with pytest.raises(bpe.BpeError) as error:
         trained(recipe).export(tmp_path / "out", format=format)

@@ -1,6 +1,5 @@
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,8 +19,6 @@ from tests.formats.support import (
     trained,
     write_json,
 )
-
-VERSION_1 = Path(__file__).with_name("version-1")
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -85,15 +82,6 @@ def test_words_are_saved_only_on_request(tmp_path):
 def test_huge_counts_come_back_exactly(tmp_path):
     bpe.train_from_counts({"of": 2**60 + 1, "up": 9}).save(tmp_path)
     assert bpe.load(tmp_path).merge_counts == [2**60 + 1, 9]
-
-
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_folders_of_format_version_1_still_open(recipe):
-    expected = read_json(VERSION_1 / "expected.json")
-    opened = bpe.load(VERSION_1 / recipe)
-    assert opened.model.recipe.name == recipe
-    assert opened.tokenize("lowest") == expected[recipe]
-    assert opened.stop_reason == "size"
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

@@ -1,7 +1,7 @@
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.formats import has_tiers, looks_like_model
+from bpe_studio.formats import identify
 from tests.formats.support import (
     BPE_RECIPES,
     CORPUS,
@@ -55,7 +55,7 @@ def test_any_model_converts(recipe, tmp_path):
 def test_tiers_open_together_in_order_of_size(tmp_path):
     for extra, tier in enumerate(["S", "M", "L", "XL"]):
         write_gct(tmp_path / tier, BYTES | {"ab" * (n + 1): 256 + n for n in range(extra)})
-    assert has_tiers(tmp_path) and looks_like_model(tmp_path) and not has_tiers(tmp_path / "S")
+    assert identify(tmp_path).tiers and identify(tmp_path) and not identify(tmp_path / "S").tiers
     sizes = [(tier, len(tokenizer)) for tier, tokenizer in bpe.load_tiers(tmp_path).items()]
     assert sizes == [("S", 256), ("M", 257), ("L", 258), ("XL", 259)]
     with pytest.raises(bpe.BpeError, match="load_tiers"):

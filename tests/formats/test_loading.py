@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpe_studio as bpe
-from bpe_studio.formats import EXPORT_FORMATS, looks_like_model
+from bpe_studio.formats import export_formats, identify
 from tests.formats.support import (
     CORPUS,
     RECIPES,
@@ -26,7 +26,7 @@ from tests.formats.support import (
 def test_any_of_a_folders_files_opens_the_whole_model(recipe, tmp_path):
     trained(recipe).save(tmp_path)
     for path in (tmp_path, *tmp_path.iterdir()):
-        assert looks_like_model(path)
+        assert identify(path)
         assert_same_model(bpe.load(str(path)), trained(recipe))
         assert bpe.load(path).stop_reason == trained(recipe).stop_reason
 
@@ -50,7 +50,7 @@ def test_corpora_do_not_look_like_models(tmp_path):
     (tmp_path / "lines.json").write_text('{"text": "hi", "model": "x"}\n' * 2)
     (tmp_path / "scores.txt").write_text("abcd 1\n")
     for path in (tmp_path, tmp_path / "absent", *tmp_path.iterdir()):
-        assert not looks_like_model(path)
+        assert not identify(path)
         with pytest.raises(bpe.BpeError, match=path.name):
             bpe.load(path)
 
@@ -77,7 +77,7 @@ def samples(tmp_path_factory):
     root = tmp_path_factory.mktemp("samples")
     for recipe in RECIPES:
         trained(recipe, merges=30).save(root / recipe, words=True)
-    for format in EXPORT_FORMATS:
+    for format in export_formats():
         trained(split="gpt2", merges=30).export(root / format, format=format)
     (root / "published").mkdir()
     splits = [
@@ -173,6 +173,6 @@ def test_a_damaged_file_gives_a_sound_model_or_a_one_line_error(samples, tmp_pat
     tokenizer.decode([*ids, *tokenizer.vocab.values()], specials=True)
     tokenizer.save(folder / "saved")
     assert_same_model(bpe.load(folder / "saved"), tokenizer)
-    for export in EXPORT_FORMATS.values():
+    for export in export_formats().values():
         with contextlib.suppress(bpe.BpeError):
-            export.files(tokenizer.model)
+            export.write(tokenizer.model)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.formats import holds_model
+from bpe_studio.formats import identify
 from tests.formats.support import contents, trained
 
 OTHERS = {"notes.txt": b"mine", "config.json": b"{}", "data/vocab.json": b'{"a": 1}'}
@@ -36,7 +36,7 @@ def put(folder, files):
 
 
 def opened(folder):
-    if not holds_model(folder):
+    if not identify(folder):
         return None
     tokenizer = bpe.load(folder)
     return tokenizer.vocab, tokenizer.merges, tokenizer.merge_counts, tokenizer.model.split
@@ -170,10 +170,10 @@ def test_a_failed_save_leaves_no_new_folder(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("kind", ["byte-level", "longest-match", "huggingface", "gpt2", "tiktoken"])
 def test_a_model_is_replaced_only_on_request(kind, tmp_path):
-    assert not holds_model(tmp_path)
+    assert not identify(tmp_path)
     writer(kind)(tmp_path)
     before = contents(tmp_path)
-    assert holds_model(tmp_path)
+    assert identify(tmp_path)
     with pytest.raises(bpe.BpeError, match="overwrite"):
         trained().save(tmp_path)
     with pytest.raises(bpe.BpeError, match="overwrite"):

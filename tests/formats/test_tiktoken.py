@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpe_studio as bpe
-from bpe_studio.formats import EXPORT_FORMATS, needs_split
+from bpe_studio.formats import FORMATS, identify
 from bpe_studio.splitting.splits import SPLITS
 from tests.formats.support import (
     HUGGING_FACE_PEERS,
@@ -33,7 +33,7 @@ def test_an_export_gives_our_ids_and_opens_as_the_same_model(split, tmp_path):
     assert [peer.encode(text, allowed_special="all") for text in texts] == ids
     assert [peer.decode(row) for row in ids] == texts
     for path in (tmp_path, tmp_path / "tokenizer.tiktoken", tmp_path / "tiktoken.json"):
-        assert not needs_split(path)
+        assert not identify(path).needs_split
         assert_same_model(bpe.load(path), tokenizer)
 
 
@@ -63,7 +63,7 @@ def test_any_ranks_encode_as_in_tiktoken(tmp_path_factory, words, texts):
     assert our_ids(opened, texts) == expected
     opened.save(folder / "saved")
     assert in_tokenizers(folder / "saved/tokenizer.json", texts)[0] == expected
-    assert EXPORT_FORMATS["tiktoken"].refusal(opened.model) is None
+    assert FORMATS["tiktoken"].refusal(opened.model) is None
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)
@@ -76,7 +76,7 @@ def test_any_merges_are_refused_or_encode_alike(tmp_path_factory, data, ignore_m
     merges = data.draw(st.just(merges) | st.permutations(merges))
     folder, model = tmp_path_factory.mktemp("merges"), {"ignore_merges": ignore_merges}
     opened = bpe.load(tokenizer_json(folder / "t.json", known[3:], merges, model=model))
-    if refusal := EXPORT_FORMATS["tiktoken"].refusal(opened.model):
+    if refusal := FORMATS["tiktoken"].refusal(opened.model):
         assert refusal.endswith("export to huggingface")
         return
     opened.export(folder / "out", format="tiktoken")
@@ -92,7 +92,7 @@ def test_very_long_tokens_go_out_and_come_back(tmp_path):
 
 def test_the_split_must_be_given_unless_it_is_beside_the_file(tmp_path):
     ranks_file(tmp_path / "r.tiktoken", [b"ab"])
-    assert needs_split(tmp_path / "r.tiktoken") and needs_split(tmp_path)
+    assert identify(tmp_path / "r.tiktoken").needs_split and identify(tmp_path).needs_split
     with pytest.raises(bpe.BpeError, match=r"r\.tiktoken: .*give split or pattern"):
         bpe.load(tmp_path / "r.tiktoken")
     assert bpe.load(tmp_path / "r.tiktoken", pattern="a").pieces("bab") == ["b", "a", "b"]

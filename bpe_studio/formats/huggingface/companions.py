@@ -2,13 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 
 from bpe_studio.formats.documents import blaming, convert, parse, read_json, read_text
-from bpe_studio.formats.names import ADDED_TOKENS, CHAT_TEMPLATE, CONFIG, SPECIALS_MAP
+from bpe_studio.formats.huggingface.framing import framed
+from bpe_studio.formats.names import (
+    ADDED_TOKENS,
+    CHAT_TEMPLATE,
+    COMPANIONS,
+    CONFIG,
+    MORE_TEMPLATES,
+    SPECIALS_MAP,
+)
 from bpe_studio.formats.storage import Folder
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import AddedToken
@@ -31,6 +39,10 @@ _ROLES = {
 _END_OF_TURN = re.compile(r"\W*(im_end|eot(_id)?|end(_of_turn)?)\W*", re.IGNORECASE)
 # GPT-2's class fills two roles by itself, which the class that we write does not.
 _DEFAULT_CLASS = re.compile(r"(GPT2Tokenizer(Fast)?)?")
+# In transformers 4 these classes rebuild the post-processor from add_bos_token and add_eos_token.
+_FRAMING_CLASS = re.compile(r"(Llama|CodeLlama|Gemma|Cohere|GPTNeoX)Tokenizer(Fast)?")
+# Python writes these, and so transformers reads them, but they are not JSON.
+_NOT_A_NUMBER = re.compile(rb'(?<=[^\\]": )(NaN|-?Infinity)\b')
 _SPECIAL_LISTS = ("additional_special_tokens", "extra_special_tokens")
 
 
@@ -66,14 +78,14 @@ class Companions:
 
     @classmethod
     def read(cls, folder: Folder) -> "Companions":
-        config = _json_object(folder, CONFIG)
+        config = parse_settings(folder, CONFIG)
         with blaming(folder.path / CONFIG):
             listed = convert(config.get("added_tokens_decoder") or {}, dict[int, AddedEntry])
         added = [msgspec.structs.replace(entry, id=id_) for id_, entry in listed.items()]
         if not added:
             # Files from before `added_tokens_decoder`.
-            config |= _json_object(folder, SPECIALS_MAP)
-            content = _json_object(folder, ADDED_TOKENS)
+            config |= parse_settings(folder, SPECIALS_MAP)
+            content = parse_settings(folder, ADDED_TOKENS)
             with blaming(folder.path / ADDED_TOKENS):
                 numbers = convert(content, dict[str, int])
             specials = set(_named_specials(config))
@@ -83,27 +95,47 @@ class Companions:
                 )
                 for text, token_id in numbers.items()
             ]
-        if template := folder.find(CHAT_TEMPLATE):
-            with blaming(template):
-                config["chat_template"] = read_text(template).replace("\r\n", "\n")
+        if templates := _template_files(folder):
+            named = [{"name": name, "template": text} for name, text in templates.items()]
+            config["chat_template"] = templates["default"] if [*templates] == ["default"] else named
         return cls(config, tuple(sorted(added, key=lambda entry: entry.id or 0)))
 
-    def beyond(self, entries: Iterable[AddedEntry]) -> list[AddedEntry]:
-        """The added tokens that only these files know of."""
-        known = {entry.content for entry in entries}
-        return [entry for entry in self.added if entry.content not in known]
+    def added_to(self, entries: Iterable[AddedEntry]) -> list[AddedEntry]:
+        """A tokenizer's added tokens, with those that transformers adds from these files."""
+        by_text = {entry.content: entry for entry in entries}
+        for entry in self.added:
+            # The older added_tokens.json has no flags, so it must not replace an entry.
+            if "added_tokens_decoder" in self.config or entry.content not in by_text:
+                by_text[entry.content] = entry
+        for name in _named_specials(self.config):
+            by_text.setdefault(name, AddedEntry(name, special=True))
+        return list(by_text.values())
 
-    def specials(self) -> list[str]:
-        return list(_named_specials(self.config))
-
-    def extras(self) -> dict[str, Any]:
+    def applied_to(self, model: Model, *, has_post_processor: bool = True) -> Model:
+        """The model with these settings, and with what the class that they name would do."""
+        extras, named_class = dict(model.conventions.extras), self.config.get("tokenizer_class")
         kept = {key: value for key, value in self.config.items() if not _NOT_KEPT.fullmatch(key)}
-        if kept and _DEFAULT_CLASS.fullmatch(str(self.config.get("tokenizer_class") or "")):
+        if kept and _DEFAULT_CLASS.fullmatch(str(named_class or "")):
             kept = dict.fromkeys(("bos_token", "unk_token"), "<|endoftext|>") | kept
-        return {_EXTRA: kept} if kept else {}
+        is_obeyed = not has_post_processor or _FRAMING_CLASS.fullmatch(str(named_class))
+        if is_obeyed and kept.keys() & {"add_bos_token", "add_eos_token"}:
+            first, last = (
+                _role_by_name(kept.get(role)) if kept.get(f"add_{role}") else None
+                for role in ("bos_token", "eos_token")
+            )
+            extras["post_processor"] = framed(model, first, last)
+        extras = {key: value for key, value in (extras | {_EXTRA: kept}).items() if value}
+        return replace(model, conventions=replace(model.conventions, extras=extras))
 
 
-def tokenizer_config(model: Model, tokenizer_class: str) -> dict[str, Any]:
+def companion_names(folder: Folder) -> set[str]:
+    more = (name for name in folder.few_names(MORE_TEMPLATES) if name.endswith(".jinja"))
+    return {*COMPANIONS, *more}
+
+
+def tokenizer_config(
+    model: Model, tokenizer_class: str = "PreTrainedTokenizerFast"
+) -> dict[str, Any]:
     """The content of `tokenizer_config.json`: the model's own settings over our defaults."""
     config: dict[str, Any] = {
         "model_input_names": ["input_ids", "attention_mask"],
@@ -125,21 +157,36 @@ def tokenizer_config(model: Model, tokenizer_class: str) -> dict[str, Any]:
             for key, value in kept.items()
             if known.issuperset(_named_specials({key: value}))
         }
+    if not isinstance(config.get("extra_special_tokens", {}), dict):
+        # transformers 5 writes a list here, on which 4.57 fails. Both read the older key.
+        listed = {key: config.pop(key, None) for key in _SPECIAL_LISTS}
+        config["additional_special_tokens"] = list(dict.fromkeys(_named_specials(listed)))
     if model.conventions.add_prefix_space:
         config["add_prefix_space"] = True
     return {"tokenizer_class": tokenizer_class, **dict(sorted(config.items()))}
 
 
-def _json_object(folder: Folder, name: str) -> dict[str, Any]:
+def _template_files(folder: Folder) -> dict[str, str]:
+    templates = {}
+    for name in sorted(companion_names(folder)):
+        if name.endswith(".jinja") and (path := folder.find(name)):
+            with blaming(path):
+                text = read_text(path).replace("\r\n", "\n")
+            templates["default" if name == CHAT_TEMPLATE else path.stem] = text
+    return templates
+
+
+def parse_settings(folder: Folder, name: str) -> dict[str, Any]:
     path = folder.find(name)
     if path is None:
         return {}
     with blaming(path):
-        return parse(read_json(path), dict[str, Any])
+        return parse(_NOT_A_NUMBER.sub(b"null", read_json(path)), dict[str, Any])
 
 
-def _role_by_name(token: object) -> object:
-    return token.get("content") if isinstance(token, dict) else token
+def _role_by_name(token: object) -> str | None:
+    name = token.get("content") if isinstance(token, dict) else token
+    return name if isinstance(name, str) else None
 
 
 def _named_specials(config: dict[str, Any]) -> Iterator[str]:
@@ -147,4 +194,4 @@ def _named_specials(config: dict[str, Any]) -> Iterator[str]:
     for listed in map(config.get, _SPECIAL_LISTS):
         if isinstance(listed, list | dict):
             tokens += listed.values() if isinstance(listed, dict) else listed
-    return (name for name in map(_role_by_name, tokens) if isinstance(name, str))
+    return filter(None, map(_role_by_name, tokens))

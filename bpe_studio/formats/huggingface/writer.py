@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.companions import AddedEntry, tokenizer_config
 from bpe_studio.formats.documents import dump, quoted
+from bpe_studio.formats.huggingface.companions import AddedEntry, tokenizer_config
+from bpe_studio.formats.huggingface.published import (
+    check_holes,
+    filled,
+    numbered,
+    restoring_decoder,
+)
 from bpe_studio.formats.merges import first_of_each_pair, named_pairs
 from bpe_studio.formats.names import CONFIG, TOKENIZER
 from bpe_studio.formats.patterns import Engine, exported_pattern
-from bpe_studio.formats.published import numbered, restoring_decoder
 from bpe_studio.formats.vocabulary import (
     check_names_are_mapped,
     named_ids,
@@ -38,8 +43,12 @@ def check(model: Model) -> None:
 
 
 def files(model: Model) -> dict[str, bytes]:
+    return {TOKENIZER: dump(document(model)), CONFIG: dump(tokenizer_config(model))}
+
+
+def document(model: Model) -> dict[str, Any]:
     pipeline, extras = _pipeline(model), model.conventions.extras
-    document = {
+    return {
         "version": "1.0",
         "truncation": extras.get("truncation"),
         "padding": extras.get("padding"),
@@ -63,13 +72,12 @@ def files(model: Model) -> dict[str, bytes]:
             "merges": named_pairs(first_of_each_pair(model.merges), pipeline.names),
         },
     }
-    config = tokenizer_config(model, "PreTrainedTokenizerFast")
-    return {TOKENIZER: dump(document), CONFIG: dump(config)}
 
 
 def _pipeline(model: Model) -> _Pipeline:
     if not model.recipe.has_merges:
-        raise BpeError(f"{model.recipe.name} has no merges")
+        raise BpeError("it needs merges, and this model has none")
+    check_holes(model)
     return _byte_level(model) if model.recipe == BYTE_LEVEL else _marked(model)
 
 
@@ -94,6 +102,7 @@ def _byte_decoders(model: Model) -> list[Step]:
 
 def _listed_names(model: Model) -> Sequence[str | None]:
     """Added tokens go in the vocabulary to keep their IDs, unless a piece could find them there."""
+    all_names = filled(model.names)
     literal = [token for token in model.added_tokens if model.is_literal(token.id)]
     findable = [
         token
@@ -103,18 +112,18 @@ def _listed_names(model: Model) -> Sequence[str | None]:
         and (model.conventions.ignore_merges or len(token.text) == 1)
     ]
     if not findable:
-        return model.names
+        return all_names
     first = min(token.id for token in findable)
     unlisted = {token.text: token.id for token in sorted(literal, key=lambda t: t.id)}
     unlisted = {text: token_id for text, token_id in unlisted.items() if token_id >= first}
-    names = [None if name in unlisted else name for name in model.names]
+    names = [None if name in unlisted else name for name in all_names]
     if numbered(unlisted, named_ids(names)) == unlisted:
         return names
     # Text that spells an added token is cut out before any piece is looked up.
     for token in findable:
         if token.single_word or not token.text.isascii():
             raise BpeError(f"Hugging Face would renumber the added token {quoted(token.text)}")
-    return model.names
+    return all_names
 
 
 def _marked(model: Model) -> _Pipeline:
@@ -151,7 +160,7 @@ def _marked(model: Model) -> _Pipeline:
         raise BpeError(f"the special token {quoted(colliding[0])} is spelled like a learned token")
     for token in model.added_tokens:
         names[token.id] = token.text
-    return _Pipeline(names, normalizers, pre_tokenizers, decoders)
+    return _Pipeline(filled(names), normalizers, pre_tokenizers, decoders)
 
 
 def _collisions(model: Model, names: Sequence[str | None]) -> list[str]:

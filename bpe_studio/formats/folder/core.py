@@ -1,19 +1,13 @@
-"""The model folder: BPE Studio's own format, for every recipe."""
+"""The three files that hold a saved model's tokens and merges."""
 
-import heapq
 import re
-import zlib
 from collections.abc import Mapping
-from dataclasses import replace
-
-import msgspec
 
 from bpe_studio.errors import BpeError
-from bpe_studio.formats import gct
-from bpe_studio.formats.documents import blaming, decode, dump, quoted, read_json, slices
+from bpe_studio.formats.documents import blaming, dump, quoted, read_json
+from bpe_studio.formats.folder.settings import Settings
 from bpe_studio.formats.merges import Vocabulary, merge_rows, named_pairs, parse_pairs
-from bpe_studio.formats.names import CORE, MODEL, SPECIALS, TOKENIZER, TRAINING, VOCAB
-from bpe_studio.formats.settings import FORMAT_VERSION, Settings, dump_history, parse_history
+from bpe_studio.formats.names import CORE, MODEL, SPECIALS, VOCAB
 from bpe_studio.formats.storage import Folder
 from bpe_studio.formats.vocabulary import (
     Names,
@@ -29,7 +23,7 @@ from bpe_studio.formats.vocabulary import (
     with_added,
 )
 from bpe_studio.model import Model
-from bpe_studio.recipes import BYTE_LEVEL, END_OF_WORD, MARKER, UNKNOWN, Recipe, named_recipe
+from bpe_studio.recipes import BYTE_LEVEL, END_OF_WORD, MARKER, UNKNOWN, Recipe
 from bpe_studio.splitting.conventions import Conventions
 
 _WHITESPACE = re.compile(r"\s")
@@ -38,53 +32,18 @@ _DECIMAL_BYTES = {str(byte): byte for byte in range(256) if byte != MARKER[0]}
 _DECIMAL_MARKER = " 256"
 
 
-def files(model: Model, derived: Mapping[str, bytes], *, words: bool) -> dict[str, bytes]:
-    """The model's files, with those that were `derived` from it for Hugging Face."""
-    content = {**(_core_files(model) if model.recipe.has_merges else gct.files(model)), **derived}
-    if model.history:
-        content[TRAINING] = dump_history(model.history, words=words)
-    checksum = zlib.crc32(derived[TOKENIZER]) if derived else None
-    return content | {MODEL: dump(Settings.of(model, [*content, MODEL], checksum))}
-
-
-def _core_files(model: Model) -> dict[str, bytes]:
+def core_files(model: Model) -> dict[str, bytes]:
     # Other programs write end-of-word's files sorted by name; elsewhere, ID order diffs better.
     ids = named_ids(model.names)
     specials = in_id_order(model.special_tokens)
     if model.recipe == END_OF_WORD:
-        ids = {name: ids[name] for name in heapq.merge(*[sorted(run) for run in slices(list(ids))])}
+        ids = {name: ids[name] for name in sorted(ids)}
         specials = dict(sorted(specials.items()))
     content = (ids, named_pairs(model.merges, model.names), specials)
     return dict(zip(CORE, map(dump, content), strict=True))
 
 
-def read_settings(folder: Folder) -> Settings:
-    path = folder.require(MODEL)
-    with blaming(path):
-        return Settings.parse(read_json(path))
-
-
-def read(folder: Folder) -> Model:
-    if folder.has(MODEL):
-        settings = read_settings(folder)
-    else:
-        settings = Settings(FORMAT_VERSION, END_OF_WORD.name, split=None, files=CORE)
-    with blaming(folder.path / MODEL):
-        recipe = named_recipe(settings.recipe)
-        split, conventions = settings.model_split(), settings.conventions()
-    if recipe.has_merges:
-        model = replace(_read_core(folder, recipe, settings, conventions), split=split)
-    else:
-        path = folder.require(TOKENIZER)
-        with blaming(path):
-            model = gct.read(decode(read_json(path), dict[str, msgspec.Raw]))
-    if TRAINING in settings.files and (training := folder.find(TRAINING)):
-        with blaming(training):
-            model = replace(model, history=parse_history(read_json(training), model))
-    return model
-
-
-def _read_core(
+def read_core(
     folder: Folder, recipe: Recipe, settings: Settings, conventions: Conventions
 ) -> Model:
     vocab_path, merges_path, specials_path = map(folder.require, CORE)
@@ -183,9 +142,7 @@ def _check_starting_tokens(recipe: Recipe, tokens: Tokens, settings: Settings) -
         absent = [bytes([byte]) for byte in lacking]
     else:
         texts = [token for token in tokens if token]
-        characters = {MARKER.decode()}
-        for run in slices(texts):
-            characters.update(b"".join(run).decode())
+        characters = set(b"".join([MARKER, *texts]).decode())
         absent = sorted({character.encode() for character in characters}.difference(texts))
     if absent:
         more = f", and {len(absent) - 1} more" if len(absent) > 1 else ""

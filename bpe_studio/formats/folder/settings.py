@@ -1,7 +1,7 @@
 """`model.json` and `training.json`: what a model folder holds beyond tokens and merges."""
 
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Any
 
 import msgspec
@@ -9,7 +9,7 @@ import numpy as np
 
 from bpe_studio import limits
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import convert, decode, dump, parse, quoted
+from bpe_studio.formats.documents import check_unique_keys, convert, decode, dump, parse, quoted
 from bpe_studio.formats.names import SAVED
 from bpe_studio.formats.vocabulary import missing_bytes
 from bpe_studio.model import History, Model, StopReason
@@ -77,6 +77,7 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     @classmethod
     def parse(cls, document: bytes) -> "Settings":
         content = parse(document, dict[str, Any])
+        check_unique_keys(document)
         version = content.get("format_version")
         if type(version) is not int or version < 1:
             raise BpeError(f"format_version is {quoted(version)}, not a version number")
@@ -104,7 +105,8 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             ignore_merges=self.ignore_merges,
             extras=self.extras,
         )
-        published = conventions != Conventions() or self.missing_bytes or self.also_ordinary
+        beyond_any_recipe = replace(conventions, added_tokens=(), extras={}) != Conventions()
+        published = beyond_any_recipe or self.missing_bytes or self.also_ordinary
         if published and self.recipe != BYTE_LEVEL.name:
             raise BpeError(f"it has settings that only {BYTE_LEVEL.name} takes")
         return conventions

@@ -1,14 +1,15 @@
 """A model from byte-mapped names, merges and added tokens, as Hugging Face assembles it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from bpe_studio import limits
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.companions import AddedEntry
 from bpe_studio.formats.documents import quoted
+from bpe_studio.formats.huggingface.companions import AddedEntry
 from bpe_studio.formats.merges import Pairs, Vocabulary, first_of_each_pair, merge_rows
 from bpe_studio.formats.patterns import escaped
 from bpe_studio.formats.vocabulary import (
@@ -33,7 +34,8 @@ def published_model(
     conventions: Conventions,
 ) -> Model:
     """`source` is what to call `ids` in an error."""
-    added = _added_tokens(entries, ids)
+    added = added_tokens(entries, ids)
+    ids = used_ids(ids)
     names = names_by_id(with_added(ids, ((token.text, token.id) for token in added)))
     # Whether an added token takes part in merging shows only once the merges are read.
     candidates = {token.id for token in added if token.text in ids and unmapped(token.text)}
@@ -84,6 +86,35 @@ def check_is_plain_byte_level(model: Model) -> None:
             raise BpeError(f"it has no place for this model's {feature}")
 
 
+def filled(names: Sequence[str | None]) -> list[str]:
+    """Each ID's name, with a placeholder for each unused ID.
+
+    Hugging Face takes the number of tokens for the next free ID, and for a model's number of rows.
+    """
+    return [name or _placeholder(token_id) for token_id, name in enumerate(names)]
+
+
+def check_holes(model: Model) -> None:
+    if len(model.tokens) > limits.VOCABULARY_SIZE:
+        raise BpeError(
+            f"with placeholders for its unused IDs it would have over {limits.VOCABULARY_SIZE:,} "
+            "tokens, unless it is renumbered"
+        )
+
+
+def used_ids(ids: dict[str, int]) -> dict[str, int]:
+    """A vocabulary without our placeholders, and without an empty name such as Whisper has."""
+    unused = {name for name in ids if " " in name and name == _placeholder(ids[name])}
+    if unused or "" in ids:
+        return {name: token_id for name, token_id in ids.items() if name and name not in unused}
+    return ids
+
+
+def _placeholder(token_id: int) -> str:
+    """No text gives this token: no merge makes it, and no byte-mapped piece holds a space."""
+    return f"<unused {token_id}>"
+
+
 def restoring_decoder(text: str) -> dict[str, Any] | None:
     """The decoder step that keeps an added token such as `señor` from being read as bytes."""
     if unmapped(text) in (None, text.encode()):
@@ -102,7 +133,7 @@ def numbered(texts: Iterable[str], ids: Mapping[str, int]) -> dict[str, int]:
     return numbers
 
 
-def _added_tokens(entries: Iterable[AddedEntry], ids: Mapping[str, int]) -> list[AddedToken]:
+def added_tokens(entries: Iterable[AddedEntry], ids: Mapping[str, int]) -> list[AddedToken]:
     by_text = {entry.content: entry for entry in entries if entry.content}
     tokens = [by_text[text].token(token_id) for text, token_id in numbered(by_text, ids).items()]
     return sorted(tokens, key=lambda token: token.id)

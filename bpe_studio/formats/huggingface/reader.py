@@ -6,8 +6,9 @@ from typing import Any, get_args
 import msgspec
 
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.companions import AddedEntry, Companions
 from bpe_studio.formats.documents import blaming, convert, decode, parse, quoted
+from bpe_studio.formats.huggingface.companions import AddedEntry, Companions
+from bpe_studio.formats.huggingface.published import published_model, restoring_decoder
 from bpe_studio.formats.merges import parse_pairs
 from bpe_studio.formats.patterns import (
     Engine,
@@ -16,7 +17,6 @@ from bpe_studio.formats.patterns import (
     leaves_no_gaps,
     unmatched_run,
 )
-from bpe_studio.formats.published import published_model, restoring_decoder
 from bpe_studio.formats.vocabulary import TEXT_BYTES, missing_bytes, parse_ids
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import Conventions, Normalizer
@@ -24,7 +24,7 @@ from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split, p
 
 Step = dict[str, Any]
 
-_KEPT = ("truncation", "padding", "post_processor", "decoder")
+KEPT = ("truncation", "padding", "post_processor", "decoder")
 _NULL = msgspec.Raw(b"null")
 
 
@@ -56,15 +56,20 @@ class _Split(msgspec.Struct):
 
 
 def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
+    if (version := decode(document.get("version", _NULL), object)) not in (None, "1.0"):
+        raise BpeError(f"version {quoted(version)} of this format is not supported, only 1.0")
     with blaming("model"):
         bpe = decode(document["model"], _Bpe)
     _check_is_plain_bpe(bpe)
     parts = {}
-    for key in ("added_tokens", "normalizer", "pre_tokenizer", *_KEPT):
+    for key in ("added_tokens", "normalizer", "pre_tokenizer", *KEPT):
         with blaming(key):
             parts[key] = parse(document.get(key, _NULL), object)
     with blaming("pre_tokenizer"):
         presplits, add_prefix_space, split = _pre_tokenizer(parts["pre_tokenizer"])
+    match parts["pre_tokenizer"], companions.config:
+        case {"type": "ByteLevel"}, {"add_prefix_space": bool() as stated}:
+            add_prefix_space = stated  # In transformers this setting wins over the step's own.
     with blaming("normalizer"):
         normalizers = _normalizers(parts["normalizer"])
     with blaming("added_tokens"):
@@ -72,13 +77,13 @@ def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
     with blaming("decoder"):
         _check_decoder(parts["decoder"], added)
     with blaming("vocab"):
-        ids = parse_ids(bpe.vocab)
+        ids = parse_ids(bpe.vocab, last_wins=True)
     with blaming("merges"):
         pairs = parse_pairs(bpe.merges)
     if pairs.lefts[:1] == ["#version:"]:
         # The first line of a merges.txt, which Hugging Face skips here too.
         del pairs.lefts[0], pairs.rights[0]
-    extras = {key: parts[key] for key in _KEPT if parts[key] is not None} | companions.extras()
+    extras = {key: parts[key] for key in KEPT if parts[key] is not None}
     conventions = Conventions(
         normalizers=normalizers,
         presplits=presplits,
@@ -86,12 +91,12 @@ def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
         ignore_merges=bool(bpe.ignore_merges),
         extras=extras,
     )
-    added += companions.beyond(added)
+    added = companions.added_to(added)
     model = published_model("model.vocab", ids, pairs, added, split, conventions)
     fallback = "byte_fallback" if bpe.byte_fallback else "unk_token" if bpe.unk_token else None
     if fallback and TEXT_BYTES.intersection(missing_bytes(model.tokens)):
         raise BpeError(f"{fallback} is not supported where the vocabulary lacks some bytes")
-    return model
+    return companions.applied_to(model)
 
 
 def _check_is_plain_bpe(bpe: _Bpe) -> None:

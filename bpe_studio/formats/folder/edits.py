@@ -1,0 +1,72 @@
+"""A saved folder whose Hugging Face files were changed since, as by `save_pretrained`."""
+
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.documents import blaming, convert, decode, dump, parse, quoted, read_json
+from bpe_studio.formats.huggingface import HuggingFace, reader, writer
+from bpe_studio.formats.huggingface.companions import AddedEntry, Companions, tokenizer_config
+from bpe_studio.formats.huggingface.published import added_tokens
+from bpe_studio.formats.names import TOKENIZER
+from bpe_studio.formats.registry import Given
+from bpe_studio.formats.storage import Folder
+from bpe_studio.model import Model
+
+
+def with_edits(model: Model, folder: Folder, checksum: int | None) -> Model:
+    """The model as transformers now reads it. `checksum` is that of `tokenizer.json` as saved."""
+    if checksum is None or (path := folder.find(TOKENIZER)) is None:
+        return model
+    companions = Companions.read(folder)
+    same_settings = not companions.added and companions.config in ({}, tokenizer_config(model))
+    try:
+        if same_settings and _has_checksum(path, checksum):
+            return model
+        if not HuggingFace().reopens(model):
+            with blaming(path):
+                return _with_tokens_and_settings(model, path, companions)
+        edited = HuggingFace().read(folder, TOKENIZER, Given())
+    except BpeError as error:
+        raise BpeError(f"{error}; without that file, the model opens as it was saved") from None
+    same_merges = np.array_equal(edited.merges, model.merges)
+    return replace(edited, history=model.history) if same_merges else edited
+
+
+def _has_checksum(path: Path, checksum: int) -> bool:
+    with blaming(path):
+        if zlib.crc32(path.read_bytes()) == checksum:
+            return True
+        return zlib.crc32(read_json(path).replace(b"\r\n", b"\n")) == checksum
+
+
+def _with_tokens_and_settings(model: Model, path: Path, companions: Companions) -> Model:
+    """For a recipe that the reader cannot recover from the file, we take over what was added."""
+    edited = parse(read_json(path), dict[str, Any])
+    saved = decode(dump(writer.document(model)), dict[str, Any])
+    for part in ("normalizer", "pre_tokenizer", "model"):
+        if edited.get(part) != saved[part]:
+            raise BpeError(f"its {part} was changed, which {model.recipe.name} cannot follow")
+    entries = companions.added_to(convert(edited.get("added_tokens"), list[AddedEntry]))
+    added = added_tokens(entries, saved["model"]["vocab"])
+    new = [token for token in added if token not in model.added_tokens]
+    for token in new:
+        if token.normalized or token.id < len(model.tokens):
+            raise BpeError(f"{model.recipe.name} cannot match {quoted(token.text)} as it was added")
+    extras = {part: edited.get(part) for part in reader.KEPT if edited.get(part) != saved[part]}
+    conventions = replace(
+        model.conventions,
+        added_tokens=(*model.conventions.added_tokens, *new),
+        extras={**model.conventions.extras, **extras},
+    )
+    model = replace(
+        model,
+        tokens=model.tokens + (None,) * len(new),
+        special_tokens={**model.special_tokens, **{t.text: t.id for t in new if t.special}},
+        conventions=conventions,
+    )
+    return companions.applied_to(model)

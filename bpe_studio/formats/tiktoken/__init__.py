@@ -1,0 +1,260 @@
+"""tiktoken's ranks: a line of base64 and ID for each token, and no list of merges.
+
+tokenizer.tiktoken   aA== 104
+                     aGk= 256
+tiktoken.json        {"pat_str": "...", "special_tokens": {"<|endoftext|>": 257}}
+"""
+
+import base64
+import binascii
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.documents import (
+    blaming,
+    dump,
+    parse,
+    quoted,
+    read_head,
+    read_json,
+    read_text,
+)
+from bpe_studio.formats.huggingface.published import check_is_plain_byte_level
+from bpe_studio.formats.merges import first_of_each_pair, pair_keys
+from bpe_studio.formats.patterns import (
+    Engine,
+    exported_pattern,
+    imported_split,
+    leaves_no_gaps,
+    unmatched_run,
+)
+from bpe_studio.formats.registry import Format, Given
+from bpe_studio.formats.storage import Folder
+from bpe_studio.formats.tiktoken.known import known_ranks
+from bpe_studio.formats.tiktoken.ranks import merges_from_ranks
+from bpe_studio.formats.vocabulary import (
+    TEXT_BYTES,
+    Tokens,
+    check_size,
+    check_text_size,
+    in_id_order,
+    longer_ids,
+    missing_bytes,
+    names_by_id,
+)
+from bpe_studio.model import RESULT, Model
+from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.splitting.conventions import Conventions
+from bpe_studio.splitting.splits import Split
+
+_RANKS, _SETTINGS = "tokenizer.tiktoken", "tiktoken.json"
+# Single bytes are padded with "=", which tells ranks from a list of words and their counts.
+_HEAD = re.compile(r"(?=[^=]*=)(\s*[A-Za-z0-9+/]+=*[ \t]+\d+\s){16}")
+_SPECIALS_UNSTATED = "special_tokens_unstated"
+
+
+class _Settings(msgspec.Struct):
+    """The content of `tiktoken.json`: arguments of `tiktoken.Encoding`."""
+
+    pat_str: str | None = None
+    special_tokens: dict[str, int] | None = None
+
+
+class Tiktoken(Format):
+    name = title = "tiktoken"
+    purpose = "A file of ranks with its pattern, for OpenAI's tiktoken and its ports."
+    file_names = (_RANKS, _SETTINGS)
+    claims = ("*.tiktoken", _SETTINGS)
+    takes_split = True
+    example = """
+        import base64, json, pathlib, tiktoken
+
+        folder = pathlib.Path($folder)
+        # Not load_tiktoken_bpe: it caches by path, and would miss a later export to this folder.
+        lines = (folder / "tokenizer.tiktoken").read_bytes().splitlines()
+        ranks = {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, lines)}
+        settings = json.loads((folder / "tiktoken.json").read_bytes())
+        tokenizer = tiktoken.Encoding(folder.name, mergeable_ranks=ranks, **settings)
+        ids = tokenizer.encode("Hello, world!")
+    """
+
+    def recognises(self, folder: Folder, name: str) -> bool:
+        return bool(_HEAD.match(read_head(folder.find(name))))
+
+    def files(self, folder: Folder, name: str) -> set[str]:
+        return {name, _SETTINGS}
+
+    def needs_split(self, folder: Folder, name: str) -> bool:
+        stated = _read_settings(folder).pat_str is not None
+        return not (stated or known_ranks(read_text(folder.require(name))))
+
+    def read(self, folder: Folder, name: str, given: Given) -> Model:
+        """What is given counts first, then what `tiktoken.json` says, then what the owner does."""
+        path, stored = folder.require(_RANKS if name == _SETTINGS else name), _read_settings(folder)
+        with blaming(path):
+            tokens = _parse_ranks(text := read_text(path))
+            _check_has_all_bytes(tokens)
+        known, normalizers = known_ranks(text), Conventions().normalizers
+        if given.split:
+            split = _as_it_reads(given.split)
+        elif stored.pat_str is not None:
+            with blaming(folder.path / _SETTINGS):
+                split = _stored_split(stored.pat_str)
+        elif known:
+            split, normalizers = imported_split(known.pattern, Engine.TIKTOKEN), known.normalizers
+        else:
+            raise BpeError(f"{path}: it does not say how to split text: give split or pattern")
+        stated = (given.special_tokens, stored.special_tokens, known and known.special_tokens)
+        specials = next((each for each in stated if each is not None), None)
+        with blaming(f"the special tokens of {path}"):
+            tokens = _with_room_for(specials or {}, tokens)
+        merges = merges_from_ranks(tokens)
+        conventions = Conventions(
+            normalizers=normalizers,
+            # tiktoken looks a whole piece up first, which matters only if merging misses a token.
+            ignore_merges=len(merges) < len(longer_ids(tokens)),
+            extras={_SPECIALS_UNSTATED: True} if specials is None else {},
+        )
+        return Model(BYTE_LEVEL, split, tokens, merges, in_id_order(specials or {}), conventions)
+
+    def check(self, model: Model) -> None:
+        check_is_plain_byte_level(model)
+        exported_pattern(_split_of(model), Engine.TIKTOKEN)
+        _check_has_all_bytes(model.tokens)
+        _check_specials(model)
+        _check_ranks_agree(model)
+
+    def write(self, model: Model) -> dict[str, bytes]:
+        self.check(model)
+        lines = [
+            b"%b %d\n" % (base64.b64encode(token), token_id)
+            for token_id, token in enumerate(model.tokens)
+            if token is not None
+        ]
+        split = _split_of(model)
+        pattern = exported_pattern(split, Engine.TIKTOKEN)
+        if not leaves_no_gaps(split):
+            pattern = _with_gaps(pattern)
+        specials = in_id_order(model.special_tokens)
+        return {_RANKS: b"".join(lines), _SETTINGS: dump(_Settings(pattern, specials))}
+
+
+def check_extendable(model: Model) -> None:
+    """Refuses to number new tokens where the model's owner may have put its special tokens."""
+    if model.conventions.extras.get(_SPECIALS_UNSTATED):
+        raise BpeError(
+            "this model came from a file of ranks, which leaves out its special tokens, so new "
+            "tokens could take their IDs; open that file with special_tokens, empty if need be"
+        )
+
+
+def _as_it_reads(split: Split) -> Split:
+    """A pattern given with a file of ranks is most likely in tiktoken's own spelling."""
+    try:
+        return imported_split(split.pattern, Engine.TIKTOKEN)
+    except BpeError:
+        return split
+
+
+def _split_of(model: Model) -> Split:
+    if model.split is None:
+        raise BpeError("it always splits text, and this model does not")
+    return model.split
+
+
+def _read_settings(folder: Folder) -> _Settings:
+    if (path := folder.find(_SETTINGS)) is None:
+        return _Settings()
+    with blaming(path):
+        return parse(read_json(path), _Settings)
+
+
+def _parse_ranks(text: str) -> Tokens:
+    ranks: dict[str, int] = {}
+    by_rank: dict[int, bytes] = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        if not line.strip() or line.startswith("= "):  # Whisper's file lists an empty token.
+            continue
+        try:
+            spelled, rank = line.split()
+            token = binascii.a2b_base64(spelled, strict_mode=True)
+            by_rank[int(rank)] = token
+        except ValueError:
+            raise BpeError(f"line {number}, {quoted(line)}, is not base64 and a rank") from None
+        spelled = base64.b64encode(token).decode()
+        if spelled in ranks:
+            raise BpeError(f"line {number}: the token {quoted(spelled)} is listed twice")
+        ranks[spelled] = int(rank)
+        check_size(len(ranks))
+    tokens = tuple(map(by_rank.get, range(len(names_by_id(ranks)))))
+    check_text_size(tokens)
+    return tokens
+
+
+def _with_room_for(specials: Mapping[str, int], tokens: Tokens) -> Tokens:
+    if not specials:
+        return tokens
+    length = len(names_by_id(specials))
+    for name, token_id in specials.items():
+        if token_id < len(tokens) and tokens[token_id] is not None:
+            raise BpeError(f"{quoted(name)} and an ordinary token share the ID {token_id}")
+    check_size(len(specials) + len(tokens) - tokens.count(None))
+    return tokens + (None,) * (length - len(tokens))
+
+
+def _with_gaps(pattern: str) -> str:
+    """tiktoken drops text that no match covers, so that text gets an alternative of its own."""
+    return f"{pattern}|{unmatched_run(pattern)}"
+
+
+def _stored_split(pat_str: str) -> Split:
+    inner = pat_str[: (len(pat_str) - len(_with_gaps(""))) // 2]
+    if pat_str == _with_gaps(inner):
+        return imported_split(inner, Engine.TIKTOKEN)
+    split = imported_split(pat_str, Engine.TIKTOKEN)
+    if not leaves_no_gaps(split):
+        raise BpeError(
+            "pat_str may leave text unmatched, which tiktoken drops; "
+            "to keep such text instead, give it as pattern"
+        )
+    return split
+
+
+def _check_has_all_bytes(tokens: Tokens) -> None:
+    if lacking := sorted(TEXT_BYTES.intersection(missing_bytes(tokens))):
+        raise BpeError(
+            f"tiktoken needs a token for every byte; {len(lacking)} are missing, "
+            f"starting with 0x{lacking[0]:02X}"
+        )
+
+
+def _check_specials(model: Model) -> None:
+    for token in model.added_tokens:
+        if token.lstrip or token.rstrip or token.single_word:
+            raise BpeError(f"it cannot match {quoted(token.text)} by what surrounds it")
+        if not model.is_literal(token.id):
+            raise BpeError(f"the special token {quoted(token.text)} is an ordinary token too")
+    for shorter, longer in pairwise(sorted(model.special_tokens)):
+        if longer.startswith(shorter):
+            raise BpeError(f"it may match {quoted(shorter)} where the text has {quoted(longer)}")
+
+
+def _check_ranks_agree(model: Model) -> None:
+    """tiktoken merges in ID order, by the merges that the ranks imply.
+
+    If the model has all of those, in that order, then none of its others can ever apply.
+    """
+    implied, own = merges_from_ranks(model.tokens), first_of_each_pair(model.merges)
+    unmerged = np.setdiff1d(longer_ids(model.tokens), own[:, RESULT])
+    if not len(unmerged) or model.conventions.ignore_merges:
+        if not np.array_equal(own[np.isin(pair_keys(own), pair_keys(implied))], implied):
+            raise BpeError("it merges in the order of IDs, and this model's merges go otherwise")
+        unmerged = np.setdiff1d(longer_ids(model.tokens), implied[:, RESULT])
+    if len(unmerged) and not model.conventions.ignore_merges:
+        name = quoted(model.names[unmerged[0]])
+        raise BpeError(f"it would produce {name}, which this model's merges never do")
