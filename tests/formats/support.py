@@ -1,5 +1,6 @@
 """Models, texts and peers that the tests of formats share. The texts are model-written."""
 
+import atexit
 import base64
 import json
 import os
@@ -118,20 +119,78 @@ json.dump([ids, [peer.decode(row, skip_special_tokens=False) for row in ids]], s
 """
 
 
+def unavailable(why):
+    """A test that cannot run is skipped, except in CI, which must run them all."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+
+def environment_with(apart):
+    """For a process that imports the libraries which packaging/setup.sh installs apart."""
+    installed = Path(sys.prefix, apart)
+    if not installed.is_dir():
+        unavailable(f"{installed} is not installed")
+    return os.environ | {"PYTHONPATH": str(installed)}
+
+
 def in_tokenizers_1(path, texts):
     """The same in tokenizers 1.x, which cannot share a process with 0.23."""
-    installed = Path(sys.prefix, "tokenizers-1")
-    if not installed.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{installed} is not installed")
     result = subprocess.run(
         [sys.executable, "-c", _TOKENIZERS_1, str(path)],
         input=json.dumps(texts),
-        env=os.environ | {"PYTHONPATH": str(installed)},
+        env=environment_with("tokenizers-1"),
         capture_output=True,
         text=True,
     )
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
+
+
+_EVALUATE_EACH_LINE = """
+for line in sys.stdin:
+    expression, names = json.loads(line)
+    try:
+        answer = [eval(expression, globals() | names), None]
+    except Exception as error:
+        answer = [None, f"{type(error).__name__}: {error}"]
+    print(json.dumps(answer), flush=True)
+"""
+
+
+class OtherPython:
+    """A process that stays for many questions, since importing its libraries takes seconds."""
+
+    def __init__(self, setup, environment):
+        command = [sys.executable, "-c", f"import json, sys\n{setup}\n{_EVALUATE_EACH_LINE}"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(command, env=environment, text=True, **pipes)
+        atexit.register(self.process.communicate)
+
+    def __call__(self, expression, **names):
+        print(json.dumps([expression, names], default=str), file=self.process.stdin, flush=True)
+        value, error = json.loads(self.process.stdout.readline())
+        if error:
+            raise RuntimeError(error)
+        return value
+
+
+@cache
+def _transformers_4():
+    setup = "import transformers; assert transformers.__version__.startswith('4.57.')"
+    return OtherPython(setup, environment_with("transformers-4"))
+
+
+def ask_transformers_4(folder, expression, **names):
+    """The value of `expression` in transformers 4.57, where `t` is the folder's tokenizer."""
+    opened = "transformers.AutoTokenizer.from_pretrained(folder)"
+    return _transformers_4()(f"(lambda t: {expression})({opened})", folder=folder, **names)
+
+
+def ask_transformers_5(folder, expression, **names):
+    names = json.loads(json.dumps(names, default=str)) | {"folder": str(folder)}
+    return eval(expression, names | {"t": auto_tokenizer(folder)})
+
+
+each_transformers = pytest.mark.parametrize("ask", [ask_transformers_4, ask_transformers_5])
 
 
 def auto_tokenizer(folder):
@@ -140,13 +199,20 @@ def auto_tokenizer(folder):
     return AutoTokenizer.from_pretrained(folder)
 
 
+_IDS_AND_TEXTS = (
+    "[ids := [t.encode(x, add_special_tokens=False) for x in texts], list(map(t.decode, ids))]"
+)
+
+
 def in_transformers(path, texts):
-    peer = auto_tokenizer(path.parent)
-    ids = [peer.encode(text, add_special_tokens=False) for text in texts]
-    return ids, [peer.decode(row) for row in ids]
+    return ask_transformers_5(path.parent, _IDS_AND_TEXTS, texts=texts)
 
 
-HUGGING_FACE_PEERS = [in_tokenizers, in_tokenizers_1, in_transformers]
+def in_transformers_4(path, texts):
+    return ask_transformers_4(path.parent, _IDS_AND_TEXTS, texts=texts)
+
+
+HUGGING_FACE_PEERS = [in_tokenizers, in_tokenizers_1, in_transformers, in_transformers_4]
 
 
 def our_ids(tokenizer, texts):

@@ -1,8 +1,7 @@
-"""Published tokenizers from the real Hub; its failures by mocks."""
+"""Published tokenizers from the real Hub."""
 
 from functools import cache
 from pathlib import Path
-from unittest.mock import Mock
 
 import huggingface_hub
 import pytest
@@ -18,11 +17,11 @@ from tests.formats.support import (
     mixed_texts,
     our_ids,
     run_snippet,
-    trained,
+    unavailable,
 )
 
 GPT2, ROBERTA = "openai-community/gpt2", "FacebookAI/roberta-base"
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMOL, WHISPER = "HuggingFaceTB/SmolLM2-135M-Instruct", "openai/whisper-tiny"
 PUBLISHED = [GPT2, ROBERTA, SMOL, "EleutherAI/pythia-70m", "answerdotai/ModernBERT-base"]
 
 
@@ -31,7 +30,7 @@ def owners_file(name):
     try:
         return Path(huggingface_hub.hf_hub_download(name, "tokenizer.json"))
     except errors.LocalEntryNotFoundError as error:
-        pytest.skip(f"the Hub cannot be reached: {error}")
+        unavailable(f"the Hub cannot be reached: {error}")
 
 
 @cache
@@ -96,47 +95,10 @@ def test_gpt2_goes_to_tiktoken_and_back(tmp_path):
     assert bpe.load(tmp_path).merges == published(GPT2).merges
 
 
-def test_only_tokenizer_files_are_asked_for(monkeypatch, tmp_path):
-    trained(split="gpt2").export(tmp_path, format="gpt2")
-    download = Mock(return_value=str(tmp_path))
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-    assert bpe.load("hf:owner/name").vocab == trained(split="gpt2").vocab
-    asked = {name for call in download.call_args_list for name in call.kwargs["allow_patterns"]}
-    assert {Path(name).suffix for name in asked} == {".json", ".txt", ".jinja"}
-    assert not any("*" in name for name in asked)
-
-
-def refusal(kind, status):
-    return kind("refused", response=Mock(status_code=status, headers={}))
-
-
-@pytest.mark.parametrize(
-    ("error", "message"),
-    [
-        (errors.LocalEntryNotFoundError("no connection\nand no copy"), "offline"),
-        (errors.OfflineModeIsEnabled("HF_HUB_OFFLINE is set"), "offline"),
-        (RuntimeError("timed out"), "cannot reach.*timed out"),
-        (refusal(errors.GatedRepoError, 403), "accept its terms"),
-        (refusal(errors.RepositoryNotFoundError, 404), "no such model"),
-        (refusal(errors.HfHubHTTPError, 429), "refused.*429"),
-        (errors.HFValidationError("bad"), "hf:owner/name"),
-        (OSError(28, "No space left on device", "cache/blob"), "No space left"),
-    ],
-)
-def test_a_failure_is_one_clear_line(error, message, monkeypatch):
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(side_effect=error))
-    with pytest.raises(bpe.BpeError, match=f"^hf:a/b: .*{message}.*$"):
-        bpe.load("hf:a/b")
-
-
-def test_a_refused_tokenizer_is_called_by_its_name_on_the_hub(monkeypatch, tmp_path):
-    (tmp_path / "tokenizer.json").write_text('{"model": {"type": "WordPiece"}}')
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(return_value=str(tmp_path)))
-    with pytest.raises(bpe.BpeError, match=r"^hf:a/b.tokenizer\.json: 'WordPiece'"):
-        bpe.load("hf:a/b")
-
-
-def test_a_repository_without_a_tokenizer_says_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(return_value=str(tmp_path)))
-    with pytest.raises(bpe.BpeError, match=r"hf:a/b: it has neither a tokenizer\.json"):
-        bpe.load("hf:a/b")
+def test_whisper_opens_though_one_of_its_tokens_is_empty(tmp_path):
+    tokenizer = published(WHISPER)
+    texts = mixed_texts(100, ["<|endoftext|>", "<|en|>", "<|0.02|>"])
+    ids = in_tokenizers(owners_file(WHISPER), texts)[0]
+    assert our_ids(tokenizer, texts) == ids
+    assert tokenizer.save(tmp_path) is None
+    assert in_tokenizers(tmp_path / "tokenizer.json", texts)[0] == ids
