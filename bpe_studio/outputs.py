@@ -21,12 +21,17 @@ Inputs = Iterable[PathLike | int]
 
 
 def check_output_file(
-    path: PathLike, *, inputs: Inputs = (), overwrite: bool | None = None
+    path: PathLike | int, *, inputs: Inputs = (), overwrite: bool | None = None
 ) -> None:
     """Refuses a file that cannot be written, or that must not be replaced.
 
     `overwrite` is None where the user has no such choice. An ordinary file is then replaced.
+    A descriptor, such as 1 for standard output, is open already and need only not be an input.
     """
+    if isinstance(path, int):
+        if os.path.isfile(path) and any(_is_among(path, given) for given in inputs):  # noqa: PTH113
+            raise BpeError("the output is one of the inputs; send it to another file")
+        return
     path = checked_path(path, "the output")
     with blaming(f"cannot write {path}"):
         if path.is_dir():
@@ -74,13 +79,11 @@ def whole_file(
         raise BpeError(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def _is_among(file: Path, given: PathLike | int) -> bool:
+def _is_among(file: Path | int, given: PathLike | int) -> bool:
     """Whether the input is this file or a folder that has it, under any name or link."""
+    if not isinstance(given, int) and os.path.isdir(given):  # noqa: PTH112 (this never raises)
+        inside = (Path(root, name) for root, _, names in os.walk(given) for name in names)
+        return any(_is_among(file, each) for each in inside)
     with suppress(OSError):
-        if isinstance(given, int):
-            return os.path.samestat(file.stat(), os.fstat(given))
-        if Path(given).is_dir():
-            inside = (Path(root, name) for root, _, names in os.walk(given) for name in names)
-            return any(_is_among(file, each) for each in inside)
-        return file.samefile(given)
+        return os.path.samefile(file, given)  # noqa: PTH121 (this takes descriptors too)
     return False

@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import json
 
 import pytest
@@ -15,6 +16,7 @@ from tests.formats.support import (
     byte_level,
     contents,
     edit_json,
+    in_tokenizers,
     ranks_file,
     tokenizer_json,
     trained,
@@ -176,3 +178,31 @@ def test_a_damaged_file_gives_a_sound_model_or_a_one_line_error(samples, tmp_pat
     for export in export_formats().values():
         with contextlib.suppress(bpe.BpeError):
             export.write(tokenizer.model)
+
+
+_CLIP = b'"bpe_simple_vocab_16e6.txt#version: 0.2\ni n\nt h\nth e</w>\n'
+_LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"a" * 64 + b"\nsize 1355256\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("vocab.txt", b"[PAD]\n[unused0]\n[unused1]\nthe\n", "WordPiece"),
+        ("bpe.txt.gz", gzip.compress(_CLIP), "CLIP"),
+        ("spm.vocab", b"<unk>\t0\n<s>\t0\n</s>\t0\n", "SentencePiece"),
+        ("tokenizer.json", _LFS, "Git LFS"),
+        ("tokenizer.model", _LFS, "Git LFS"),
+        ("mine.tiktoken", _LFS, "Git LFS"),
+    ],
+)
+def test_a_file_that_cannot_be_opened_is_refused_by_name(name, content, message, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    for path in (tmp_path, tmp_path / name):
+        with pytest.raises(bpe.BpeError, match=f"{name}.*{message}"):
+            bpe.load(path)
+
+
+def test_an_empty_token_and_a_name_listed_twice_are_read_as_the_owner_does(tmp_path):
+    path = tokenizer_json(tmp_path / "t.json", ["", "hi"], ["h i"], added_tokens=[added("<a>", 0)])
+    path.write_text(path.read_text().replace('"vocab": {', '"vocab": {"hi": 900, '))
+    assert [bpe.load(path).encode("hi<a>")] == in_tokenizers(path, ["hi<a>"])[0] == [[257, 258]]

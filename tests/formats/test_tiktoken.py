@@ -1,10 +1,13 @@
+import hashlib
+
 import pytest
 import tiktoken
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpe_studio as bpe
-from bpe_studio.formats import FORMATS, identify
+from bpe_studio.formats import FORMATS, check_extendable, identify
+from bpe_studio.formats.tiktoken import known
 from bpe_studio.splitting.splits import SPLITS
 from tests.formats.support import (
     HUGGING_FACE_PEERS,
@@ -153,3 +156,43 @@ def test_a_model_that_tiktoken_would_encode_otherwise_is_refused(parts, reason, 
     with pytest.raises(bpe.BpeError, match=f"{reason}.*export to huggingface"):
         opened.export(tmp_path / "out", format="tiktoken")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_known_file_brings_its_owners_pattern_and_special_tokens(monkeypatch, tmp_path):
+    path = tmp_path / "any name"
+    ranks = ranks_file(path, [b"12", b"123", b"\n "])
+    checksum = hashlib.sha256(path.read_bytes()).hexdigest()
+    owners = list(known.BY_SHA256.values())
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    for owner in owners:
+        monkeypatch.setitem(known.BY_SHA256, checksum, owner)
+        peer = tiktoken.Encoding(
+            "any", pat_str=owner.pattern, mergeable_ranks=ranks, special_tokens=owner.special_tokens
+        )
+        text = "1234\n " + "".join(owner.special_tokens) + "\n "
+        assert not identify(path).needs_split
+        assert bpe.load(path).encode(text, specials=True) == peer.encode(
+            text, allowed_special="all"
+        )
+        check_extendable(bpe.load(path).model)
+
+
+def test_an_unknown_file_is_extended_only_once_its_special_tokens_are_stated(tmp_path):
+    ranks_file(path := tmp_path / "r.tiktoken", [b"ab"])
+    bpe.load(path, split="gpt2").save(tmp_path / "saved")
+    for base in (bpe.load(path, split="gpt2"), bpe.load(tmp_path / "saved")):
+        with pytest.raises(bpe.BpeError, match="open that file with special_tokens"):
+            check_extendable(base.model)
+    for specials, new_id in [({}, 257), ({"<s>": 257, "</s>": 258}, 259)]:
+        base = bpe.load(path, split="gpt2", special_tokens=specials)
+        assert bpe.train_from_texts(["xy xy"], base=base, merges=1).encode("xy") == [new_id]
+
+
+@pytest.mark.parametrize(
+    ("specials", "message"),
+    [(["<s>"], "map names to IDs"), ({"<s>": 5}, "share the ID 5"), ({"<s>": -1}, "limit")],
+)
+def test_bad_special_tokens_are_refused(specials, message, tmp_path):
+    ranks_file(tmp_path / "r.tiktoken", [])
+    with pytest.raises(bpe.BpeError, match=message):
+        bpe.load(tmp_path / "r.tiktoken", split="gpt2", special_tokens=specials)
