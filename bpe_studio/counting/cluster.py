@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from bpe_studio.corpus import Part
@@ -16,8 +17,9 @@ from bpe_studio.progress import REPORT_SECONDS, Progress, Skipped, Steps, run_to
 
 CONNECT_SECONDS = 5
 WORKERLESS_SECONDS = 10
-"""How long to wait for a worker to join, or to come back."""
+"""How long to wait for a worker to join or to come back, unless the cluster is adaptive."""
 
+_THREADS_EXPECTED = 32
 _JOBS_PER_THREAD = 4
 _MOST_JOB_BYTES = 2048 * MIB
 _SUMMED_AT_ONCE = 4
@@ -27,10 +29,10 @@ _ADVICE = "count fewer files at a time, or give the workers more memory"
 def count_on_cluster(address: str, groups: Groups, rules: PieceRules) -> Steps[list[Counted]]:
     with _connected(address) as client:
         watch = _WorkerWatch(client, address)
-        while not (threads := watch.threads()):
-            yield Progress("counting", 0, 0)
-            time.sleep(REPORT_SECONDS)
+        # An adaptive cluster starts its workers only once it has been given work.
+        threads = watch.threads() or _THREADS_EXPECTED
         total, done = sum(part.stored_bytes for parts in groups for part in parts), 0
+        yield Progress("counting", done, total)
         job_bytes = min(total // (_JOBS_PER_THREAD * threads), _MOST_JOB_BYTES)
         # Only the unfinished are held, so that workers can forget counts that have been summed.
         unfinished: dict[Any, int] = {}
@@ -47,8 +49,7 @@ def count_on_cluster(address: str, groups: Groups, rules: PieceRules) -> Steps[l
         while not all(future.done() for future in totals):
             for future in [future for future in unfinished if future.done()]:
                 done += unfinished.pop(future)
-            watch.threads()
-            yield Progress("counting", done, total)
+            yield Progress("counting" if watch.threads() else "waiting for workers", done, total)
             time.sleep(REPORT_SECONDS)
         return [future.result() for future in totals]
 
@@ -67,12 +68,15 @@ def _connected(address: str) -> Iterator[Any]:
     try:
         with client:
             yield client
-    except ImportError as error:
-        raise BpeError(f"install BPE Studio on the scheduler and on each worker: {error}") from None
     except KilledWorker:
         raise BpeError(f"workers of {address} keep dying while counting: {_ADVICE}") from None
     except (FutureCancelledError, OSError):
         raise BpeError(f"the connection to the scheduler at {address} was lost") from None
+    except (ImportError, RuntimeError) as error:
+        cause = error.__cause__ or error  # The scheduler wraps its own failure to import.
+        if not isinstance(cause, ImportError):
+            raise
+        raise BpeError(f"install BPE Studio on the scheduler and on each worker: {cause}") from None
 
 
 class _WorkerWatch:
@@ -87,9 +91,17 @@ class _WorkerWatch:
             raise ConnectionError
         if threads := sum(self._client.nthreads().values()):
             self._last_seen = time.monotonic()
-        elif time.monotonic() - self._last_seen > WORKERLESS_SECONDS:
+        elif time.monotonic() - self._last_seen > WORKERLESS_SECONDS and not self._is_adaptive:
             raise BpeError(f"the scheduler at {self._address} has no workers: start a dask worker")
         return int(threads)
+
+    @cached_property
+    def _is_adaptive(self) -> bool:
+        """Such a cluster keeps asking its scheduler how many workers the work calls for."""
+        asked = self._client.run_on_scheduler(
+            lambda dask_scheduler: list(dask_scheduler.counters["op"].components[0])
+        )
+        return "adaptive_target" in asked
 
 
 def _grouped(parts: Sequence[Part | CountFile], job_bytes: int) -> list[list[Part | CountFile]]:

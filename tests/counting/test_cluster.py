@@ -7,18 +7,22 @@ import sys
 import time
 
 import pytest
-from distributed import Client
+from dask.sizeof import sizeof
+from distributed import Client, LocalCluster
 
 import bpe_studio as bpe
 from bpe_studio.counting import cluster
+from bpe_studio.counting.in_memory import count_texts
+from bpe_studio.plan import make_plan
+from bpe_studio.progress import run_to_end
 from tests.references import made_up_text, saved_files
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.processes, self._folder = [], folder
         contact = folder / "scheduler.json"
-        self._start("scheduler", "--port", "0", "--scheduler-file", contact)
+        self._start("scheduler", "--port", "0", "--scheduler-file", contact, *options)
         deadline = time.monotonic() + 120
         while not (contact.exists() and contact.read_text().endswith("}")):
             assert time.monotonic() < deadline
@@ -42,14 +46,19 @@ class Cluster:
             client.wait_for_workers(count, timeout=120)
         return workers
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
 
 @pytest.fixture
 def dask(tmp_path):
-    started = Cluster(tmp_path)
-    yield started
-    for process in started.processes:
-        process.kill()
-        process.wait()
+    with Cluster(tmp_path) as started:
+        yield started
 
 
 @pytest.fixture
@@ -104,3 +113,29 @@ def test_an_unreachable_scheduler_is_named(tmp_path, monkeypatch):
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(bpe.BpeError, match=f"cannot reach a Dask scheduler at {address}"):
             bpe.count(tmp_path / "a.txt", tmp_path / "c.parquet", scheduler=address)
+
+
+def test_an_adaptive_cluster_is_waited_for(tmp_path, corpus, monkeypatch):
+    monkeypatch.setattr(cluster, "WORKERLESS_SECONDS", 0.5)
+    reports, records = [], corpus / "records.jsonl"
+    with LocalCluster(n_workers=0, threads_per_worker=1, dashboard_address=None) as local:
+        local.adapt(minimum=0, maximum=1, interval="50ms")
+        address = local.scheduler_address
+        bpe.count(records, tmp_path / "remote.parquet", scheduler=address, progress=reports.append)
+    bpe.count(records, tmp_path / "local.parquet")
+    assert (tmp_path / "remote.parquet").read_bytes() == (tmp_path / "local.parquet").read_bytes()
+    assert "waiting for workers" in {report.phase for report in reports}
+
+
+def test_a_scheduler_without_the_package(tmp_path, corpus):
+    hidden = "import sys; sys.modules['bpe_studio'] = None"
+    with (
+        Cluster(tmp_path, "--preload", hidden) as dask,
+        pytest.raises(bpe.BpeError, match="install BPE Studio on the scheduler"),
+    ):
+        bpe.count(corpus, tmp_path / "c.parquet", scheduler=dask.address)
+
+
+def test_dask_sees_the_size_of_counts():
+    counted = run_to_end(count_texts([made_up_text(0, 300_000)], make_plan(bpe.Project())))
+    assert sizeof(counted) > counted.counts.data.nbytes + counted.counts.counts.nbytes > 10_000
