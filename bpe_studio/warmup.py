@@ -61,7 +61,7 @@ def _run_training() -> "Tokenizer":
     """With all else that needs no encoder, so that the two halves take equally long."""
     from bpe_studio.api import train_from_texts
     from bpe_studio.counting.counts import PieceCounter
-    from bpe_studio.formats import EXPORT_FORMATS
+    from bpe_studio.formats import FORMATS
 
     PieceCounter().reserve(10_000)
     train_from_texts([_TEXT], recipe="characters", threads=2)
@@ -69,7 +69,7 @@ def _run_training() -> "Tokenizer":
     tokenizer.decode([0])
     tokenizer.pieces(_TEXT)
     tokenizer.encoder.trace(b"low")
-    EXPORT_FORMATS["tiktoken"].refusal(tokenizer.model)
+    FORMATS["tiktoken"].refusal(tokenizer.model)
     return tokenizer
 
 

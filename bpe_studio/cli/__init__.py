@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from bpe_studio.cli.terminal import OutputClosed, tell
 from bpe_studio.errors import BpeError
 
 _USAGE_ERROR, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
@@ -22,7 +23,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
     except BpeError as error:
-        return _fail(str(error))
+        from bpe_studio.formats import WouldReplace
+
+        return _fail(
+            f"{error} (add --overwrite)" if isinstance(error, WouldReplace) else str(error)
+        )
     except MemoryError:
         return _fail("out of memory: try a smaller input, or close other programs")
     except OSError as error:
@@ -42,14 +47,18 @@ def _run(arguments: Sequence[str] | None) -> int:
     import typer
 
     from bpe_studio.cli.app import app
-    from bpe_studio.cli.terminal import OutputClosed
+    from bpe_studio.cli.commands import Terminated
 
     try:
-        status = app(arguments, prog_name="bpe-studio", standalone_mode=False)
+        status = app(
+            arguments, prog_name="bpe-studio", standalone_mode=False, windows_expand_args=False
+        )
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         command = "bpe-studio" if context is None else context.command_path
         return _fail(f"{error.format_message()} (see {command} --help)", _USAGE_ERROR)
+    except Terminated as signal:
+        return _fail(f"stopped by {signal.args[0].name}", 128 + signal.args[0])
     except OutputClosed:
         return _fail("the output was closed before all of it was written", _BROKEN_PIPE)
     if status == _INTERRUPTED:  # Typer turns Ctrl-C into this status.
@@ -58,7 +67,5 @@ def _run(arguments: Sequence[str] | None) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    from bpe_studio.cli.terminal import tell
-
     tell(f"error: {message}")
     return status

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from bpe_studio.cli import coding, exporting, studying, training
+from bpe_studio.cli import coding, exporting, options, studying, training
+from bpe_studio.cli.commands import command
 from bpe_studio.cli.terminal import write_lines
 from bpe_studio.errors import BpeError
 
@@ -42,9 +43,7 @@ def studio(
 
 
 @app.command("open")
-def open_window(
-    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH")] = None,
-) -> None:
+def open_window(paths: Annotated[list[str] | None, typer.Argument(metavar="PATH")] = None) -> None:
     """Open the window with these corpora or models."""
     if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_SETTINGS)):
         # Qt would abort, with a page of advice on its plugins.
@@ -54,10 +53,10 @@ def open_window(
 
     from bpe_studio.gui.app import main
 
-    raise typer.Exit(main(paths or []))
+    raise typer.Exit(main(options.with_wildcards(paths)))
 
 
-for command in (
+for function in (
     training.train,
     training.count,
     coding.encode,
@@ -69,4 +68,4 @@ for command in (
     studying.compare,
     studying.health,
 ):
-    app.command()(command)
+    app.command()(command(function))

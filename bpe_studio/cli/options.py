@@ -1,73 +1,82 @@
 """The arguments and options that several commands share."""
 
+import glob
+import platform
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
-from typer.models import OptionInfo
-
-
-def path(text: str) -> Path:
-    """`Path` alone would take an unset shell variable for the current folder."""
-    if not text:
-        raise BadParameter("the path is empty")
-    return Path(text)
+import bpe_studio as bpe
+from bpe_studio.cli.commands import Group, argument
+from bpe_studio.options import Option, declared
+from bpe_studio.project import Project
+from bpe_studio.source import Source
 
 
-def output_file(help: str) -> OptionInfo:
-    option: OptionInfo = Option("--output", "-o", metavar="FILE", parser=path, help=help)
-    return option
+def with_wildcards(paths: Iterable[Any] | None) -> list[Any]:
+    """Windows' shells leave `*.txt` to the program. Typer would expand `--special [PAD]` too."""
+    expanded = []
+    for path in paths or []:
+        is_pattern = platform.system() == "Windows" and not Path(path).exists()
+        found = sorted(glob.glob(str(path), recursive=True)) if is_pattern else []  # noqa: PTH207
+        expanded += found or [path]
+    return expanded
 
+
+def generated(owner: Any, *names: str) -> dict[str, Any]:
+    """The annotations of these among a dataclass's declared options."""
+    chosen = {name: declared(owner)[name] for name in names}
+    return {
+        name: Annotated[(str if option.type is object else option.type) | None, option]
+        for name, option in chosen.items()
+    }
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+Json = Annotated[bool, Option("Print JSON, with nothing left out.")]
+Specials = Annotated[bool, Option("Read special tokens' spellings as those tokens.")]
+OutputFolder = Annotated[Path, Option("Where to save.", "FOLDER")]
+Overwrite = Annotated[bool, Option("Replace what was saved there before.")]
+Reading = Annotated[dict[str, Any], Group(given, generated(Source, "format", "field", "encoding"))]
+Encoding = Annotated[dict[str, Any], Group(given, generated(Source, "encoding"))]
+Threads = Annotated[dict[str, Any], Group(given, generated(Project, "threads"))]
 
 _MODEL_HELP = "A model folder, a tokenizer's file, or hf:owner/name."
+_RANKS_OPTIONS = {
+    "split": Annotated[str | None, Option("The split of a .tiktoken model.", "NAME")],
+    "pattern": Annotated[str | None, Option("Or its pattern.", "REGEX")],
+}
 
-ModelPath = Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)]
-ModelPaths = Annotated[
-    list[str], Argument(metavar="MODEL", help=f"{_MODEL_HELP} A folder of tiers gives them all.")
-]
-ModelSplit = Annotated[
-    str | None, Option("--split", metavar="NAME", help="The split of a .tiktoken model.")
-]
-ModelPattern = Annotated[
-    str | None, Option("--pattern", metavar="REGEX", help="The pattern of a .tiktoken model.")
-]
-ModelSize = Annotated[
-    int | None, Option("--vocab-size", metavar="N", help="Cut the model to N tokens first.")
-]
 
-Corpora = Annotated[list[Path], Argument(metavar="CORPUS", parser=path, help="Files and folders.")]
-UsageCorpora = Annotated[
-    list[Path] | None,
-    Option(
-        "--on",
-        metavar="CORPUS",
-        parser=path,
-        help="Count each token's uses in this corpus. Repeats.",
-    ),
-]
-Format = Annotated[
-    str | None,
-    Option(
-        "--format",
-        metavar="NAME",
-        help="text, jsonl, json, csv, tsv or parquet. By default the extension decides.",
-    ),
-]
-Field = Annotated[
-    str | None, Option("--field", metavar="NAME", help="The field that holds a record's text.")
-]
-Encoding = Annotated[
-    str, Option("--encoding", metavar="CODEC", help="For text without a byte-order mark.")
-]
+def _open_model(
+    model: Annotated[str, argument("MODEL", _MODEL_HELP)],
+    vocab_size: Annotated[int | None, Option("Cut the model to N tokens first.", "N")],
+    **split: Any,
+) -> "bpe.Tokenizer":
+    tokenizer = bpe.load(model, **split)
+    return tokenizer if vocab_size is None else tokenizer.truncated(vocab_size)
 
-Threads = Annotated[
-    int | None, Option("--threads", metavar="N", help="By default, one for each core.")
-]
-Specials = Annotated[
-    bool, Option("--specials", help="Read special tokens' spellings as those tokens.")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-OutputFolder = Annotated[
-    Path, Option("--output", "-o", metavar="FOLDER", parser=path, help="Where to save.")
-]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace what was saved there before.")]
+
+def _open_models(
+    models: Annotated[list[str], argument("MODEL", f"{_MODEL_HELP} A folder of tiers gives all.")],
+    **split: Any,
+) -> dict[str, "bpe.Tokenizer"]:
+    """By name as typed. The split goes to the models that lack their own."""
+    from bpe_studio.formats import identify
+
+    found = {path: identify(path) for path in with_wildcards(models)}
+    in_need = [path for path, one in found.items() if one and one.needs_split] or found
+    opened: dict[str, bpe.Tokenizer] = {}
+    for path, one in found.items():
+        if one and one.tiers:
+            opened |= {str(Path(path, name)): tier for name, tier in bpe.load_tiers(path).items()}
+        else:
+            opened[path] = bpe.load(path, **(split if path in in_need else {}))
+    return opened
+
+
+Model = Annotated["bpe.Tokenizer", Group(_open_model, _RANKS_OPTIONS)]
+Models = Annotated[dict[str, "bpe.Tokenizer"], Group(_open_models, _RANKS_OPTIONS)]

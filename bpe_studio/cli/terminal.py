@@ -1,18 +1,14 @@
 """Results go to standard output as exact bytes; messages and progress to standard error."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
 from bpe_studio.errors import BpeError
-
-if TYPE_CHECKING:
-    from bpe_studio.progress import Progress, Skipped
+from bpe_studio.kernels.cache import cache_folder
+from bpe_studio.progress import NOTHING_SKIPPED, OnProgress, Progress, Skipped
 
 _SKIPPED_FILES_LISTED = 10
 _ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}
@@ -54,7 +50,7 @@ def tell(message: str) -> None:
         print(one_line(message), file=sys.stderr, flush=True)
 
 
-def tell_skipped(skipped: Skipped) -> None:
+def _tell_skipped(skipped: Skipped) -> None:
     for path, reason in skipped.files[:_SKIPPED_FILES_LISTED]:
         tell(f"Skipped {path}: {reason}")
     if len(skipped.files) > _SKIPPED_FILES_LISTED:
@@ -64,15 +60,24 @@ def tell_skipped(skipped: Skipped) -> None:
 
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[[Progress], None]]:
-    """A bar for each phase, shown only on a terminal and gone when the work ends."""
-    if not sys.stderr.isatty():
-        yield lambda report: None
-        return
+def progress_bars(*, hidden: bool = False) -> Iterator[OnProgress]:
+    """A bar for each phase, only on a terminal. Afterwards it tells what the work skipped."""
+    skipped = NOTHING_SKIPPED
+
+    def show(report: Progress) -> None:
+        nonlocal skipped
+        skipped = report.skipped
+        draw(report)
+
+    with _bars() if sys.stderr.isatty() and not hidden else nullcontext(lambda _: None) as draw:
+        yield show
+    _tell_skipped(skipped)
+
+
+@contextmanager
+def _bars() -> Iterator[OnProgress]:
     from rich import progress as bars
     from rich.console import Console
-
-    from bpe_studio.kernels.cache import cache_folder
 
     if not any(cache_folder().glob("*.nbc")):
         tell("Compiling the engine for this computer. This happens once.")
@@ -88,7 +93,7 @@ def progress_bars() -> Iterator[Callable[[Progress], None]]:
     )
     tasks: dict[str, bars.TaskID] = {}
 
-    def show(report: Progress) -> None:
+    def draw(report: Progress) -> None:
         if report.phase not in tasks:
             for finished in tasks.values():
                 display.update(finished, total=1, completed=1)
@@ -98,4 +103,4 @@ def progress_bars() -> Iterator[Callable[[Progress], None]]:
         display.update(tasks[report.phase], completed=report.done, total=total, amount=amount)
 
     with display:
-        yield show
+        yield draw

@@ -3,7 +3,8 @@
 import codecs
 import operator
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,15 @@ class Decoder:
     def decode_bytes(self, ids: Ids) -> bytes:
         data = b"".join(self._chunks(ids))
         return data.rstrip(b" ") if self._strips else data
+
+    def decode_parts(self, parts: Iterable[Ids]) -> Iterator[bytes]:
+        """`decode_bytes` for IDs that come a part at a time."""
+        held = b""  # Spaces that will be stripped if nothing follows them.
+        for chunk in chain.from_iterable(map(self._chunks, parts)):
+            data = held + chunk
+            kept = data.rstrip(b" ") if self._strips else data
+            held = data[len(kept) :]
+            yield kept
 
     def decode(self, ids: Ids) -> str:
         # A chunk at a time, Python decodes in the cache, while threads prepare the next chunks.

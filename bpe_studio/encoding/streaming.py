@@ -1,13 +1,13 @@
 """Encoding files and long texts a chunk at a time, on all cores."""
 
 from collections.abc import Generator, Iterable, Iterator
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import chain, pairwise
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.batch import Batch, in_batches
+from bpe_studio.batch import Batch, in_batches, utf8
 from bpe_studio.corpus import Corpus, Part
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.kernels.arrays import Int64s, grown
@@ -70,6 +70,17 @@ def encode_documents(
     return in_order(lambda job: _encode(encoder, pipeline, job), jobs, threads)
 
 
+def encode_stream(
+    encoder: Encoder, parts: Iterable[str], *, specials: bool, threads: int | None = None
+) -> Generator[EncodedChunk, None, None]:
+    """Encodes one document that comes a part at a time."""
+    pipeline = encoder.pipeline(specials)
+    chunker = Chunker(pipeline)
+    batches = chain(((Batch.whole(utf8(part)), True) for part in parts), [(Batch.of([]), False)])
+    jobs = (_Job(chunker.feed(*batch)) for batch in batches)
+    return in_order(lambda job: _encode(encoder, pipeline, job), jobs, threads)
+
+
 def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
     chunk = job.chunk
     ids, token_ends, is_valid = encoder.encode_chunk(chunk, pipeline)
@@ -97,9 +108,16 @@ def by_document(chunks: Iterable[EncodedChunk]) -> list[NDArray[Any]]:
     return arrays
 
 
+def write_npy_header(file: BinaryIO, dtype: np.dtype[Any], count: int) -> None:
+    """NumPy pads the header, so it can be written again once the count is known."""
+    file.seek(0)
+    header = {"descr": dtype.str, "fortran_order": False, "shape": (count,)}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
 def joined_ids(chunks: Iterable[NDArray[Any]], dtype: np.dtype[Any], expected: int) -> NDArray[Any]:
     """One array of all the IDs, each written once. Untouched room costs nothing."""
-    ids, count = np.empty(min(expected, free_memory() // dtype.itemsize), dtype), 0
+    ids, count = np.empty(min(expected, free_memory() // 2 // dtype.itemsize), dtype), 0
     for chunk in chunks:
         ids = grown(ids, count + len(chunk), keep=count)
         ids[count : count + len(chunk)] = chunk

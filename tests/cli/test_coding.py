@@ -1,11 +1,12 @@
 import gzip
 import io
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from bpe_studio.cli.ids import id_line
+from bpe_studio.cli import streams
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer
 
 
@@ -87,7 +88,7 @@ def npy(array):
         (npy(np.array([2**32 + 5])), str(2**32 + 5)),
         (npy(np.array([1.0])), "float64"),
         (npy(np.ones((2, 2), int)), "one row"),
-        (npy(np.array([None])), "not a readable"),
+        (npy(np.array([None])), "not object"),
         (npy(np.arange(99))[:-5], "not a readable"),
     ],
 )
@@ -105,6 +106,37 @@ def test_bad_outputs_lose_nothing(run):
     assert Path("corpus.txt").read_bytes() == TEXT.encode()
 
 
-def test_a_long_line_of_ids():
-    ids = np.append(np.arange(300_000, dtype=np.uint32) % 1001, np.uint32(4_000_000))
-    assert b"".join(id_line(ids)).decode() == line(ids.tolist())
+@pytest.mark.parametrize("recipe", ["byte-level", "end-of-word", "characters", "longest-match"])
+def test_input_that_comes_in_many_parts(run, monkeypatch, tiny_chunks, recipe):
+    model, text = tokenizer(recipe), f"{HELD_OUT} Ω{'é' * 99}   \n" * 3
+    model.save("parts")
+    ids, names = model.encode(text), run("encode", "parts", "--tokens", stdin=text.encode()).text
+    monkeypatch.setattr(streams, "MIB", 7)
+    tiny_chunks(7)
+    assert run("encode", "parts", stdin=text.encode("utf-16")).text == line(ids)
+    assert run("encode", "parts", "--tokens", stdin=text.encode()).text == names
+    assert ("Ω" in names) == (recipe == "characters")
+    run("encode", "parts", "-o", "ids.npy", stdin=text.encode())
+    assert np.load("ids.npy").tolist() == ids
+    assert run("decode", "parts", "ids.npy").out == model.decode_bytes(ids)
+    assert run("decode", "parts", stdin=line(ids).encode()).out == model.decode_bytes(ids)
+
+
+@pytest.mark.parametrize(
+    "command", ["encode", "encode -o out.npy", "encode -o out --tokens", "decode -o out"]
+)
+def test_memory_does_not_grow_with_the_input(run, monkeypatch, command):
+    text = TEXT if "encode" in command else line(tokenizer().encode(TEXT))
+    monkeypatch.setattr(streams, "MIB", 1 << 14)
+
+    def peak(size):
+        data = text.encode() * (size // len(text))
+        tracemalloc.start()
+        with monkeypatch.context() as patch:
+            patch.setattr("bpe_studio.cli.terminal.write", len)
+            assert run(*command.split(), "model", stdin=data).status == 0
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(3 << 20) < peak(1 << 20) + (1 << 19)

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
+import bpe_studio as bpe
+from bpe_studio import cli
 from bpe_studio.cli.terminal import progress_bars
-from bpe_studio.kernels import cache
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
 
 MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
@@ -59,7 +60,7 @@ def test_an_empty_path_is_not_the_current_folder(run):
 
 def test_errors_are_one_line_whatever_they_hold(run, monkeypatch):
     assert r"two\nlines\x1b[31m" in run("encode", "two\nlines\x1b[31m").error
-    monkeypatch.setattr("bpe_studio.cli.coding.open_model", lambda *_: 1 / 0)
+    monkeypatch.setattr("bpe_studio.api.load", lambda *_, **__: 1 / 0)
     result = run("encode", "model")
     assert (result.status, result.err.count("\n")) == (1, 1) and "ZeroDivisionError" in result.err
 
@@ -85,16 +86,63 @@ def test_a_closed_pipe(run, tmp_path):
     assert process.returncode == 141
 
 
-@posix_only
-def test_ctrl_c(run):
-    def listen():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Background jobs ignore it.
+def encoding_from_a_pipe(name, handler):
+    """A process that is at work, and whose signal of this name has this handler."""
+    process = subprocess.Popen(
+        [*COMMAND, "encode", "model", "-o", "ids.npy"],
+        preexec_fn=lambda: signal.signal(signal.Signals[name], handler),
+        **PIPES,
+    )
+    process.stdin.write(b"a word " * 2**19)  # More than a pipe holds, so the command is reading.
+    return process
 
-    with subprocess.Popen([*COMMAND, "encode", "model"], preexec_fn=listen, **PIPES) as process:
-        process.stdin.write(b"x" * 2**21)  # More than a pipe holds, so the command is reading.
-        process.send_signal(signal.SIGINT)
-        assert process.communicate() == (b"", b"error: interrupted\n")
-    assert process.returncode == 130
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_nothing_behind(run, name):
+    before = set(Path().iterdir())
+    with encoding_from_a_pipe(name, signal.SIG_DFL) as process:
+        assert set(Path().iterdir()) > before
+        process.send_signal(signal.Signals[name])
+        message = "interrupted" if name == "SIGINT" else f"stopped by {name}"
+        assert process.communicate() == (b"", f"error: {message}\n".encode())
+    assert process.returncode == 128 + signal.Signals[name]
+    assert set(Path().iterdir()) == before
+
+
+@posix_only
+def test_nohup_is_respected(run):
+    with encoding_from_a_pipe("SIGHUP", signal.SIG_IGN) as process:
+        process.send_signal(signal.SIGHUP)
+        assert b"Saved" in process.communicate()[1]
+
+
+def test_standard_input_from_the_output_is_refused(run):
+    with Path("corpus.txt").open("rb") as file:
+        arguments = [*COMMAND, "encode", "model", "-o", "corpus.txt"]
+        done = subprocess.run(arguments, stdin=file, capture_output=True)
+    assert b"input" in done.stderr and Path("corpus.txt").read_bytes() == TEXT.encode()
+
+
+def test_on_windows_only_paths_are_wildcards(run, monkeypatch):
+    class Windows:
+        name = "nt"
+
+        def __getattr__(self, name):
+            return getattr(os, name)
+
+    Path("P").touch()
+    monkeypatch.setattr("typer.core.os", Windows())
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    monkeypatch.setattr(sys, "argv", ["-", "train", "corp*.txt", "-o", "out", "--special", "[PAD]"])
+    assert cli._run(None) == 0
+    assert list(bpe.load("out").special_tokens) == ["[PAD]"]
+
+
+def test_the_windows_launcher_takes_paths(monkeypatch):
+    monkeypatch.setattr("bpe_studio.gui.app.main", len)
+    monkeypatch.setattr(sys, "argv", ["bpe-studio-window", "-a.txt", "train"])
+    assert cli.window() == 2
 
 
 @posix_only
@@ -112,7 +160,7 @@ def test_a_terminal_gets_progress_bars(run):
 
 
 def test_a_terminal_is_told_of_the_first_compiling(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("bpe_studio.cli.terminal.cache_folder", lambda: tmp_path)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with progress_bars():
         assert "Compiling the engine" in capsys.readouterr().err

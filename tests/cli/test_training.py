@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import bpe_studio as bpe
+from bpe_studio.options import declared
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
 
 
@@ -129,3 +130,11 @@ def test_a_bare_tiktoken_file_takes_a_split(run):
     compared = run("compare", "model", "bare.tiktoken", "--text", HELD_OUT, *split)
     assert "alike" in compared.text
     assert run("train", "corpus.txt", "-o", "more", "--base", "bare.tiktoken", *split).status == 0
+
+
+def test_every_declared_option_is_on_the_command_line(run):
+    shown = {command: run(command, "--help").text for command in ("train", "count")}
+    for name, option in (declared(bpe.Project) | declared(bpe.Source)).items():
+        flag = f"--{name.replace('_', '-')}"
+        is_for_counting = option.affects_counts or name in declared(bpe.Source)
+        assert flag in shown["train"] and (flag in shown["count"]) == is_for_counting

@@ -1,0 +1,162 @@
+"""Text and token IDs on their way in and out, through files or standard input and output."""
+
+import json
+import sys
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from bpe_studio.cli import terminal
+from bpe_studio.corpus import decoding, open_corpus
+from bpe_studio.encoding import streaming
+from bpe_studio.encoding.streaming import EncodedChunk
+from bpe_studio.errors import BpeError
+from bpe_studio.id_text import Ids, id_parts, parse_ids
+from bpe_studio.limits import MIB
+from bpe_studio.outputs import whole_file
+from bpe_studio.progress import OnProgress, Progress
+from bpe_studio.source import Source
+from bpe_studio.tokenizer import Tokenizer
+
+_STANDARD_INPUT = Path("-")
+_NPY_MAGIC = np.lib.format.MAGIC_PREFIX
+_CHUNKS_SPELLED_AT_ONCE = 16
+_MOST_DIGITS = 100
+
+
+def opened_output(output: Path | None, read: Path) -> AbstractContextManager[Any]:
+    inputs = [0 if read == _STANDARD_INPUT else read]
+    if output is not None:
+        return whole_file(output, inputs=inputs)
+    return nullcontext(terminal)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[BinaryIO]:
+    path = source.path
+    try:
+        with nullcontext(sys.stdin.buffer) if path == _STANDARD_INPUT else path.open("rb") as file:
+            yield file
+    except OSError as error:  # It would pass for a failure to write the output.
+        raise BpeError(f"cannot read {_name(source)}: {error.strerror}") from None
+
+
+def _name(source: Source) -> str:
+    return "standard input" if source.path == _STANDARD_INPUT else str(source.path)
+
+
+def _texts(file: BinaryIO, source: Source, head: bytes = b"") -> Iterator[str]:
+    source.check()
+    head += file.read(MIB)
+    parts = filter(None, chain([head], iter(partial(file.read, MIB), b"")))
+    return decoding.decode(parts, decoding.codec_of(head, source.codec), _name(source))
+
+
+def _is_stored(source: Source) -> bool:
+    """Whether this is a file on disk, which may be compressed, and not a stream."""
+    return source.path != _STANDARD_INPUT and source.path.is_file()
+
+
+def read_text(source: Source) -> str:
+    if not _is_stored(source):
+        with _opened(source) as file:
+            return "".join(_texts(file, source))
+    [part] = open_corpus(replace(source, format="text")).parts()
+    try:
+        return b"".join(text for block in part.read() for text in block.batch.segments()).decode()
+    except UnicodeDecodeError:
+        part.explain_bad_text()
+
+
+def encoded(
+    tokenizer: Tokenizer, source: Source, progress: OnProgress, **how: Any
+) -> Generator[EncodedChunk, None, None]:
+    if _is_stored(source):
+        corpus = open_corpus(replace(source, format="text"))
+        for chunk in streaming.encode_corpus(tokenizer.encoder, corpus, **how):
+            yield chunk
+            progress(Progress("encoding", chunk.done, corpus.stored_bytes))
+    else:
+        with _opened(source) as file:
+            yield from streaming.encode_stream(tokenizer.encoder, _texts(file, source), **how)
+
+
+def write_array(file: BinaryIO, chunks: Iterable[EncodedChunk], dtype: np.dtype[Any]) -> int:
+    streaming.write_npy_header(file, dtype, 0)
+    count = sum(file.write(chunk.ids.data) for chunk in chunks) // dtype.itemsize
+    streaming.write_npy_header(file, dtype, count)
+    return count
+
+
+def write_ids(file: BinaryIO, chunks: Iterable[EncodedChunk]) -> int:
+    count, arrays = 0, (chunk.ids for chunk in chunks if len(chunk.ids))
+    # Spelling is faster for many IDs at once.
+    while several := list(islice(arrays, _CHUNKS_SPELLED_AT_ONCE)):
+        for part in chain([b" "] if count else [], id_parts(np.concatenate(several))):
+            file.write(part)
+        count += sum(map(len, several))
+    file.write(b"\n")
+    return count
+
+
+def write_names(
+    file: BinaryIO, chunks: Iterable[EncodedChunk], tokenizer: Tokenizer, specials: bool
+) -> int:
+    model, count = tokenizer.model, 0
+    # Byte-level names hold no spaces, so there a quotation mark cannot be taken for quoting.
+    has_spaces = model.recipe.naming != "byte-map"
+
+    @cache
+    def quoted(name: str) -> str:
+        is_unclear = " " in name or not name.isprintable() or (has_spaces and name.startswith('"'))
+        return json.dumps(name, ensure_ascii=False) if is_unclear else name
+
+    for chunk in filter(lambda chunk: len(chunk.ids), chunks):
+        names = [model.names[id_] for id_ in chunk.ids.tolist()]
+        if model.unknown_id is not None and model.unknown_id in chunk.ids:
+            # A character that the model never saw stands for itself, and only the text has it.
+            names = [*tokenizer.tokenize(chunk.text.segments()[0].decode(), specials=specials)]
+        file.write(((" " if count else "") + " ".join(map(quoted, names))).encode(errors="replace"))
+        count += len(names)
+    file.write(b"\n")
+    return count
+
+
+def read_ids(source: Source) -> Iterator[Ids]:
+    """From a .npy array, or from numbers between spaces, commas or brackets."""
+    with _opened(source) as file:
+        if (head := file.read(len(_NPY_MAGIC))) == _NPY_MAGIC:
+            yield from _read_array(file, _name(source))
+            return
+        text = ""
+        for part in filter(None, _texts(file, source, head)):
+            # The digits at the end of the text so far may go on in this part.
+            cut = max(len(text.rstrip("0123456789")), len(text) - _MOST_DIGITS)
+            yield parse_ids(text[:cut], _name(source))
+            text = text[cut:] + part
+        yield parse_ids(text, _name(source))
+
+
+def _read_array(file: BinaryIO, name: str) -> Iterator[Ids]:
+    npy = np.lib.format
+    read_header = (
+        npy.read_array_header_1_0 if file.read(2) == b"\1\0" else npy.read_array_header_2_0
+    )
+    try:
+        shape, _, dtype = read_header(file)
+    except Exception as error:  # NumPy parses the header as Python, which fails in many ways.
+        raise BpeError(f"{name} is not a readable .npy file: {error}") from None
+    lengths = [length for length in shape if length != 1] or [1]
+    if dtype.kind not in "iu" or len(lengths) > 1:
+        raise BpeError(f"{name} must hold one row of integers, not {dtype} in {shape}")
+    for start in range(0, lengths[0], MIB):
+        size = min(lengths[0] - start, MIB) * dtype.itemsize
+        if len(data := file.read(size)) < size:
+            raise BpeError(f"{name} is not a readable .npy file: it is cut short")
+        yield np.frombuffer(data, dtype).astype(dtype.newbyteorder("="))
