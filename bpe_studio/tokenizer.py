@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bpe_studio.batch import BATCH_BYTES, utf8
 from bpe_studio.corpus import open_corpus
-from bpe_studio.encoding.decoder import Decoder, Ids
+from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.spans import Annotation, Annotator
 from bpe_studio.encoding.streaming import by_document, encode_corpus, encode_documents, joined_ids
@@ -140,16 +140,12 @@ class Tokenizer:
         with _in_smaller_parts():
             return joined_ids(chunks(), self.encoder.dtype, corpus.stored_bytes)
 
-    def decode(self, ids: Ids, *, specials: bool = False) -> str:
+    def decode(self, ids: Iterable[int] | NDArray[Any], *, specials: bool = False) -> str:
         """Special tokens are skipped unless `specials`. Invalid UTF-8 becomes U+FFFD."""
         return self._decoder(specials).decode(ids)
 
-    def decode_bytes(self, ids: Ids, *, specials: bool = False) -> bytes:
+    def decode_bytes(self, ids: Iterable[int] | NDArray[Any], *, specials: bool = False) -> bytes:
         return self._decoder(specials).decode_bytes(ids)
-
-    def decode_parts(self, parts: Iterable[Ids], *, specials: bool = False) -> Iterator[bytes]:
-        """`decode_bytes` for more IDs than fit in memory, given a part at a time."""
-        return self._decoder(specials).decode_parts(parts)
 
     def annotate(self, text: str, *, specials: bool = False) -> Annotation:
         """The IDs with their spans, as three arrays."""

@@ -29,11 +29,11 @@ def icon_file():
 
 analysis = Analysis(
     [str(Path(SPECPATH, "frozen_main.py"))],
-    # Parts of the package are imported by name, on first use.
-    hiddenimports=collect_submodules("bpe_studio"),
+    # Numba and parts of the package are imported by name, on first use.
+    hiddenimports=["numba", *collect_submodules("bpe_studio")],
     datas=[*collect_data_files("bpe_studio"), *copy_metadata("bpe-studio"), *copy_metadata("numba")],
     excludes=["PIL", "pyarrow.tests", "readline", "sqlite3", "tkinter"],
-    # Numba caches only functions whose source is a file, and the cache is named after that source.
+    # The folder of compiled kernels is named after their source.
     module_collection_mode={"bpe_studio.kernels": "py"},
 )
 analysis.binaries, analysis.datas = (

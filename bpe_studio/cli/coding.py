@@ -57,11 +57,12 @@ def decode(
 ) -> None:
     """Print the text of token IDs, in digits or a .npy array."""
     from bpe_studio.cli import streams
+    from bpe_studio.encoding.decoder import Decoder
 
     last = b""
     with streams.opened_output(output, file) as target:
         ids = streams.read_ids(Source(file, **encoding))
-        for last in filter(None, tokenizer.decode_parts(ids, specials=specials)):
+        for last in filter(None, Decoder(tokenizer.model, specials).decode_parts(ids)):
             target.write(last)
     if output is None and sys.stdout.isatty() and not last.endswith(b"\n"):
         write(b"\n")

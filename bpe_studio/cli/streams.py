@@ -137,7 +137,8 @@ def read_ids(source: Source) -> Iterator[Ids]:
         text = ""
         for part in filter(None, _texts(file, source, head)):
             # The digits at the end of the text so far may go on in this part.
-            cut = max(len(text.rstrip("0123456789")), len(text) - _MOST_DIGITS)
+            # So many that they make up the whole text are no ID, which parsing will say.
+            cut = len(text.rstrip("0123456789")) or (len(text) if len(text) > _MOST_DIGITS else 0)
             yield parse_ids(text[:cut], _name(source))
             text = text[cut:] + part
         yield parse_ids(text, _name(source))

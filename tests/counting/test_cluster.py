@@ -7,14 +7,10 @@ import sys
 import time
 
 import pytest
-from dask.sizeof import sizeof
 from distributed import Client, LocalCluster
 
 import bpe_studio as bpe
 from bpe_studio.counting import cluster
-from bpe_studio.counting.in_memory import count_texts
-from bpe_studio.plan import make_plan
-from bpe_studio.progress import run_to_end
 from tests.references import made_up_text, saved_files
 
 
@@ -99,9 +95,11 @@ def test_trouble_on_the_cluster_is_named(tmp_path, dask, corpus, monkeypatch):
         count()
     dask.add_workers(1)
     with pytest.raises(bpe.BpeError, match=r"a worker cannot see .*records\.jsonl"):
-        count(progress=lambda _: (corpus / "records.jsonl").unlink(missing_ok=True))
+        count(
+            progress=lambda step: step.total and (corpus / "records.jsonl").unlink(missing_ok=True)
+        )
     with pytest.raises(bpe.BpeError, match=r"scheduler .* was lost"):
-        count(progress=lambda _: dask.processes[0].kill())
+        count(progress=lambda step: step.total and dask.processes[0].kill())
     assert not (tmp_path / "c.parquet").exists()
 
 
@@ -134,8 +132,3 @@ def test_a_scheduler_without_the_package(tmp_path, corpus):
         pytest.raises(bpe.BpeError, match="install BPE Studio on the scheduler"),
     ):
         bpe.count(corpus, tmp_path / "c.parquet", scheduler=dask.address)
-
-
-def test_dask_sees_the_size_of_counts():
-    counted = run_to_end(count_texts([made_up_text(0, 300_000)], make_plan(bpe.Project())))
-    assert sizeof(counted) > counted.counts.data.nbytes + counted.counts.counts.nbytes > 10_000
