@@ -1,18 +1,14 @@
 """Tokens as people read them."""
 
-from weakref import WeakKeyDictionary
-
 import regex
 
 from bpe_studio.batch import utf8
 from bpe_studio.model import Model
-from bpe_studio.recipes import MARKER
 
 _WHITESPACE_SIGNS = {" ": "·", "\t": "→", "\n": "↵"}
 _UNSEEN = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
 _STRAY_BYTES = range(0xDC80, 0xDD00)
 """Where `surrogateescape` puts the bytes that are not UTF-8."""
-_LITERAL_TEXTS: WeakKeyDictionary[Model, dict[int, str]] = WeakKeyDictionary()
 
 
 def readable(token: bytes, *, whitespace: bool = True) -> str:
@@ -40,28 +36,19 @@ def _sign(character: str, whitespace: bool) -> str:
 
 def token_text(model: Model, token_id: int) -> str:
     """`readable` for an ID. A special token, and the marker, go by their names."""
-    marker = model.recipe.marker if ends_word(model, token_id) else None
-    return readable(token_body(model, token_id)) + (marker or "")
+    marker = model.recipe.naming.marker if ends_word(model, token_id) else ""
+    return readable(token_body(model, token_id)) + marker
 
 
 def token_body(model: Model, token_id: int) -> bytes:
     """The text that a token stands for, without its marker."""
     token = model.tokens[token_id]
     if token is None:
-        return utf8(_literal_texts(model)[token_id])
+        return utf8(model.literals[token_id])
     return token[:-1] if ends_word(model, token_id) else token
 
 
 def ends_word(model: Model, token_id: int) -> bool:
     """Whether a token is the marker, or ends with it."""
-    token = model.tokens[token_id]
-    if model.recipe.marker is None or token is None:
-        return False
-    return token_id == model.marker_id if token == MARKER else token.endswith(MARKER)
-
-
-def _literal_texts(model: Model) -> dict[int, str]:
-    # `model.names` would do, but naming a whole vocabulary is too slow for each step of the slider.
-    if model not in _LITERAL_TEXTS:
-        _LITERAL_TEXTS[model] = {token.id: token.text for token in model.added_tokens}
-    return _LITERAL_TEXTS[model]
+    token = model.tokens[token_id] or b""
+    return model.recipe.spacing.ends_word(token) and token_id not in model.shadowed

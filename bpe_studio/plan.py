@@ -1,32 +1,33 @@
 """Resolving a project to a plan: every default filled in, and every setting checked."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bpe_studio import limits
 from bpe_studio.errors import BpeError
-from bpe_studio.formats import load_model, needs_split
+from bpe_studio.formats import check_extendable, identify, load_model
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.model import Model
 from bpe_studio.options import check_values
 from bpe_studio.parallel import thread_count
 from bpe_studio.paths import checked_path
-from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project, SpecialTokens
+from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project
 from bpe_studio.recipes import BYTE_LEVEL, RECIPES, Recipe
 from bpe_studio.splitting.automata import compile_split
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.splitting.splits import UNSPLIT, Split, chosen_split
-from bpe_studio.starting import first_model
+from bpe_studio.starting import first_model, with_characters
 from bpe_studio.tokenizer import Tokenizer
 
 
 class PieceRules(NamedTuple):
-    """All that decides which pieces a corpus has: equal ones give equal counts."""
+    """All that decides which pieces a corpus has: equal rules give equal counts."""
 
     split: Split | None
     tokens: tuple[AddedToken, ...]
+    """Each of these ends a document, and is not learned from."""
     conventions: Conventions
 
     def pipeline(self) -> Pipeline:
@@ -37,7 +38,7 @@ class PieceRules(NamedTuple):
         return compile_split(self.split if self.split and self.split.dropped else UNSPLIT)
 
 
-class MergeRules(NamedTuple):
+class MergeSettings(NamedTuple):
     min_count: int
     ties: str
     max_token_length: int | None
@@ -46,33 +47,39 @@ class MergeRules(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     recipe: Recipe
-    split: Split | None
-    rules: MergeRules
+    settings: MergeSettings
     start: Model
     """The base, or the model before any merge. The corpus's characters are not yet in it."""
-    base: Tokenizer | None
+    is_extension: bool
     vocab_size: int | None
     merges: int | None
     threads: int
 
     @property
     def piece_rules(self) -> PieceRules:
-        # Only in `byte-level` does a special token's spelling end a document.
-        tokens = () if self.recipe.marker else self.start.added_tokens
-        given = self.start.conventions
+        start, given = self.start, self.start.conventions
+        tokens = start.added_tokens if self.recipe.spacing.is_lossless else ()
         conventions = Conventions((), given.normalizers, given.presplits, given.add_prefix_space)
-        return PieceRules(self.split, tokens, conventions)
+        return PieceRules(start.split, tokens, conventions)
 
-    def new_tokens(self, start: Model) -> int:
-        """How many tokens to learn, given the whole starting vocabulary."""
+    def with_characters(self, seen: Collection[bytes]) -> "Plan":
+        start = self.start
+        if self.is_extension:
+            return replace(self, start=with_characters(start, seen))
+        fresh = first_model(start.recipe, start.split, start.special_tokens, seen)
+        return replace(self, start=replace(fresh, conventions=start.conventions))
+
+    def new_tokens(self) -> int:
+        """How many tokens to learn."""
+        start = self.start
         if self.vocab_size is None:
             wanted = self.merges or 0
         elif (wanted := self.vocab_size - start.size) < 0:
-            what = "the base has" if self.base else f"{self.recipe.name} starts with"
+            what = "the base has" if self.is_extension else f"{self.recipe.name} starts with"
             raise BpeError(
                 f"vocab_size {self.vocab_size} is too small: the minimum is {start.size}, "
                 f"since {what} that many tokens"
-                + ("; give merges, the number to add" if self.base else "")
+                + ("; give merges, the number to add" if self.is_extension else "")
             )
         if start.size + wanted > limits.VOCABULARY_SIZE:
             raise BpeError(
@@ -89,66 +96,86 @@ def make_plan(project: Project) -> Plan:
     if project.vocab_size is not None and project.merges is not None:
         raise BpeError("give either vocab_size or merges, not both")
     base = _opened_base(project)
+    recipe = recipe_of(project, base)
+    split = chosen_split(project.split, project.pattern)
+    if split and "split" in fixed_options(recipe):
+        option = "split" if project.pattern is None else "pattern"
+        raise BpeError(f"recipe {recipe.name} always splits into words, so it takes no {option}")
     if base is None:
-        recipe = RECIPES[project.recipe or BYTE_LEVEL.name]
-        split: Split | None = _split(project, recipe) or recipe.split
-        start = first_model(recipe, split, project.special_tokens)
+        specials = recipe.layout.special_ids(recipe.name, project.special_tokens)
+        start = first_model(
+            recipe.converted_from or recipe, split or recipe.spacing.split, specials
+        )
     else:
-        start = _checked_base(project, base.model)
-        recipe, split = start.recipe, start.split
+        start = _checked_base(project, split, base)
     size = project.vocab_size
     if project.merges is None and size is None:
         size = DEFAULT_VOCAB_SIZE
-    rules, threads = _rules(project, recipe, start), thread_count(project.threads)
-    plan = Plan(recipe, split, rules, start, base, size, project.merges, threads)
-    # The true minimum for characters is known only once the corpus has been read.
-    if recipe.units == "bytes" or size is None or size >= start.size:
-        plan.new_tokens(start)
+    given = {name: getattr(project, name) for name in MergeSettings._fields}
+    settings = default_settings(recipe, base)._replace(
+        **{name: value for name, value in given.items() if value is not None}
+    )
+    settings = settings._replace(min_count=max(settings.min_count, 1))
+    threads = thread_count(project.threads)
+    plan = Plan(recipe, settings, start, base is not None, size, project.merges, threads)
+    # With characters, a size that is too small is refused later, when the true minimum is known.
+    if size is None or size >= start.size or not recipe.alphabet.by_character:
+        plan.new_tokens()
     return plan
 
 
-def _split(project: Project, recipe: Recipe) -> Split | None:
-    split = chosen_split(project.split, project.pattern)
-    if split and recipe.marker:
-        option = "split" if project.pattern is None else "pattern"
-        raise BpeError(f"recipe {recipe.name} always splits into words, so it takes no {option}")
-    return split
+def recipe_of(project: Project, base: Model | None) -> Recipe:
+    return base.recipe if base else RECIPES[project.recipe or BYTE_LEVEL.name]
 
 
-def _rules(project: Project, recipe: Recipe, start: Model) -> MergeRules:
-    earlier = start.history or MergeRules(recipe.min_count, recipe.ties, None)
-    return MergeRules(
-        earlier.min_count if project.min_count is None else max(project.min_count, 1),
-        project.ties or earlier.ties,
-        project.max_token_length or earlier.max_token_length,
+def default_settings(recipe: Recipe, base: Model | None = None) -> MergeSettings:
+    earlier = (base and base.history) or recipe
+    longest = earlier.max_token_length
+    return MergeSettings(
+        earlier.min_count, earlier.ties, recipe.max_token_length if longest is None else longest
     )
 
 
-def _opened_base(project: Project) -> Tokenizer | None:
+def fixed_options(recipe: Recipe, base: Model | None = None) -> set[str]:
+    """The options that the recipe, or the base, leaves no choice in."""
+    if base:
+        return {"recipe", "split", "pattern", "special_tokens"}
+    fixed = set() if recipe.spacing.is_lossless else {"split", "pattern"}
+    return fixed if recipe.layout.takes_specials else fixed | {"special_tokens"}
+
+
+def can_extend(model: Model) -> bool:
+    return not model.is_longest_match
+
+
+def _opened_base(project: Project) -> Model | None:
     base = project.base
     if base is None or isinstance(base, Tokenizer):
-        return base
-    if needs_split(checked_path(base, "base, if it is not a tokenizer,")):
-        return Tokenizer(load_model(base, split=project.split, pattern=project.pattern))
-    return Tokenizer(load_model(base))
+        return None if base is None else base.model
+    found = identify(checked_path(base, "base, if it is not a tokenizer,"))
+    if found and found.needs_split:
+        # A file of ranks has no split or special tokens of its own, so the project gives them.
+        given = project.special_tokens
+        specials = given if isinstance(given, Mapping) else {} if given == () else None
+        return load_model(
+            base, split=project.split, pattern=project.pattern, special_tokens=specials
+        )
+    return load_model(base)
 
 
-def _checked_base(project: Project, model: Model) -> Model:
-    name = model.recipe.name
-    if not model.recipe.has_merges:
+def _checked_base(project: Project, split: Split | None, base: Model) -> Model:
+    name = base.recipe.name
+    if not can_extend(base):
         raise BpeError(f"base is a {name} model, which has no merges to continue")
+    check_extendable(base)
     if project.recipe not in (None, name):
         raise BpeError(f"base has recipe {name}, so recipe cannot be {project.recipe}")
-    split = _split(project, model.recipe)
-    if split and split != model.split:
-        own = f"split {model.split.name}" if model.split and model.split.name else "its own split"
+    if split and split != base.split:
+        own = f"split {base.split.name}" if base.split and base.split.name else "its own split"
         given = f"split {project.split}" if project.split else f"pattern {project.pattern!r}"
         raise BpeError(f"base keeps {own}, so it cannot go with {given}")
-    specials = project.special_tokens
-    if specials is not None and not _same_specials(specials, model.special_tokens):
+    specials, own_specials = project.special_tokens, base.special_tokens
+    wanted = set(specials) if isinstance(specials, tuple) else specials
+    if wanted not in (None, own_specials, set(own_specials)):
         raise BpeError("base keeps its own special tokens, so it cannot go with special_tokens")
-    return model
-
-
-def _same_specials(given: SpecialTokens, own: Mapping[str, int]) -> bool:
-    return given == own if isinstance(given, Mapping) else set(given) == set(own)
+    return base

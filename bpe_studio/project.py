@@ -11,6 +11,7 @@ from bpe_studio.errors import BpeError
 from bpe_studio.options import option, typed
 from bpe_studio.paths import PathLike
 from bpe_studio.recipes import RECIPES, TIES
+from bpe_studio.recipes.layouts import SpecialTokens
 from bpe_studio.source import Source, Sources, as_sources
 from bpe_studio.splitting.splits import SPLITS
 
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer
 
 DEFAULT_VOCAB_SIZE = 32_000
-
-SpecialTokens = tuple[str, ...] | Mapping[str, int]
 
 
 @dataclass(frozen=True, init=False)
@@ -53,7 +52,10 @@ class Project:
     min_count: int | None = option("Stop when the best pair is rarer than this.", "N", int, least=0)
     ties: str | None = option("Which of equally frequent pairs wins.", "RULE", choices=TIES)
     max_token_length: int | None = option(
-        "The longest that a token may be, or 0 for no bound.", "BYTES", int, least=0
+        "The longest that a token may be, or 0 for no bound. For byte-level, 256 by default.",
+        "BYTES",
+        int,
+        least=0,
     )
     base: "Tokenizer | PathLike | None" = option(
         "A tokenizer to extend. Its IDs stay.", "MODEL", object

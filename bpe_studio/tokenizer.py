@@ -8,7 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from bpe_studio.batch import BATCH_BYTES, utf8
+from bpe_studio import batch
+from bpe_studio.batch import utf8
 from bpe_studio.corpus import open_corpus
 from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
@@ -16,11 +17,13 @@ from bpe_studio.encoding.spans import Annotation, Annotator
 from bpe_studio.encoding.streaming import by_document, encode_corpus, encode_documents, joined_ids
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import export_model, save_model
+from bpe_studio.history import StopReason
 from bpe_studio.limits import memory_advice
-from bpe_studio.model import Model, StopReason
+from bpe_studio.model import Model
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.progress import OnProgress, Progress
 from bpe_studio.source import Source
+from bpe_studio.splitting.pipeline import Pipeline
 
 _in_smaller_parts = partial(memory_advice, "encode the text in smaller parts")
 
@@ -74,7 +77,7 @@ class Tokenizer:
     def merge_counts(self) -> list[int]:
         """How often each merge's pair occurred. Empty where the model came without counts."""
         history = self._model.history
-        return history.counts.tolist() if history and self._model.recipe.has_merges else []
+        return history.counts[: len(self._model.merges)].tolist() if history else []
 
     @property
     def special_tokens(self) -> dict[str, int]:
@@ -95,7 +98,7 @@ class Tokenizer:
             if not isinstance(data, bytearray | memoryview):
                 raise BpeError(f"data must be bytes, not {type(data).__name__}")
             data = bytes(data)
-        if len(data) <= BATCH_BYTES:
+        if len(data) <= batch.BATCH_BYTES:
             return self.encoder.encode_short(data, specials)
         ids: list[int] = []
         with _in_smaller_parts():
@@ -175,15 +178,17 @@ class Tokenizer:
 
     def pieces(self, text: str) -> list[str]:
         """The text as it is split before merging. `longest-match` does not split."""
-        if not self._model.recipe.has_merges:
-            return [whole] if (whole := utf8(text).decode()) else []
         with _in_smaller_parts():
-            return self.encoder.pipeline(False).split_text(text)
+            return self._splitter.split_text(text)
 
     def truncated(self, vocab_size: int) -> "Tokenizer":
         """The tokenizer that training to this smaller size would have given."""
         model = self._model.truncated(vocab_size)
         return self if model is self._model else Tokenizer(model, self._source)
+
+    def renumbered(self) -> "Tokenizer":
+        """The tokenizer with its IDs in the same order, but from 0 and without gaps."""
+        return Tokenizer(self._model.without_gaps(), self._source)
 
     def save(self, folder: PathLike, *, overwrite: bool = False, words: bool = False) -> str | None:
         """Writes the model folder, all or nothing. Returns a note for the user, if there is one.
@@ -207,6 +212,12 @@ class Tokenizer:
             (names[left] or "", names[right] or "")
             for left, right, _ in self._model.merges.tolist()
         ]
+
+    @cached_property
+    def _splitter(self) -> Pipeline:
+        model = self._model
+        tokens = [token for token in model.added_tokens if not token.special]
+        return Pipeline(model.split, tokens, model.conventions)
 
     @cached_property
     def _annotator(self) -> Annotator:

@@ -10,6 +10,8 @@ import bpe_studio as bpe
 DATA = Path(__file__).parent / "data" / "conformance"
 RECIPES = ["byte-level", "end-of-word", "characters", "classroom", "longest-match"]
 
+KEYS = {"texts", "options", "files", "merges", "merge_counts", "vocab", "encode"}
+
 
 def read(name):
     return json.loads((DATA / f"{name}.json").read_text("utf-8"))
@@ -23,6 +25,7 @@ CASES = [
 
 
 def check(tokenizer, case):
+    assert case.keys() <= KEYS
     if "merges" in case:
         assert tokenizer.merges == [tuple(merge) for merge in case["merges"]]
     if "vocab" in case:
@@ -30,17 +33,19 @@ def check(tokenizer, case):
         assert len(tokenizer) == len(case["vocab"])
     for row in case["encode"]:
         if "hex" in row:
+            assert row.keys() == {"hex", "ids"}
             data = bytes.fromhex(row["hex"])
             assert tokenizer.encode_bytes(data) == row["ids"]
             assert tokenizer.decode_bytes(row["ids"]) == data
             continue
         ids = tokenizer.encode(row["text"])
         got = {
+            "text": row["text"],
             "ids": ids,
             "tokens": tokenizer.tokenize(row["text"]),
             "decoded": tokenizer.decode(ids),
         }
-        assert {key: got.get(key, value) for key, value in row.items()} == row
+        assert {key: got[key] for key in row} == row
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -123,9 +123,7 @@ def _sizes(model: Model, points: int) -> list[int]:
 def _undoes(model: Model) -> bool:
     """Whether encoding with a truncated model equals undoing the last merges in the result."""
     merges = model.merges
-    if not model.recipe.has_merges or model.conventions.ignore_merges:
-        return False
-    if len(merges) != model.size - model.minimum_size:
+    if model.conventions.ignore_merges or len(merges) != model.size - model.minimum_size:
         return False
     rows = np.arange(len(merges))
     made_in_row = np.full(len(model.tokens), -1)

@@ -9,7 +9,6 @@ import numpy as np
 import regex
 
 from bpe_studio.analysis.inputs import checked_tokenizer
-from bpe_studio.analysis.isolation import isolated_piece
 from bpe_studio.batch import utf8
 from bpe_studio.display import readable, token_body, token_text
 from bpe_studio.encoding.spans import Annotation
@@ -73,14 +72,15 @@ def explain_word(
     if first == len(ids) or starts[first] > position:
         return Explanation(text[position : position + 1], (), ())
 
+    has_marker = tokenizer.model.marker_id is not None
+
     def joins_previous(index: int) -> bool:
         start, end, previous_end = int(starts[index]), int(ends[index]), int(ends[index - 1])
         if start < previous_end or start == end:  # One character in two tokens, or a lone marker.
             return True
         both = text[start - 1 : start + 1]
-        if tokenizer.model.recipe.marker is not None:
-            return start == previous_end
-        return start == previous_end and len(_WORD_CHARACTER.findall(both)) == 2
+        is_in_word = has_marker or len(_WORD_CHARACTER.findall(both)) == 2
+        return start == previous_end and is_in_word
 
     start, stop = first, first + 1
     while start > max(first - _WORD_REACH, 0) and joins_previous(start):
@@ -118,10 +118,10 @@ def _build(tokenizer: Tokenizer, token_id: int) -> tuple[Node, Sequence[Node]]:
         return Node(token_id, text, note="matched as it is written, before any merge"), ()
     if len(token_body(model, token_id)) > LONGEST_TRACED:
         return Node(token_id, text, note="too long to take apart"), ()
-    if not model.recipe.has_merges:
+    if model.is_longest_match:
         candidates = tuple(_candidates(tokenizer, token_id))
         return Node(token_id, text, count=candidates[0].count, candidates=candidates), ()
-    piece = isolated_piece(model, token_id)
+    piece = model.recipe.spacing.isolated(model.tokens[token_id] or b"")
     starting = tokenizer.encoder.starting_ids(piece)
     nodes = {place: Node(id_, token_text(model, id_)) for place, id_ in enumerate(starting)}
     following = list(range(1, len(starting) + 1))

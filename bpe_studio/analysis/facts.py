@@ -7,12 +7,13 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from bpe_studio.analysis.isolation import unreachable_tokens
+from bpe_studio.analysis.reachability import unreachable_tokens
 from bpe_studio.analysis.scripts import SPECIAL, script_of
 from bpe_studio.analysis.search import TextColumn, sorted_order
 from bpe_studio.batch import utf8
 from bpe_studio.display import token_body, token_text
 from bpe_studio.model import RESULT, Model
+from bpe_studio.recipes.layouts import TokenKind
 
 LONG_TOKEN_BYTES = 24
 _DIGITS = regex.compile(r"\s*\d+")
@@ -25,9 +26,8 @@ class TokenFacts:
         self.special = np.zeros(size, bool)
         self.special[[token.id for token in model.added_tokens]] = True
         self.special[list(model.special_tokens.values())] = True
-        self.present = self.special | np.array([token is not None for token in model.tokens])
-        self.learned = np.zeros(size, bool)
-        self.learned[model.learned_ids] = True
+        self.present = model.kinds != TokenKind.UNUSED
+        self.learned = model.kinds == TokenKind.LEARNED
 
         ids = np.flatnonzero(self.present).tolist()
         bodies = [token_body(model, id_) for id_ in ids]
@@ -48,9 +48,7 @@ class TokenFacts:
         self.parts[model.merges[::-1, RESULT]] = model.merges[::-1, :RESULT]
         self.counts = np.zeros(size, np.int64)
         if model.history is not None:
-            steps = model.merges[:, RESULT] if model.recipe.has_merges else model.learned_ids
-            known = min(len(steps), len(model.history.counts))
-            self.counts[steps[:known][::-1]] = model.history.counts[:known][::-1]
+            self.counts[model.steps[::-1]] = model.history.counts[::-1]
 
         self.orders: dict[str, NDArray[np.intp]] = {
             "text": sorted_order(real),

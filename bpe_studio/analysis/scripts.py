@@ -20,10 +20,10 @@ _WITHOUT_LETTERS = {
 
 def script_of(text: str, *, partial: bool) -> str:
     """The script of the first letter or, for a token without one, what it holds instead."""
-    if letter := _LETTER.search(text):
-        return _script_of_letter(letter[0])
     if partial:
         return "Partial UTF-8"
+    if letter := _LETTER.search(text):
+        return _script_of_letter(letter[0])
     if not text.strip():
         return "Whitespace"
     found = (name for name, pattern in _WITHOUT_LETTERS.items() if pattern.search(text))

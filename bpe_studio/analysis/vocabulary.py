@@ -31,11 +31,10 @@ class VocabularyTable:
     def truncated(self, model: Model) -> "VocabularyTable":
         """The table for a truncation of the model it was first built for, in milliseconds."""
         whole = self.facts.model
-        if model is not whole and (model.recipe.specials_last or model.shadowed != whole.shadowed):
-            return VocabularyTable(model)  # Here truncation does more than remove tokens.
+        if model.special_tokens != whole.special_tokens:
+            return VocabularyTable(model)  # The recipe's last tokens have moved down.
         present = self.facts.present.copy()
-        removable = whole.learned_ids[~self.facts.special[whole.learned_ids]]
-        present[removable[len(removable) - (whole.size - model.size) :]] = False
+        present[whole.removable_ids[model.size - whole.minimum_size :]] = False
         table = copy.copy(self)
         table.model, table.present = model, present
         return table

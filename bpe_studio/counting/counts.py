@@ -47,7 +47,7 @@ class PieceCounts:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def part(self, first: int, last: int) -> Batch:
+    def batch(self, first: int, last: int) -> Batch:
         offsets = self.offsets[first : last + 1]
         start = offsets[0]
         return Batch(self.data[start : offsets[-1]], offsets[:-1] - start, offsets[1:] - start)
@@ -106,7 +106,7 @@ def require_text(counted: Counted, plan: Plan, where: str = "") -> Counted:
     message, skipped = f"there is no text to train on{where}", counted.skipped
     if skipped.files or skipped.records:
         message += f" (skipped: {len(skipped.files):,} files, {skipped.records:,} records)"
-    if plan.split and plan.split.dropped:
+    if (split := plan.start.split) and split.dropped:
         message += f"; recipe {plan.recipe.name} keeps only words"
     raise BpeError(message)
 
@@ -192,6 +192,6 @@ def summed(parts: Sequence[PieceCounts]) -> PieceCounts:
     for part in parts:
         counter.reserve(len(part))
         # Counts that came over the network may be read-only, which would compile anew.
-        counter.add(part.part(0, len(part)), compile_split(UNSPLIT), np.array(part.counts))
+        counter.add(part.batch(0, len(part)), compile_split(UNSPLIT), np.array(part.counts))
         counter.text_bytes += part.text_bytes
     return counter.counts()

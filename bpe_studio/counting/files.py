@@ -17,7 +17,7 @@ from bpe_studio.counting.counts import PieceCounts, check_total, exact_dot
 from bpe_studio.counting.threads import Countable, Stream
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.scan import Scanner
-from bpe_studio.plan import Plan
+from bpe_studio.plan import Plan, fixed_options
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.project import Project
 from bpe_studio.splitting.conventions import Conventions
@@ -87,7 +87,7 @@ class CountFile:
             ("recipe", own.recipe, wanted.recipe),
             ("split", own.split or own.pattern, wanted.split or wanted.pattern),
         ]
-        if not plan.recipe.marker:
+        if plan.recipe.spacing.is_lossless:  # Only there do special tokens change the pieces.
             names = sorted(token.text for token in plan.piece_rules.tokens)
             comparisons.append(("special_tokens", sorted(own.special_tokens), names))
         for name, counted_with, asked_for in comparisons:
@@ -178,11 +178,9 @@ def write_counts(file: BinaryIO, counts: PieceCounts, plan: Plan) -> Steps[None]
 
 
 def _settings(plan: Plan, text_bytes: int, scale: int) -> _Settings:
-    split = None if plan.recipe.marker else plan.split
+    split = None if "split" in fixed_options(plan.recipe) else plan.start.split
     name, pattern = (split.name, None if split.name else split.pattern) if split else (None, None)
     specials = dict(plan.start.special_tokens)
-    if plan.recipe.units == "characters":
-        specials = {name: number for number, name in enumerate(specials)}
     return _Settings(FORMAT_VERSION, plan.recipe.name, name, pattern, specials, text_bytes, scale)
 
 

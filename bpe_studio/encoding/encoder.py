@@ -43,7 +43,7 @@ class Encoder:
             model = self.model
             tokens = [token for token in model.added_tokens if specials or not token.special]
             scanner = None
-            if not model.recipe.has_merges:
+            if model.is_longest_match:
                 scanner = compile_vocabulary(t.decode() for t in model.tokens if t and len(t) > 1)
             self._pipelines[specials] = Pipeline(model.split, tokens, model.conventions, scanner)
         return self._pipelines[specials]

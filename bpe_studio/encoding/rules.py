@@ -1,7 +1,5 @@
 """Compiling a model into the tables that the kernels read."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from bpe_studio.batch import Batch
@@ -12,41 +10,32 @@ from bpe_studio.kernels.ranks import NO_RANK, Ranks, index_merges, new_ranks
 from bpe_studio.kernels.trie import Trie, build_trie
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.model import Model
+from bpe_studio.recipes.layouts import TokenKind
 
 _NO_TRIE = Trie(np.empty(0, np.int64), *np.empty((3, 0), np.int32))
 
 
 def compile_rules(model: Model) -> Rules:
     id_bytes = 2 if len(model.tokens) <= 1 << 16 else 4
-    trie = _NO_TRIE if model.recipe.has_merges else _trie(model)
+    trie = _trie(model) if model.is_longest_match else _NO_TRIE
     return Rules(alphabet_of(model), _ranks(model), trie, id_bytes)
 
 
-def starting_units(model: Model) -> Mapping[int, int]:
-    """The ID of each byte, or each code point, that has a token of its own."""
-    unmerged = np.ones(len(model.tokens), bool)
-    unmerged[model.learned_ids] = False
-    by_character = model.recipe.units == "characters"
-    units = {}
-    for token_id in np.flatnonzero(unmerged).tolist():
-        token = model.tokens[token_id]
-        if token is None or token_id == model.marker_id:
-            continue
-        unit = token.decode() if by_character else token
-        if len(unit) == 1:
-            units[ord(unit)] = token_id
-    return units
-
-
 def alphabet_of(model: Model) -> Alphabet:
-    units = starting_units(model)
+    """The ID of each byte, or each code point, that has a token of its own."""
+    alphabet = model.recipe.alphabet
+    units = {
+        unit: id_
+        for id_ in np.flatnonzero(model.kinds == TokenKind.STARTING).tolist()
+        if id_ != model.marker_id and (unit := alphabet.unit(model.tokens[id_] or b"")) is not None
+    }
     tokens = np.full(max(255, *units, 0) + 1, NO_TOKEN, np.int32)
     tokens[list(units)] = list(units.values())
     unknown, marker = (
         NO_TOKEN if id_ is None else id_ for id_ in (model.unknown_id, model.marker_id)
     )
-    by_character = model.recipe.units == "characters"
-    return Alphabet(tokens, by_character, unknown, marker, not by_character and len(units) < 256)
+    lacks_bytes = unknown == NO_TOKEN and len(units) + len(model.recipe.spacing.marker) < 256
+    return Alphabet(tokens, alphabet.by_character, unknown, marker, lacks_bytes)
 
 
 def _ranks(model: Model) -> Ranks:

@@ -1,7 +1,6 @@
 """Where in a text each of its tokens lies."""
 
 from functools import cached_property
-from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from bpe_studio.batch import Batch, utf8
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.kernels.arrays import Int32s, Int64s, read_only
 from bpe_studio.kernels.decode import ONE_CHARACTER, place_tokens, to_characters
-from bpe_studio.recipes import MARKER
 
 
 class Annotation(NamedTuple):
@@ -62,12 +60,9 @@ class Annotator:
     def _lengths(self) -> Int32s:
         """By ID: how many bytes of the text the token stands for."""
         model = self._encoder.model
-        lengths = np.fromiter(map(length_hint, model.tokens), np.int32, len(model.tokens))
-        if model.recipe.marker:
-            last_bytes = np.frombuffer(b"".join(filter(None, model.tokens)), np.uint8)[
-                lengths.cumsum() - 1
-            ]
-            lengths -= (lengths > 0) & (last_bytes == MARKER[0])
+        marker = model.recipe.spacing.marker
+        bodies = ((token or b"").removesuffix(marker) for token in model.tokens)
+        lengths = np.fromiter(map(len, bodies), np.int32, len(model.tokens))
         if model.unknown_id is not None:
             lengths[model.unknown_id] = ONE_CHARACTER
         return lengths

@@ -29,6 +29,7 @@ from bpe_studio.kernels.pairs import (
     Pairs,
     find_pair,
     has_slots,
+    pair_key,
     push,
 )
 from bpe_studio.kernels.runtime import inline, kernel
@@ -64,7 +65,10 @@ def weight_at(corpus: Cells, place: int) -> int:
 
 @kernel
 def place_pieces(offsets: Int64s, weights: Int64s, spare: int, places: Int64s) -> tuple[int, int]:
-    """Gives each piece a cell for each unit and `spare` more. Returns the heavy and full extent."""
+    """Gives each piece a cell for each unit and `spare` more.
+
+    Returns where the heavy pieces end, and where all do.
+    """
     heavy_end = 1
     for piece in range(len(weights)):
         heavy_end += (offsets[piece + 1] - offsets[piece] + spare) * (weights[piece] >= HEAVY)
@@ -97,7 +101,7 @@ def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last
 def _key_at(cells: Any, place: int) -> int:
     """The pair that starts here. All pairs with `NOTHING` share one key, which spares a branch."""
     left, right = cells[place] & TOKEN_MASK, cells[place + 1] & TOKEN_MASK
-    return int(choose(left * right != NOTHING, left << TOKEN_BITS | right, _APART))
+    return int(choose(left * right != NOTHING, pair_key(left, right), _APART))
 
 
 @kernel
@@ -132,9 +136,10 @@ def queue_pairs(pairs: Pairs, end: int) -> int:
 
 @kernel
 def share_slices(pairs: Pairs, tally: Int64s, scrap: int) -> None:
-    """Makes a range's tally its writing places: each pair's `START`, and as `LENGTH` the step.
+    """Gives a range of cells its own stretch of each pair's slice, so that threads never meet.
 
-    A pair that is not kept stands still at `scrap`.
+    In the range's tally, `START` becomes where to write next, and `LENGTH` how far to move on
+    after that: 1, or 0 for a pair that is not kept, whose places all go to `scrap`.
     """
     slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
     for own in range(0, len(tally), PAIR_WORDS):

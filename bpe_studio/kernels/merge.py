@@ -1,18 +1,31 @@
-"""The merge loop.
+"""The merge loop. In plain Python, BPE is:
 
-Every occurrence of a pair arises in one merge, that of its younger token. So its places are one
-slice of the arena, written once and in ascending order; those gone stale are skipped on reading.
-A merge sums its changes by neighbour, and then touches the table of pairs once for each:
+    while len(tokens) < size:
+        counts = Counter()
+        for piece, weight in pieces:
+            for pair in pairwise(piece):
+                counts[pair] += weight
+        best = max(filter(may_merge, counts), key=counts.get)
+        tokens.append(best)
+        pieces = [(replace(piece, best), weight) for piece, weight in pieces]
+
+`merge_pairs` gives the same result without counting again. It keeps each pair's count, and a list
+of the places where the pair stands, and corrects only those that a merge touches:
 
     x a b y   becomes   x n y      (x, a) and (b, y) lose what (x, n) and (n, y) gain
+
+All places of a pair come about in one merge, that of its younger token. So each list is written
+once, in ascending order, as a slice of one array: the arena. A place that a later merge has
+changed stays listed, and is skipped on reading.
 """
 
 from typing import Any, NamedTuple
 
 from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
 from bpe_studio.kernels.cells import CELLS_PER_LINE, NOTHING, Cells, weight_at
+from bpe_studio.kernels.eligibility import Rule, may_merge, note_merge
 from bpe_studio.kernels.hashing import home_slot
-from bpe_studio.kernels.intrinsics import choose, copy_bytes, prefetch, raw
+from bpe_studio.kernels.intrinsics import choose, prefetch, raw
 from bpe_studio.kernels.pairs import (
     COUNT,
     KEY,
@@ -25,15 +38,16 @@ from bpe_studio.kernels.pairs import (
     TOKEN_BITS,
     TOKEN_MASK,
     USED_PAIRS,
-    Names,
     Pairs,
     best_pair,
     discard_best,
     find_pair,
     has_slots,
+    name_token,
+    pair_key,
     push,
 )
-from bpe_studio.kernels.runtime import inline, kernel, routine
+from bpe_studio.kernels.runtime import inline, kernel
 
 TOKENS, ARENA_END, TEXT_BYTES, WANTED_SLOTS, WANTED_NAME_BYTES, LOOP_FIELDS = range(6)
 PAUSED, EXHAUSTED, AT_TEXT_LIMIT, NEEDS_ROOM = range(4)
@@ -48,13 +62,15 @@ SCRAP = 0
 
 _SLOT, _SLICE, _CELLS = range(3)
 _RUN = 48
+"""How many places are fetched from memory together."""
+_COST_OF_A_MERGE = 100
+"""In places visited: about what a merge takes even if it has none."""
 
 
 class Tokens(NamedTuple):
-    """By token. `keys`, `counts` and `saved` tell of the merge that made it."""
+    """By token: how many cells it covers, and the pair, count and gain of its merge."""
 
     widths: Int32s
-    byte_lengths: Int32s
     keys: Int64s
     counts: Int64s
     saved: Int64s
@@ -65,22 +81,19 @@ class Loop(NamedTuple):
     arena: UInt32s
     tokens: Tokens
     neighbours: Int64s
-    """A record for each token and side; all zeros between merges."""
+    """For each token and side, a record of how often it stood there. All zeros between merges."""
     touched: UInt32s
     """The records in use."""
     sites: UInt32s
     """For each replaced occurrence: its place, and its two neighbours' records."""
     state: Int64s
-    max_token_bytes: int
+    rule: Rule
     max_text_bytes: int
-    marker: int
-    """Inside a longer name, the marker is spelled as `NOTHING`'s name."""
-    name_separator: int
-    """The byte between two joined names, or 0."""
 
 
 @inline
 def _note(neighbours: Any, touched: Any, used: int, record: int, weight: int) -> int:
+    """Adds one place to a neighbour's record. Returns how many records are now in use."""
     touched[used] = record
     used += neighbours[record + PLACES] == 0
     neighbours[record + WEIGHT] += weight
@@ -137,18 +150,18 @@ def _replace(
         for index in range(run, min(run + _RUN, end)):
             place = arena[index]
             arena[live] = place
-            found = (cells[place] ^ left) | (cells[place + left_width] ^ right)
-            live += found & TOKEN_MASK == 0
+            difference = (cells[place] ^ left) | (cells[place + left_width] ^ right)
+            live += (difference & TOKEN_MASK) == 0
         for index in range(run, live):
             place = arena[index]
             cell = cells[place]
-            if cell & TOKEN_MASK != left:
+            if (cell & TOKEN_MASK) != left:
                 continue  # In a run of one token, the previous occurrence took this one.
             weight = weight_at(loop.corpus, place)
             before = (2 * (cells[place - 1] & TOKEN_MASK) + BEFORE) * RECORD_WORDS
             after = (2 * (cells[place + width] & TOKEN_MASK) + AFTER) * RECORD_WORDS
             cells[place + left_width] = NOTHING
-            cells[place] = cells[place + width - 1] = cell ^ left | new
+            cells[place] = cells[place + width - 1] = (cell ^ left) | new
             used = _note(neighbours, touched, used, before, weight)
             used = _note(neighbours, touched, used, after, weight)
             site = 3 * replaced
@@ -161,9 +174,9 @@ def _replace(
 @inline
 def _keys(record: int, left: int, right: int, new: int) -> tuple[int, int, int]:
     """A record's neighbour, the pair that it lost and the pair that it gained."""
-    neighbour, is_after = record // (2 * RECORD_WORDS), record // RECORD_WORDS & 1 == AFTER
-    lost = choose(is_after, right << TOKEN_BITS | neighbour, neighbour << TOKEN_BITS | left)
-    gained = choose(is_after, new << TOKEN_BITS | neighbour, neighbour << TOKEN_BITS | new)
+    neighbour, is_after = record // (2 * RECORD_WORDS), (record // RECORD_WORDS) % 2 == AFTER
+    lost = choose(is_after, pair_key(right, neighbour), pair_key(neighbour, left))
+    gained = choose(is_after, pair_key(new, neighbour), pair_key(neighbour, new))
     return neighbour, lost, gained
 
 
@@ -175,7 +188,6 @@ def _update_pairs(loop: Loop, pairs: Pairs, used: int, free: tuple[int, int], ne
     """
     neighbours, touched = raw(loop.neighbours), raw(loop.touched)
     slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
-    lengths = raw(loop.tokens.byte_lengths)
     left, right = loop.tokens.keys[new] >> TOKEN_BITS, loop.tokens.keys[new] & TOKEN_MASK
     free_start, free_end = free
     # In "abab" the first merge makes (new, a), and the second takes it back.
@@ -191,12 +203,8 @@ def _update_pairs(loop: Loop, pairs: Pairs, used: int, free: tuple[int, int], ne
         weight, places = neighbours[record + WEIGHT], neighbours[record + PLACES]
         slot = find_pair(slots, mask, lost)
         slots[slot + COUNT] -= weight * ((slots[slot + KEY] != NO_PAIR) & (neighbour != new))
-        weight -= taken_back * (gained == new << TOKEN_BITS | left)
-        if (
-            weight < pairs.floor
-            or neighbour == NOTHING
-            or lengths[neighbour] + lengths[new] > loop.max_token_bytes
-        ):
+        weight -= taken_back * (gained == pair_key(new, left))
+        if weight < pairs.floor or neighbour == NOTHING:
             neighbours[record + CURSOR] = SCRAP
             continue
         if free_start + places <= free_end:
@@ -228,72 +236,80 @@ def _list_new_places(loop: Loop, replaced: int, used: int) -> None:
         neighbours[touched[index] + WEIGHT] = neighbours[touched[index] + PLACES] = 0
 
 
-@routine
-def _name_token(loop: Loop, names: Names, left: int, right: int, new: int) -> bool:
-    """Joins two names. False if there is no room."""
-    offsets = names.offsets
-    right = NOTHING if right == loop.marker else right
-    left_length = offsets[left + 1] - offsets[left]
-    right_length = offsets[right + 1] - offsets[right]
-    middle = offsets[new] + left_length
-    end = middle + (loop.name_separator != 0) + right_length
-    loop.state[WANTED_NAME_BYTES] = end
-    if end > len(names.text):
-        return False
-    copy_bytes(names.text, offsets[new], names.text, offsets[left], left_length)
-    names.text[middle] = loop.name_separator
-    copy_bytes(names.text, end - right_length, names.text, offsets[right], right_length)
-    offsets[new + 1] = end
-    return True
+@inline
+def _next_pair(loop: Loop, pairs: Pairs) -> int:
+    """The slot of the most frequent pair that may merge; or -1."""
+    while True:
+        slot = best_pair(pairs)
+        key = pairs.slots[max(slot, 0) + KEY]
+        if slot < 0 or may_merge(loop.rule, key >> TOKEN_BITS, key & TOKEN_MASK):
+            return slot
+        discard_best(pairs)
+
+
+@inline
+def _reserve(loop: Loop, pairs: Pairs, slot: int) -> int:
+    """Names the new token, and sees that all else fits too. Returns why not, or `PAUSED`."""
+    state, key, lengths = loop.state, pairs.slots[slot + KEY], loop.rule.byte_lengths
+    left, right, new = key >> TOKEN_BITS, key & TOKEN_MASK, state[TOKENS]
+    text_bytes = state[TEXT_BYTES] + lengths[left] + lengths[right] + 1
+    if text_bytes > loop.max_text_bytes:
+        return AT_TEXT_LIMIT
+    state[WANTED_SLOTS] = 2 * min(pairs.slots[slot + LENGTH], new + 1)
+    if pairs.names.ties != OLDEST:
+        state[WANTED_NAME_BYTES] = name_token(pairs.names, left, right, new)
+    if not has_slots(pairs, state[WANTED_SLOTS]) or state[WANTED_NAME_BYTES] > len(
+        pairs.names.text
+    ):
+        return NEEDS_ROOM
+    state[TEXT_BYTES] = text_bytes
+    return PAUSED
 
 
 @kernel
 def merge_pairs(loop: Loop, pairs: Pairs, most_tokens: int, budget: int) -> int:
     """Merges until there are `most_tokens`, or until about `budget` places have been visited."""
-    tokens, state, slots = loop.tokens, loop.state, pairs.slots
-    while state[TOKENS] < most_tokens and budget > 0:
-        slot = best_pair(pairs)
+    tokens, slots = loop.tokens, pairs.slots
+    while loop.state[TOKENS] < most_tokens and budget > 0:
+        # 1. Take the most frequent pair that may merge.
+        slot = _next_pair(loop, pairs)
         if slot < 0:
             return EXHAUSTED
-        key, start, places = slots[slot + KEY], slots[slot + START], slots[slot + LENGTH]
-        left, right, new = key >> TOKEN_BITS, key & TOKEN_MASK, state[TOKENS]
-        length = tokens.byte_lengths[left] + tokens.byte_lengths[right]
-        if length > loop.max_token_bytes:
-            discard_best(pairs)
-            continue
-        if state[TEXT_BYTES] + length + 1 > loop.max_text_bytes:
-            return AT_TEXT_LIMIT
-        state[WANTED_SLOTS] = 2 * min(places, new + 1)
-        if not has_slots(pairs, state[WANTED_SLOTS]):
-            return NEEDS_ROOM
-        if pairs.names.ties != OLDEST and not _name_token(loop, pairs.names, left, right, new):
-            return NEEDS_ROOM
+        obstacle = _reserve(loop, pairs, slot)
+        if obstacle != PAUSED:
+            return obstacle
         discard_best(pairs)
         _prefetch_best(loop, pairs, _SLOT)
+
+        # 2. Make it a token.
+        key, start, places = slots[slot + KEY], slots[slot + START], slots[slot + LENGTH]
+        left, right, new = key >> TOKEN_BITS, key & TOKEN_MASK, loop.state[TOKENS]
         tokens.widths[new] = tokens.widths[left] + tokens.widths[right]
-        tokens.byte_lengths[new], tokens.keys[new] = length, key
-        tokens.counts[new] = slots[slot + COUNT]
+        tokens.keys[new], tokens.counts[new] = key, slots[slot + COUNT]
+        note_merge(loop.rule, left, right, new)
+        loop.state[TOKENS] += 1
+
+        # 3. Put the token wherever the pair stands, and note its neighbours.
         replaced, used, tokens.saved[new] = _replace(loop, start, start + places, left, right, new)
         _prefetch_best(loop, pairs, _SLICE)
+
+        # 4. Correct the counts of the pairs around it, and list where the new ones stand.
         _update_pairs(loop, pairs, used, (start, start + places), new)
         _prefetch_best(loop, pairs, _CELLS)
         _list_new_places(loop, replaced, used)
-        state[TOKENS] += 1
-        state[TEXT_BYTES] += length + 1
-        budget -= places + 100
+        budget -= places + _COST_OF_A_MERGE
     return PAUSED
 
 
 @kernel
 def any_pair_left(loop: Loop) -> bool:
     """Whether some pair, however rare, could still be merged."""
-    cells, tokens = loop.corpus.cells, loop.tokens
+    cells = loop.corpus.cells
     place = 0
     while place + 1 < len(cells):
         token = cells[place] & TOKEN_MASK
-        place += tokens.widths[token]
+        place += loop.tokens.widths[token]
         following = cells[place] & TOKEN_MASK
-        length = tokens.byte_lengths[token] + tokens.byte_lengths[following]
-        if token != NOTHING and following != NOTHING and length <= loop.max_token_bytes:
+        if token != NOTHING and following != NOTHING and may_merge(loop.rule, token, following):
             return True
     return False

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from bpe_studio.kernels.arrays import Bytes, Int64s
 from bpe_studio.kernels.hashing import home_slot
-from bpe_studio.kernels.intrinsics import choose, prefetch, raw
+from bpe_studio.kernels.intrinsics import choose, copy_bytes, prefetch, raw
 from bpe_studio.kernels.runtime import inline, kernel, routine
 
 TOKEN_BITS = 20
@@ -31,6 +31,10 @@ class Names(NamedTuple):
     text: Bytes
     offsets: Int64s
     ties: int
+    marker: int
+    """The end-of-word marker. As the end of a longer name it is spelled like token 0's name."""
+    separator: int
+    """The byte between two joined names, or 0."""
 
 
 class Pairs(NamedTuple):
@@ -41,6 +45,11 @@ class Pairs(NamedTuple):
     names: Names
     floor: int
     """Pairs with a lower count can never be merged, and are not kept."""
+
+
+@inline
+def pair_key(left: int, right: int) -> int:
+    return (left << TOKEN_BITS) | right
 
 
 @inline
@@ -59,10 +68,27 @@ def has_slots(pairs: Pairs, wanted: int) -> bool:
 
 
 @routine
+def name_token(names: Names, left: int, right: int, new: int) -> int:
+    """Joins two names if there is room. Returns how long the text must be for that."""
+    offsets = names.offsets
+    right = 0 if right == names.marker else right
+    left_length = offsets[left + 1] - offsets[left]
+    right_length = offsets[right + 1] - offsets[right]
+    middle = offsets[new] + left_length
+    end = middle + (names.separator != 0) + right_length
+    if end <= len(names.text):
+        copy_bytes(names.text, offsets[new], names.text, offsets[left], left_length)
+        names.text[middle] = names.separator
+        copy_bytes(names.text, end - right_length, names.text, offsets[right], right_length)
+        offsets[new + 1] = end
+    return int(end)
+
+
+@routine
 def _name_comes_first(names: Names, key: int, other_key: int) -> bool:
     text, offsets = raw(names.text), raw(names.offsets)
     for shift in (TOKEN_BITS, 0):
-        token, other = key >> shift & TOKEN_MASK, other_key >> shift & TOKEN_MASK
+        token, other = (key >> shift) & TOKEN_MASK, (other_key >> shift) & TOKEN_MASK
         if token == other:
             continue
         start, other_start = offsets[token], offsets[other]
@@ -110,7 +136,7 @@ def push(pairs: Pairs, count: int, key: int) -> None:
 
 @routine
 def _lower_bar(pairs: Pairs) -> None:
-    """Moves the highest of the waiting entries to the empty heap."""
+    """Lowers the bar to three quarters of the highest count, and fills the empty heap."""
     slots, mask, state = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS, raw(pairs.state)
     waiting, heap = raw(pairs.waiting), raw(pairs.heap)
     highest = 0
@@ -130,9 +156,13 @@ def _lower_bar(pairs: Pairs) -> None:
         push(pairs, slots[find_pair(slots, mask, key) + COUNT], key)
 
 
-@kernel
+@routine
 def discard_best(pairs: Pairs) -> None:
-    """Sinks the hole to a leaf and lets the last entry rise from there, which mispredicts less."""
+    """Removes the top of the heap.
+
+    The hole sinks to a leaf, and the last entry rises from there. That takes fewer branches which
+    the processor cannot predict than sinking the last entry does.
+    """
     pairs.state[QUEUED] -= 1
     heap, size = raw(pairs.heap), pairs.state[QUEUED]
     place, child = 0, 1
@@ -147,7 +177,7 @@ def discard_best(pairs: Pairs) -> None:
     _sift_up(pairs, place, heap[2 * size], heap[2 * size + 1])
 
 
-@kernel
+@routine
 def best_pair(pairs: Pairs) -> int:
     """The slot of the pair to merge next, which is then at the top of the queue; or -1."""
     slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS

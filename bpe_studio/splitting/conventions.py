@@ -4,13 +4,16 @@ In order: added tokens are cut out, the rest is normalized, normalized added tok
 the presplits run, a space is put before each segment that lacks one, and the model's split runs.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from bpe_studio.splitting.splits import Split
 
 Normalizer = Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+_KEYS_OF_IDS = ("ids", "sep", "cls", "pad_id")
+"""Where a post-processor, and padding, give token IDs."""
 
 
 @dataclass(frozen=True)
@@ -40,3 +43,17 @@ class Conventions:
     """Whether a piece that is a whole token is taken as it is."""
     extras: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """JSON that encoding ignores and saving keeps, such as a post-processor or chat template."""
+
+    def renumbered(self, new_ids: Sequence[int]) -> "Conventions":
+        added = tuple(replace(token, id=new_ids[token.id]) for token in self.added_tokens)
+        return replace(self, added_tokens=added, extras=_renumbered(self.extras, "", new_ids))
+
+
+def _renumbered(value: Any, key: str, new_ids: Sequence[int]) -> Any:
+    """Hugging Face's JSON with new IDs. `key` is the one that the value stands under."""
+    if isinstance(value, Mapping):
+        return {name: _renumbered(inner, name, new_ids) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_renumbered(inner, key, new_ids) for inner in value]
+    is_id = type(value) is int and (key in _KEYS_OF_IDS or key.endswith("_token_id"))
+    return new_ids[value] if is_id and 0 <= value < len(new_ids) and new_ids[value] >= 0 else value

@@ -2,15 +2,21 @@
 
 import time
 
-from bpe_studio.counting.counts import Counted
+from bpe_studio import limits
+from bpe_studio.counting.counts import Counted, PieceCounts, nth_largest
 from bpe_studio.counting.sources import MEMORY_ADVICE, CountCache, count_sources, list_sources
-from bpe_studio.limits import memory_advice
-from bpe_studio.model import StopReason
+from bpe_studio.history import StopReason
+from bpe_studio.kernels.arrays import Int64s
+from bpe_studio.kernels.merge import AT_TEXT_LIMIT, EXHAUSTED, PAUSED
 from bpe_studio.plan import Plan
 from bpe_studio.progress import REPORT_SECONDS, Progress, Steps
 from bpe_studio.project import Project
 from bpe_studio.tokenizer import Tokenizer
-from bpe_studio.training.learner import Learner
+from bpe_studio.training.merger import Merger
+from bpe_studio.training.models import LongestMatchBuilder, ModelBuilder
+from bpe_studio.training.symbols import Symbols
+
+_FLOOR_MARGIN = 1024
 
 
 def training_steps(project: Project, *, cache: CountCache | None = None) -> Steps[Tokenizer]:
@@ -19,20 +25,63 @@ def training_steps(project: Project, *, cache: CountCache | None = None) -> Step
 
 
 def learning_steps(counting: Steps[Counted], plan: Plan) -> Steps[Tokenizer]:
-    def report(reason: StopReason) -> Progress:
-        so_far, is_last = Tokenizer(learner.model(reason)), reason != "stopped"
-        return Progress("merging", len(so_far), learner.target_size, skipped, is_last, so_far)
+    with limits.memory_advice(MEMORY_ADVICE):
+        counted = yield from counting
+        return (yield from _merging_steps(counted, plan))
 
-    with memory_advice(MEMORY_ADVICE):
-        counts, skipped = yield from counting
-        learner = Learner(plan, counts)
-        yield from learner.index()
-        due = 0.0
-        while (reason := learner.advance()) is None:
-            if time.perf_counter() >= due:
+
+def _merging_steps(counted: Counted, plan: Plan) -> Steps[Tokenizer]:
+    counts, symbols = counted.counts, Symbols(plan, counted.counts)
+    wanted = symbols.plan.new_tokens()
+    pieces, alphabet, lengths = yield from symbols.spelled_pieces()
+    builder_type = LongestMatchBuilder if plan.recipe.converted_from else ModelBuilder
+    builder = builder_type(symbols, counts, lengths)
+    most_merges = min(builder.most_merges(wanted), int(lengths.sum()))
+
+    def report(reason: StopReason) -> Progress:
+        so_far, size = Tokenizer(builder.model(reason)), symbols.plan.start.size + wanted
+        return Progress("merging", len(so_far), size, counted.skipped, reason != "stopped", so_far)
+
+    due, outcome = 0.0, PAUSED
+    for floor in _floors(plan, counts, lengths, wanted):
+        merger = Merger(symbols, most_merges, floor)
+        yield from merger.index(pieces, alphabet, plan.threads)
+        while merger.merges < builder.merges:  # The merges made with a higher floor come again.
+            merger.merge(builder.merges - merger.merges)
+            yield Progress("indexing", 0, 0)
+        builder.follow(merger.tokens, merger.token_count)
+        outcome = PAUSED
+        while builder.learned < wanted and outcome == PAUSED:
+            try:
+                outcome = merger.merge(wanted - builder.learned)
+            except Exception:
+                yield report("stopped")  # Whoever drives this can keep the merges so far.
+                raise
+            builder.follow(merger.tokens, merger.token_count)
+            if builder.learned < wanted and outcome == PAUSED and time.perf_counter() >= due:
                 yield report("stopped")
                 due = time.perf_counter() + REPORT_SECONDS
-        last = report(reason)
-        yield last
-        assert last.tokenizer is not None
-        return last.tokenizer
+        if outcome != EXHAUSTED:
+            break
+
+    if builder.learned == wanted:
+        last = report("size")
+    elif outcome == AT_TEXT_LIMIT:
+        last = report("limit")
+    else:
+        last = report("min-count" if merger.any_pair_left() else "no-pairs")
+    yield last
+    assert last.tokenizer is not None
+    return last.tokenizer
+
+
+def _floors(plan: Plan, counts: PieceCounts, lengths: Int64s, wanted: int) -> list[int]:
+    """The counts below which pairs are not kept track of: first a hopeful one, then a sure one.
+
+    n merges can turn at most n pieces into single tokens. So one of the n + 1 most frequent pieces
+    still has a pair, and no rarer pair is ever the best. Only where those pairs may not merge do
+    the others run out, and then training starts over with the sure floor.
+    """
+    sure = min(plan.settings.min_count * counts.scale, limits.HIGHEST_COUNT)
+    hopeful = nth_largest(counts.counts[lengths > 1], wanted + _FLOOR_MARGIN)
+    return [hopeful, sure] if hopeful > sure else [sure]

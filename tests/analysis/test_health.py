@@ -64,6 +64,20 @@ def test_an_id_outside_the_vocabulary_is_named(token_id, tmp_path):
         result.examples(token_id)
 
 
+def test_tokens_that_no_piece_can_hold_are_unreachable():
+    decomposed = [(b"\xcc", b"\x81"), (b"e", "\u0301".encode())]
+    across_a_split = [(b"a", b"1"), (b"1", b"2")]
+    one = by_merges(*decomposed, *across_a_split, (b"\n", b" "), normalizers=("NFC",))
+    assert [one.decode([id_]) for id_ in health(one).kinds["unreachable"]] == ["e\u0301", "a1"]
+    assert one.vocab["ĊĠ"] in one.encode("a\n  b")
+
+
+def test_partial_tokens_are_counted_alike_by_kind_and_by_script():
+    result = health(by_merges((b"a", b"\xcc"), (b"\xcc", b"\x81")))
+    assert ("Partial UTF-8", len(result.kinds["partial"]), None) in result.scripts
+    assert len(result.kinds["partial"]) == 129
+
+
 def test_scripts():
     expected = {
         " Кот": "Cyrillic",

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import bpe_studio as bpe
+from bpe_studio.counting import files
 from bpe_studio.counting.files import describe
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from tests.references import made_up_text, saved_files
@@ -115,6 +116,32 @@ def test_counting_replaces_nothing_unasked(tmp_path, texts):
     before = texts[1].read_bytes()
     with pytest.raises(bpe.BpeError, match="already exists"):
         bpe.count(texts[0], texts[1])
-    with pytest.raises(bpe.BpeError, match="one of the sources"):
+    with pytest.raises(bpe.BpeError, match="one of the inputs"):
         bpe.count(texts, texts[1], overwrite=True)
+    with pytest.raises(bpe.BpeError, match="one of the inputs"):
+        bpe.count(tmp_path, texts[1], overwrite=True)
     assert texts[1].read_bytes() == before
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.003, 7**-0.5, 2.5])
+def test_a_finely_weighted_count_file_takes_the_weight_asked_for(tmp_path, weight):
+    paths = [tmp_path / f"{word}.txt" for word in ("ab", "cd", "ef")]
+    for path in paths:
+        path.write_text(f"{path.stem}\n" * 100_000)
+    inner = [0.7**0.3, 0.3**0.3]
+    bpe.count(paths[:2], tmp_path / "mix.parquet", weights=inner)
+    trained = bpe.train([tmp_path / "mix.parquet", paths[2]], weights=[weight, 1])
+    counts = dict(zip(map("".join, trained.merges), trained.merge_counts, strict=True))
+    expected = {"ab": 1e5 * inner[0] * weight, "cd": 1e5 * inner[1] * weight, "ef": 1e5}
+    assert counts == pytest.approx(expected, abs=1)
+
+
+def test_a_file_written_in_slices_is_sorted_throughout(tmp_path, texts, monkeypatch):
+    monkeypatch.setattr(files, "_ROWS_SORTED_AT_ONCE", 7)
+    reports = []
+    bpe.count(texts, tmp_path / "c.parquet", progress=reports.append)
+    table = pq.read_table(tmp_path / "c.parquet")
+    assert table == table.sort_by([("count", "descending"), ("piece", "ascending")])
+    saving = [report.done for report in reports if report.phase == "saving"]
+    assert len(saving) >= len(table) / 7
+    assert saving[-1] == len(table)

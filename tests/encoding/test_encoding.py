@@ -128,7 +128,7 @@ def test_a_file_that_does_not_decode_is_named(tokenizer, tmp_path):
     assert tokenizer.encode_file(
         tmp_path / "tea.txt", encoding="cp1252"
     ).tolist() == tokenizer.encode("tea café tea")
-    if tokenizer.model.recipe.has_merges:
+    if not tokenizer.model.is_longest_match:
         for work in (tokenizer.encode_file, bpe.train):
             with pytest.raises(bpe.BpeError, match=r"tea\.txt.*encoding"):
                 work(tmp_path / "tea.txt")
@@ -164,7 +164,7 @@ def test_spans_cover_what_their_tokens_spell(tokenizer, text):
     assert "".join(text[place] for place in covered).lower() == kept.lower()
     for token_id, (start, end) in zip(tokenizer.encode(text), spans, strict=True):
         if token_id != model.unknown_id:
-            spelled = model.tokens[token_id].removesuffix(b" " if model.recipe.marker else b"")
+            spelled = model.tokens[token_id].removesuffix(model.recipe.spacing.marker)
             assert spelled.lower() in text[start:end].encode().lower()
             assert end - start <= len(spelled)
 

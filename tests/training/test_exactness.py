@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import bpe_studio as bpe
 from bpe_studio.recipes import TIES
 from bpe_studio.splitting.splits import SPLITS
+from bpe_studio.training import merger
 from tests import oracle
 from tests.references import hugging_face_model, made_up_text, saved_files
 from tests.strategies import BPE_RECIPES, corpora, repetitive_text
@@ -71,6 +72,32 @@ def test_training_and_encoding_equal_the_oracle(recipe, ties, texts, unseen, rul
 def test_light_and_heavy_counts_equal_the_oracle(recipe, counts):
     rules = {"merges": 30, "ties": "oldest", "min_count": 1}
     assert_as_oracle(bpe.train_from_counts(counts, recipe=recipe, **rules), counts, recipe, **rules)
+
+
+@pytest.mark.parametrize("extends", [False, True])
+@each_recipe
+@given(corpora, st.integers(1, 5), st.sampled_from([8, 24, 64]))
+def test_indexing_in_many_slices_and_ranges_equals_the_oracle(
+    monkeypatch, tiny_chunks, recipe, extends, texts, threads, cells
+):
+    monkeypatch.setattr(merger, "_SLICE_CELLS", cells)
+    monkeypatch.setattr(merger, "_LEAST_RANGE", 3)
+    monkeypatch.setattr(merger, "_SLICE_PLACES", 1)
+    tiny_chunks(cells // 4)
+    rules = {"merges": 40, "ties": "oldest", "min_count": 1}
+    start = {"base": bpe.train_from_texts(texts, recipe=recipe, merges=0)} if extends else {}
+    tokenizer = bpe.train_from_texts(texts, recipe=recipe, threads=threads, **start, **rules)
+    assert_as_oracle(tokenizer, counted(texts, recipe), recipe, **rules)
+
+
+def test_training_starts_over_if_the_frequent_pieces_may_not_merge():
+    letters = [chr(0x4E00 + number) for number in range(40)]
+    counts = {first + second: 500 for first in letters for second in letters}
+    counts |= {"xy": 900, "ab": 7, "abc": 5, "bcd": 3}
+    rules = {"merges": 50, "ties": "oldest", "min_count": 1, "max_token_length": 3}
+    tokenizer = bpe.train_from_counts(counts, recipe="characters", **rules)
+    assert_as_oracle(tokenizer, counts, "characters", **rules)
+    assert tokenizer.merge_counts[-1] < 500
 
 
 @pytest.mark.parametrize("longest", [None, 2])

@@ -16,10 +16,11 @@ from bpe_studio.batch import Batch
 from bpe_studio.counting import threads as counting
 from bpe_studio.plan import make_plan
 from bpe_studio.recipes import TIES
-from bpe_studio.training import merging
+from bpe_studio.training import merger
 from bpe_studio.training import steps as trainer
 from bpe_studio.training.steps import training_steps
 from tests.references import made_up_text, saved_files
+from tests.released.test_released import RELEASE
 from tests.strategies import BPE_RECIPES, corpora
 
 END_OF_WORD = {"<unk>": 0, "<pad>": 1, "<s>": 2, "</s>": 3, "</w>": 4}
@@ -144,9 +145,35 @@ def test_texts_are_read_on_the_callers_thread():
 
 def test_training_stops_at_the_limit_of_token_text(monkeypatch):
     monkeypatch.setattr(limits, "TOKEN_TEXT_BYTES", 2000)
-    tokenizer = bpe.train_from_texts(["=" * 100_000])
+    tokenizer = bpe.train_from_texts(["=" * 100_000], max_token_length=0)
     assert tokenizer.stop_reason == "limit"
     assert 1000 < sum(map(len, filter(None, tokenizer.model.tokens))) <= 2000
+
+
+@pytest.mark.parametrize("recipe", ["byte-level", "longest-match"])
+def test_a_long_run_makes_no_giant_token_unless_the_bound_is_lifted(recipe):
+    def longest(**options):
+        tokens = bpe.train_from_texts(["=" * 5000], **options).model.tokens
+        return max(map(len, filter(None, tokens)))
+
+    assert longest(recipe=recipe) == 256
+    assert longest(recipe=recipe, max_token_length=0) == 2048
+    assert longest(base=bpe.load(RELEASE / "models" / "byte-level"), merges=99) == 256
+    assert longest(base=bpe.train_from_texts(["a"], max_token_length=0), merges=99) == 2048
+
+
+def test_a_failure_in_mid_merge_first_reports_the_merges_so_far(monkeypatch):
+    merge, reports = merger.Merger.merge, []
+
+    def merge_until_memory_ends(self, count):
+        if self.merges == 20:
+            raise MemoryError
+        return merge(self, 1)
+
+    monkeypatch.setattr(merger.Merger, "merge", merge_until_memory_ends)
+    with pytest.raises(bpe.BpeError, match="memory"):
+        bpe.train_from_texts([made_up_text(0, 5000)], progress=reports.append)
+    assert len(reports[-1].tokenizer.merges) == 20
 
 
 @pytest.mark.parametrize("length", [1 << 20 | 1, 9 << 20])
@@ -265,8 +292,23 @@ def test_counts_are_reused_until_a_file_or_the_split_changes(tmp_path):
     assert (counted is second, merge) == (False, ("c", "d"))
 
 
+def test_a_new_weight_needs_no_new_count(tmp_path):
+    paths, cache = [written(tmp_path / f"{word}.txt", word * 9) for word in ("ab ", "cd ")], {}
+
+    def first_merge(weights):
+        *_, last = training_steps(
+            bpe.Project(paths, weights=weights, recipe="classroom"), cache=cache
+        )
+        return last.tokenizer.merges[0]
+
+    assert first_merge([2, 1]) == ("a", "b")
+    counted = list(cache.values())
+    assert first_merge([1, 2]) == ("c", "d")
+    assert list(map(id, cache.values())) == list(map(id, counted))
+
+
 def test_each_report_while_merging_is_a_usable_prefix(tmp_path, monkeypatch):
-    monkeypatch.setattr(merging, "_SLICE_PLACES", 3000)
+    monkeypatch.setattr(merger, "_SLICE_PLACES", 3000)
     monkeypatch.setattr(trainer, "REPORT_SECONDS", 0)
     text = made_up_text(0, 20_000)
     reports = list(training_steps(bpe.Project(written(tmp_path / "a.txt", text), merges=300)))

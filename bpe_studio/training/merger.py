@@ -1,36 +1,31 @@
 """Driving the merge loop: its memory, and its work in slices short enough to report between."""
 
-from collections.abc import Generator
 from itertools import pairwise
 from operator import methodcaller
-from typing import NamedTuple
 
 import numpy as np
 
 from bpe_studio import limits
 from bpe_studio.kernels import cells as layout
 from bpe_studio.kernels import merge
-from bpe_studio.kernels.arrays import Int64s, UInt32s, aligned_zeros, grown, power_of_two
+from bpe_studio.kernels.arrays import UInt32s, aligned_zeros, grown, power_of_two
 from bpe_studio.kernels.cells import Cells, Spelled
 from bpe_studio.kernels.merge import Loop, Tokens
 from bpe_studio.kernels.pairs import (
     BAR,
-    KEY,
     LENGTH,
     PAIR_FIELDS,
     PAIR_WORDS,
     QUEUED,
     USED_PAIRS,
     WAITING,
-    Names,
     Pairs,
     add_pairs,
-    best_pair,
-    discard_best,
 )
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.parallel import in_order
-from bpe_studio.progress import Progress
+from bpe_studio.progress import Progress, Steps
+from bpe_studio.training.symbols import Symbols
 
 _SLICE_CELLS = 4_000_000
 _LEAST_RANGE = 100_000
@@ -39,52 +34,30 @@ _BYTES_PER_CELL = 11
 """A cell, its place in the arena, and about what merging adds to the arena."""
 
 
-class Symbols(NamedTuple):
-    """The tokens that merging starts from, oldest first, after `NOTHING`."""
-
-    byte_lengths: Int64s
-    names: Names
-    marker: int
-    name_separator: int
-
-
-class Bounds(NamedTuple):
-    most_tokens: int
-    floor: int
-    max_token_bytes: int
-    text_bytes: int
-    """The size of the tokens' text before merging."""
-
-
 class Merger:
-    """Tokens here are numbered by age, from 1, whatever their IDs."""
+    """Pairs whose count is under `floor` are not kept track of."""
 
-    def __init__(self, symbols: Symbols, bounds: Bounds) -> None:
-        self._symbols, self._bounds = symbols, bounds
-        sizes, steps = (
-            np.zeros((2, bounds.most_tokens), np.int32),
-            np.zeros((3, bounds.most_tokens), np.int64),
-        )
-        self.tokens = Tokens(*sizes, *steps)
-        self.tokens.widths[: len(symbols.byte_lengths)] = 1
-        self.tokens.byte_lengths[: len(symbols.byte_lengths)] = symbols.byte_lengths
+    def __init__(self, symbols: Symbols, most_merges: int, floor: int) -> None:
+        self._first_count = len(symbols.ids)
+        self._most_tokens = most = len(symbols.ids) + most_merges + 1
+        self._rule = symbols.rule(most)
+        self.tokens = Tokens(np.ones(most, np.int32), *np.zeros((3, most), np.int64))
         self._state = np.zeros(merge.LOOP_FIELDS, np.int64)
-        self._state[merge.TOKENS] = len(symbols.byte_lengths)
-        self._state[merge.TEXT_BYTES] = bounds.text_bytes
-        offsets = np.resize(symbols.names.offsets, bounds.most_tokens + 1)
-        names = symbols.names._replace(offsets=offsets)
-        nothing = np.empty(0, np.int64)
-        state = np.zeros(PAIR_FIELDS, np.int64)
+        self._state[merge.TOKENS] = len(symbols.ids)
+        self._state[merge.TEXT_BYTES] = sum(map(len, symbols.texts))
+        nothing, state = np.empty(0, np.int64), np.zeros(PAIR_FIELDS, np.int64)
         state[BAR] = limits.HIGHEST_COUNT
-        self._pairs = Pairs(nothing, nothing, nothing, state, names, bounds.floor)
+        self._pairs = Pairs(nothing, nothing, nothing, state, symbols.names(most), floor)
+
+    @property
+    def merges(self) -> int:
+        return self.token_count - self._first_count
 
     @property
     def token_count(self) -> int:
         return int(self._state[merge.TOKENS])
 
-    def index(
-        self, pieces: Spelled, alphabet: Alphabet, threads: int
-    ) -> Generator[Progress, None, None]:
+    def index(self, pieces: Spelled, alphabet: Alphabet, threads: int) -> Steps[None]:
         spare = 1 if alphabet.marker == NO_TOKEN else 2
         heavy_end, size = layout.place_pieces(pieces.offsets, pieces.weights, spare, pieces.places)
         limits.require_memory(size * _BYTES_PER_CELL + heavy_end * 8)
@@ -99,7 +72,7 @@ class Merger:
             if index % 8 == 7:
                 yield Progress("indexing", steps[index], 3 * size)
         arena, most_places = yield from self._index_pairs(corpus, size, threads)
-        records = 2 * self._bounds.most_tokens
+        records = 2 * self._most_tokens
         self._loop = Loop(
             corpus,
             arena,
@@ -108,15 +81,13 @@ class Merger:
             np.empty(records + 1, np.uint32),
             np.empty(3 * most_places, np.uint32),
             self._state,
-            self._bounds.max_token_bytes,
+            self._rule,
             limits.TOKEN_TEXT_BYTES,
-            self._symbols.marker,
-            self._symbols.name_separator,
         )
 
     def merge(self, count: int) -> int:
         """Makes up to `count` merges, or a slice's worth. Returns why it stopped."""
-        most = min(self.token_count + count, self._bounds.most_tokens)
+        most = min(self.token_count + count, self._most_tokens)
         if most == self.token_count:
             return merge.AT_TEXT_LIMIT
         while (
@@ -131,19 +102,10 @@ class Merger:
                 self._pairs = _resized(self._pairs, more, floor=self._pairs.floor)
         return outcome
 
-    def next_key(self) -> int | None:
-        slot = best_pair(self._pairs)
-        return None if slot < 0 else int(self._pairs.slots[slot + KEY])
-
-    def skip_next(self) -> None:
-        discard_best(self._pairs)
-
     def any_pair_left(self) -> bool:
         return merge.any_pair_left(self._loop)
 
-    def _index_pairs(
-        self, corpus: Cells, size: int, threads: int
-    ) -> Generator[Progress, None, tuple[UInt32s, int]]:
+    def _index_pairs(self, corpus: Cells, size: int, threads: int) -> Steps[tuple[UInt32s, int]]:
         """Each thread tallies a range of cells, then lists it. Also returns the longest list."""
         edges = (
             np.linspace(0, size, min(threads, size // _LEAST_RANGE + 1) + 1).astype(int).tolist()
@@ -156,8 +118,9 @@ class Merger:
         for part in ranges:
             self._pairs = _resized(self._pairs, int(part.pairs.state[USED_PAIRS]), floor=0)
             add_pairs(self._pairs, part.pairs.slots, 0)
-        self._pairs = _resized(self._pairs, self._bounds.most_tokens // 2, floor=self._pairs.floor)
+        self._pairs = _resized(self._pairs, self._most_tokens // 2, floor=self._pairs.floor)
         most_places = int(self._pairs.slots[LENGTH::PAIR_WORDS].max())
+        # Each range writes what is not kept to a scrap place of its own, in its own cache line.
         scraps = range(0, (len(ranges) + 1) * 2 * layout.CELLS_PER_LINE, 2 * layout.CELLS_PER_LINE)
         self._state[merge.ARENA_END] = layout.queue_pairs(self._pairs, scraps[-1])
         # Each replacement lists two new places, and there is at most one for each cell. Room that

@@ -1,0 +1,42 @@
+"""How a model was trained."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+StopReason = Literal["size", "no-pairs", "min-count", "limit", "stopped"]
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """It names no file, so equal text gives an equal history. For steps, see `Model.steps`."""
+
+    min_count: int
+    ties: str
+    max_token_length: int | None
+    """0 if the user lifted the bound, and None if there was none to begin with."""
+    stop_reason: StopReason
+    text_bytes: int
+    pieces: int
+    distinct_pieces: int
+    start_tokens: int
+    """The corpus's length in tokens before the first step of `saved`."""
+    counts: NDArray[np.int64]
+    """Each step's count; 0 for the merges of a base whose counts are unknown."""
+    saved: NDArray[np.int64]
+    """The tokens that each of the last steps saved. A base's steps are not among them."""
+    words: tuple[tuple[str, int], ...] = ()
+    """The most frequent pieces, by count and then by name. Saved only on request."""
+
+    def bytes_per_token(self) -> NDArray[np.float64]:
+        """The corpus's compression after each step of `saved`."""
+        tokens = float(self.start_tokens) - np.cumsum(self.saved, dtype=np.float64)
+        return np.asarray(float(self.text_bytes) / tokens.clip(1))
+
+    def of_steps(self, is_kept: NDArray[np.bool_]) -> "History":
+        if is_kept.all():
+            return self
+        saved = self.saved[is_kept[len(is_kept) - len(self.saved) :]]
+        return replace(self, counts=self.counts[is_kept], saved=saved, stop_reason="size")

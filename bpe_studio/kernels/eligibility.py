@@ -1,0 +1,61 @@
+"""The one rule for whether two tokens may merge.
+
+A pair's answer never changes from no to yes, so the merge loop asks only when the pair's turn
+comes, and then forgets it for good.
+"""
+
+from typing import NamedTuple
+
+from bpe_studio.kernels.arrays import Int32s, Int64s
+from bpe_studio.kernels.runtime import inline
+
+
+class Rule(NamedTuple):
+    """The bounds, and what they need to know about each token.
+
+    A fingerprint reads a token's bytes as the digits of one number, modulo 2⁶⁴. So a merged
+    token's follows from its halves', and the loop need not spell it.
+    """
+
+    max_bytes: int
+    taken: Int64s
+    """The sorted fingerprints of a base's tokens, none of which may be learned a second time."""
+    byte_lengths: Int32s
+    """Without the end-of-word marker."""
+    fingerprints: Int64s
+    shifts: Int64s
+    """What a fingerprint is multiplied by to make room for this token's digits."""
+
+
+@inline
+def count_up_to(ascending: Int64s, value: int) -> int:
+    """How many of the values are at most this one."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] <= value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inline
+def _joined_fingerprint(rule: Rule, left: int, right: int) -> int:
+    return int(rule.fingerprints[left] * rule.shifts[right] + rule.fingerprints[right])
+
+
+@inline
+def may_merge(rule: Rule, left: int, right: int) -> bool:
+    if rule.byte_lengths[left] + rule.byte_lengths[right] > rule.max_bytes:
+        return False
+    fingerprint = _joined_fingerprint(rule, left, right)
+    place = count_up_to(rule.taken, fingerprint)
+    return bool(place == 0 or rule.taken[place - 1] != fingerprint)
+
+
+@inline
+def note_merge(rule: Rule, left: int, right: int, new: int) -> None:
+    rule.byte_lengths[new] = rule.byte_lengths[left] + rule.byte_lengths[right]
+    rule.fingerprints[new] = _joined_fingerprint(rule, left, right)
+    rule.shifts[new] = rule.shifts[left] * rule.shifts[right]

@@ -1,0 +1,110 @@
+"""The recipes. Each is made of parts, which the one scanner, merge loop and encoder consult."""
+
+from dataclasses import dataclass
+
+from bpe_studio.errors import check_choice
+from bpe_studio.recipes.alphabets import UNKNOWN, Bytes, Characters
+from bpe_studio.recipes.layouts import Layout, TokenKind
+from bpe_studio.recipes.naming import (
+    BYTE_MAP,
+    ByteMapNames,
+    DecimalNames,
+    HexOrTextNames,
+    Naming,
+    TextNames,
+)
+from bpe_studio.recipes.spacing import KeptSpaces, MarkedWords
+from bpe_studio.splitting.splits import CLASSROOM_WORDS, SPLITS, WORDS
+
+TIES = ("oldest", "first-name", "last-name")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    summary: str
+    spacing: KeptSpaces
+    alphabet: Bytes
+    naming: Naming
+    layout: Layout
+    converted_from: "Recipe | None" = None
+    """The recipe that is trained in its place, if this one's models encode by longest match."""
+    ties: str = "oldest"
+    min_count: int = 2
+    max_token_length: int | None = None
+
+
+BYTE_LEVEL = Recipe(
+    "byte-level",
+    "As in GPT-2, Llama 3 and Qwen. Starts from bytes, so no text is ever lost.",
+    KeptSpaces(SPLITS["qwen3.5"]),
+    Bytes(order=tuple(sorted(range(256), key=BYTE_MAP.__getitem__))),
+    ByteMapNames(),
+    Layout(("<|endoftext|>", "<|padding|>")),
+    max_token_length=256,
+)
+END_OF_WORD = Recipe(
+    "end-of-word",
+    "Each word's bytes, then an end-of-word marker. Whitespace is not kept.",
+    MarkedWords(WORDS),
+    Bytes(),
+    DecimalNames(marker="</w>"),
+    Layout((UNKNOWN, "<pad>", "<s>", "</s>", "</w>"), keeps_defaults=True),
+)
+CHARACTERS = Recipe(
+    "characters",
+    "The textbook form: each word's characters, then a marker.",
+    MarkedWords(WORDS),
+    Characters(),
+    TextNames(marker="</w>"),
+    Layout((UNKNOWN,), keeps_defaults=True, takes_ids=False),
+    ties="first-name",
+    min_count=1,
+)
+CLASSROOM = Recipe(
+    "classroom",
+    "For teaching: lower-case English words only, with _ as the marker.",
+    MarkedWords(CLASSROOM_WORDS),
+    Characters(),
+    TextNames(marker="_"),
+    Layout((UNKNOWN,), keeps_defaults=True, takes_ids=False, last=(TokenKind.LITERAL,)),
+    ties="first-name",
+)
+LONGEST_MATCH = Recipe(
+    "longest-match",
+    "A vocabulary without merges: at each byte, the longest token that fits.",
+    BYTE_LEVEL.spacing,
+    Bytes(),
+    HexOrTextNames(),
+    Layout(takes_specials=False),
+    converted_from=BYTE_LEVEL,
+    max_token_length=BYTE_LEVEL.max_token_length,
+)
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (BYTE_LEVEL, END_OF_WORD, CHARACTERS, CLASSROOM, LONGEST_MATCH)
+}
+
+
+def named_recipe(name: str) -> Recipe:
+    check_choice("recipe", name, RECIPES)
+    return RECIPES[name]
+
+
+# GOING: these stay only until their callers use the parts.
+from bpe_studio.recipes.spacing import MARKER as MARKER  # noqa
+
+BYTE_NAMES = BYTE_MAP
+for _name, _get in {
+    "has_merges": lambda r: r.converted_from is None,
+    "marker": lambda r: r.naming.marker or None,
+    "marker_is_special": lambda r: r.naming.marker in r.layout.default_specials,
+    "units": lambda r: "characters" if r.alphabet.by_character else "bytes",
+    "token_name": lambda r: r.naming.name,
+    "split": lambda r: r.spacing.split,
+    "default_specials": lambda r: r.layout.default_specials,
+}.items():
+    setattr(Recipe, _name, property(_get))
+DecimalNames.__eq__ = lambda a, b: b == "decimal" or Naming.__eq__(a, b) is True  # type: ignore
+ByteMapNames.__eq__ = lambda a, b: b == "byte-map" or Naming.__eq__(a, b) is True  # type: ignore

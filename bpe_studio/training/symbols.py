@@ -1,0 +1,110 @@
+"""The tokens that merging starts from, and the corpus's pieces spelled in them.
+
+The merge loop numbers tokens by age, from 1, whatever their IDs. The `oldest` tie rule then only
+has to compare two numbers.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bpe_studio import batch, limits
+from bpe_studio.batch import Batch
+from bpe_studio.counting.counts import PieceCounts
+from bpe_studio.encoding.encoder import Encoder
+from bpe_studio.encoding.rules import alphabet_of
+from bpe_studio.kernels.arrays import Int64s, read_only
+from bpe_studio.kernels.cells import Spelled
+from bpe_studio.kernels.eligibility import Rule
+from bpe_studio.kernels.pairs import OLDEST, Names
+from bpe_studio.kernels.utf8 import CODE_POINTS, NO_TOKEN, Alphabet, mark_characters
+from bpe_studio.parallel import in_order
+from bpe_studio.plan import Plan
+from bpe_studio.progress import Progress, Steps
+from bpe_studio.recipes import TIES
+from bpe_studio.recipes.layouts import TokenKind
+
+_FINGERPRINT_BASE = 0x4F1B_BCDC_BFA5_3E0B
+
+
+class Symbols:
+    def __init__(self, plan: Plan, counts: PieceCounts) -> None:
+        if plan.recipe.alphabet.by_character:
+            seen = np.zeros(CODE_POINTS, bool)
+            mark_characters(read_only(counts.data), seen)
+            plan = plan.with_characters([chr(n).encode() for n in np.flatnonzero(seen).tolist()])
+        self.plan, self._counts, start = plan, counts, plan.start
+        starting = np.flatnonzero(start.kinds == TokenKind.STARTING).tolist()
+        # A marker that is a special token has a low ID, and yet is younger than the bytes.
+        special_marker = start.special_tokens.get(start.recipe.naming.marker)
+        starting.sort(key=lambda id_: id_ == special_marker)
+        self.ids = np.array([NO_TOKEN, *starting, *start.learned_ids.tolist()], np.int32)
+        """By age."""
+        self.texts = [b"", *(start.tokens[id_] or b"" for id_ in self.ids[1:].tolist())]
+        # The extra last entry makes `NO_TOKEN`, which is -1, its own age.
+        self._ages = np.full(len(start.tokens) + 1, NO_TOKEN, np.int32)
+        self._ages[self.ids[1:]] = np.arange(1, len(self.ids))
+
+    def spelled_pieces(self) -> Steps[tuple[Spelled, Alphabet, Int64s]]:
+        """The pieces' units, how to turn those into ages, and each piece's length in tokens."""
+        counts = self._counts
+        if self.plan.is_extension:
+            units, offsets = yield from self._encoded_by_base()
+            alphabet, lengths = Alphabet(self._ages, False, NO_TOKEN, NO_TOKEN), np.diff(offsets)
+        else:
+            units, offsets, by_id = counts.data, counts.offsets, alphabet_of(self.plan.start)
+            ages, marker = self._ages[by_id.tokens], int(self._ages[by_id.marker])
+            alphabet, lengths = by_id._replace(tokens=ages, marker=marker), np.diff(offsets)
+            if by_id.by_character:
+                starts_character = (counts.data & 0xC0) != 0x80
+                lengths = np.add.reduceat(starts_character, offsets[:-1], dtype=np.int64)
+            lengths += marker != NO_TOKEN
+        places = np.empty(len(counts), np.int64)
+        return Spelled(read_only(units), offsets, counts.counts, places), alphabet, lengths
+
+    def rule(self, most_tokens: int) -> Rule:
+        plan, marker = self.plan, self.plan.recipe.spacing.marker
+        lengths = np.array([len(text.removesuffix(marker)) for text in self.texts], np.int32)
+        fingerprints, shifts = _fingerprints(self.texts)
+        taken = np.empty(0, np.int64)
+        if plan.is_extension:
+            added = [token.text.encode() for token in plan.piece_rules.tokens]
+            taken = np.sort(np.concatenate([fingerprints[1:], _fingerprints(added)[0]]))
+        with_room = (np.resize(column, most_tokens) for column in (lengths, fingerprints, shifts))
+        return Rule(plan.settings.max_token_length or limits.HIGHEST_COUNT, taken, *with_room)
+
+    def names(self, most_tokens: int) -> Names:
+        """Only the tie rules that go by name need any."""
+        start, ties = self.plan.start, TIES.index(self.plan.settings.ties)
+        naming = start.recipe.naming
+        names = [naming.name_in_merge(start.recipe.spacing.marker)]
+        if ties != OLDEST:
+            names += map(naming.name, self.texts[1:])
+        spelled = Batch.of([name.encode() for name in names])
+        offsets = np.resize(np.append(0, spelled.ends), most_tokens + 1)
+        marker = int(self._ages[NO_TOKEN if start.marker_id is None else start.marker_id])
+        return Names(spelled.data.copy(), offsets, ties, marker, ord(naming.separator or "\0"))
+
+    def _encoded_by_base(self) -> Steps[tuple[np.ndarray, Int64s]]:
+        counts, encoder = self._counts, Encoder(self.plan.start)
+        steps = range(0, len(counts.data), batch.BATCH_BYTES)
+        firsts = [*np.searchsorted(counts.offsets, steps).tolist(), len(counts)]
+        batches = map(counts.batch, firsts, firsts[1:])
+        ids, offsets = [], [np.zeros(1, np.int64)]
+        for some_ids, ends in in_order(encoder.encode_pieces, batches, self.plan.threads):
+            ids.append(some_ids)
+            if len(ends):
+                offsets.append(ends + offsets[-1][-1])
+            yield Progress("indexing", 0, 0)
+        return np.concatenate(ids, dtype=np.uint32), np.concatenate(offsets)
+
+
+def _fingerprints(texts: Sequence[bytes]) -> tuple[Int64s, Int64s]:
+    """Each text's fingerprint and shift, as `Rule` describes them. The arithmetic wraps around."""
+    data, starts, ends = Batch.of(texts)
+    lengths = ends - starts
+    powers = np.cumprod(np.append(1, np.full(lengths.max(initial=0), _FINGERPRINT_BASE)))
+    places_from_end = np.repeat(ends, lengths) - np.arange(len(data)) - 1
+    # A digit is never 0, or leading NUL bytes would not show.
+    totals = np.append(0, np.cumsum((data + np.int64(1)) * powers[places_from_end]))
+    return totals[ends] - totals[starts], powers[lengths]
