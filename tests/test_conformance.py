@@ -33,18 +33,14 @@ def check(tokenizer, case):
         assert len(tokenizer) == len(case["vocab"])
     for row in case["encode"]:
         if "hex" in row:
-            assert row.keys() == {"hex", "ids"}
             data = bytes.fromhex(row["hex"])
-            assert tokenizer.encode_bytes(data) == row["ids"]
-            assert tokenizer.decode_bytes(row["ids"]) == data
-            continue
-        ids = tokenizer.encode(row["text"])
-        got = {
-            "text": row["text"],
-            "ids": ids,
-            "tokens": tokenizer.tokenize(row["text"]),
-            "decoded": tokenizer.decode(ids),
-        }
+            ids = tokenizer.encode_bytes(data)
+            assert tokenizer.decode_bytes(ids) == data
+            got = {"hex": row["hex"], "tokens": [tokenizer.model.names[id_] for id_ in ids]}
+        else:
+            ids = tokenizer.encode(row["text"])
+            got = {"text": row["text"], "tokens": tokenizer.tokenize(row["text"])}
+        got |= {"ids": ids, "decoded": tokenizer.decode(ids)}
         assert {key: got[key] for key in row} == row
 
 

@@ -13,6 +13,7 @@ from bpe_studio.display import ends_word, token_body
 from bpe_studio.encoding.spans import Annotation
 from bpe_studio.errors import BpeError
 from bpe_studio.model import Model
+from bpe_studio.recipes.layouts import TokenKind
 from bpe_studio.tokenizer import Tokenizer
 
 
@@ -136,9 +137,9 @@ def overlap(models: Mapping[str, Tokenizer]) -> Overlap:
 
 def _ids_by_token(model: Model) -> dict[bytes, int]:
     """Keyed by a token's bytes, and then one that tells whether it ends a word."""
-    added = {token.id for token in model.added_tokens}
-    return {
-        token_body(model, id_) + (b"\1" if ends_word(model, id_) else b"\0"): id_
-        for id_, token in enumerate(model.tokens)
-        if (token is not None or id_ in added) and id_ not in model.shadowed
-    }
+    ids: dict[bytes, int] = {}
+    for id_ in np.flatnonzero(model.kinds != TokenKind.UNUSED).tolist():
+        key = token_body(model, id_) + (b"\1" if ends_word(model, id_) else b"\0")
+        if key not in ids or id_ not in model.shadowed:
+            ids[key] = id_
+    return ids

@@ -11,6 +11,7 @@ from bpe_studio.display import token_body
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.model import Model
 from bpe_studio.splitting.edits import normalize
+from bpe_studio.splitting.pipeline import Pipeline
 
 _TOKENS_PER_CALL = 10_000
 
@@ -40,6 +41,7 @@ def _in_no_piece(encoder: Encoder, ids: list[int]) -> Iterator[int]:
     bodies = [token_body(model, id_) for id_ in ids]
     # Most tokens are a piece by themselves, and need no closer look.
     pieces = set(pipeline.pieces(pipeline.prepare(Batch.of(bodies))).segments())
+    splits = [Pipeline(split) for split in (*model.conventions.presplits, model.split)]
     dropped = model.split and model.split.dropped
     cut_out = [
         token.text for token in model.added_tokens if not (token.special or token.single_word)
@@ -53,6 +55,6 @@ def _in_no_piece(encoder: Encoder, ids: list[int]) -> Iterator[int]:
             normalize(text, model.conventions.normalizers) != text
             or (dropped and regex.search(dropped, text))
             or any(added in text for added in cut_out)
-            or pipeline.last_cut(body) is not None
+            or any(split.last_cut(body) is not None for split in splits)
         ):
             yield id_

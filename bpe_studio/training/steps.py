@@ -1,6 +1,7 @@
 """A training run as a generator of progress. The window, the command line and the API drive it."""
 
 import time
+from collections.abc import Callable
 
 from bpe_studio import limits
 from bpe_studio.counting.counts import Counted, PieceCounts, nth_largest
@@ -19,8 +20,16 @@ from bpe_studio.training.symbols import Symbols
 _FLOOR_MARGIN = 1024
 
 
-def training_steps(project: Project, *, cache: CountCache | None = None) -> Steps[Tokenizer]:
+def training_steps(
+    project: Project,
+    *,
+    cache: CountCache | None = None,
+    on_plan: Callable[[Plan], object] | None = None,
+) -> Steps[Tokenizer]:
+    """`on_plan` is called before the long work, and may refuse it by raising."""
     listed, plan = yield from list_sources(project)
+    if on_plan:
+        on_plan(plan)
     return (yield from learning_steps(count_sources(listed, plan, cache), plan))
 
 

@@ -150,7 +150,7 @@ def test_running_out_of_memory_gives_advice(monkeypatch, tmp_path, measure):
 
     (tmp_path / "a.txt").write_bytes(b"some text")
     one = tokenizer()
-    monkeypatch.setattr(type(one.encoder), "encode_prepared", refuse)
+    monkeypatch.setattr(type(one.encoder), "encode_chunk", refuse)
     with pytest.raises(bpe.BpeError, match="not enough free memory: break"):
         measure(one, tmp_path / "a.txt")
 

@@ -87,7 +87,7 @@ def test_longest_match_equals_the_oracle(words, parts):
 @pytest.mark.parametrize("unit", ["=", " ", "\n ", "ACGT"])
 def test_long_repeats_round_trip(recipe, unit):
     text = unit * (1_200_000 // len(unit))
-    tokenizer = bpe.train_from_texts([text], recipe=recipe)
+    tokenizer = bpe.train_from_texts([text], recipe=recipe, max_token_length=0)
     ids = tokenizer.encode(text)
     assert len(ids) < 50
     assert tokenizer.decode(ids) == text
