@@ -63,7 +63,9 @@ def evaluation_steps(
 ) -> Generator[EvaluationReport, None, EvaluationReport]:
     """Reports after each chunk of text; `close` stops it."""
     extra_sizes = [
-        _sizes(one.model, _MEASURED_POINTS)[:-1] if curves and not _undoes(one.model) else []
+        _sizes(one.model, _MEASURED_POINTS)[:-1]
+        if curves and not _can_undo_merges(one.model)
+        else []
         for _, one in models
     ]
     passes = sum(1 + len(sizes) for sizes in extra_sizes)
@@ -120,7 +122,7 @@ def _sizes(model: Model, points: int) -> list[int]:
     return sorted({model.size, *map(round, spaced)})
 
 
-def _undoes(model: Model) -> bool:
+def _can_undo_merges(model: Model) -> bool:
     """Whether encoding with a truncated model equals undoing the last merges in the result."""
     merges = model.merges
     if model.conventions.ignore_merges or len(merges) != model.size - model.minimum_size:
@@ -135,11 +137,9 @@ def _lengths_when_undone(model: Model, counts: NDArray[np.int64]) -> dict[int, i
     """The corpus's length in tokens at each size that follows from the counts at the full size."""
     uses = counts.tolist()
     lengths = [sum(uses)]
-    if not _undoes(model):
+    if not _can_undo_merges(model):
         return {model.size: lengths[0]}
-    # Unlike `tolist`, a memoryview converts as it goes, so the window's thread gets its turns.
-    columns = np.ascontiguousarray(model.merges[::-1].T)
-    for left, right, result in zip(*(column.data for column in columns), strict=True):
+    for left, right, result in zip(*model.merges[::-1].T.tolist(), strict=True):
         uses[left] += uses[result]
         uses[right] += uses[result]
         lengths.append(lengths[-1] + uses[result])

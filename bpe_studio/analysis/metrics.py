@@ -123,7 +123,7 @@ class Tally:
     def _dropped_bytes(self) -> int:
         """Whitespace between words is not among them: the marker stands for it."""
         model = self.model
-        if model.split != CLASSROOM_WORDS:
+        if model.split != CLASSROOM_WORDS:  # No other split drops more than whitespace.
             return self._missing_bytes
         kept = sum(
             count * (1 if id_ == model.unknown_id else len(token_body(model, id_)))
@@ -138,9 +138,12 @@ def _words(text: bytes) -> int:
 
 
 def _opens_a_character(token: bytes) -> bool:
-    """Whether a character starts in this token and ends in another. Each cut one has one such."""
+    """Whether a character starts in this token and ends in another.
+
+    Every character that is cut starts in exactly one such token.
+    """
     for held, byte in enumerate(token[:-4:-1], 1):
-        if byte & 0xC0 != 0x80:
+        if (byte & 0xC0) != 0x80:
             return held < 1 + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0)
     return False
 

@@ -83,7 +83,9 @@ def usage_steps(
     done = text_bytes = 0
     skipped = sum((corpus.skipped for corpus in corpora), Skipped())
     for corpus in corpora:
-        # The last tokens of a document that goes on wait for their context, behind their own.
+        # An example needs the tokens on both sides. So where a document goes on in the next chunk,
+        # its last tokens are `held` back: from `first` on they are still to be counted, and those
+        # before are only their context.
         held, first, continues = np.empty(0, np.uint32), 0, False
         chunks = encode_corpus(tokenizer.encoder, corpus, specials=specials, threads=threads)
         with closing(chunks), memory_advice(MEMORY_ADVICE):
