@@ -1,7 +1,7 @@
 """Compiling the kernels ahead of use.
 
 Compiling holds the GIL for seconds, so the window has a child process fill Numba's cache, and
-then only loads the result.
+then only loads the result. This module is imported at launch, so it imports the engine late.
 """
 
 import os
@@ -82,9 +82,8 @@ def _run_encoding() -> None:
 
     # As a published tokenizer may be: with a byte missing, and whole pieces looked up.
     tokens = (*(bytes([byte]) for byte in range(1, 256)), b"low")
-    model = Model(
-        BYTE_LEVEL, BYTE_LEVEL.split, tokens, NO_MERGES, {}, Conventions(ignore_merges=True)
-    )
+    split, conventions = BYTE_LEVEL.spacing.split, Conventions(ignore_merges=True)
+    model = Model(BYTE_LEVEL, split, tokens, NO_MERGES, {}, conventions)
     tokenizer = Tokenizer(model)
     tokenizer.annotate(_TEXT)
     tokenizer.encoder.pipeline(False).last_cut(_TEXT.encode())

@@ -21,7 +21,7 @@ def export(
     """Write a model in another library's format."""
     tokenizer.export(output, format=format, overwrite=overwrite)
     tell(f"Exported to {output} as {format}.")
-    if format == "gct" and tokenizer.model.recipe.has_merges:
+    if format == "gct" and not tokenizer.model.is_longest_match:
         tell("This is a conversion to longest-match: its IDs and splits are not the original's.")
 
 

@@ -110,7 +110,7 @@ def write_names(
 ) -> int:
     model, count = tokenizer.model, 0
     # Byte-level names hold no spaces, so there a quotation mark cannot be taken for quoting.
-    has_spaces = model.recipe.naming != "byte-map"
+    has_spaces = model.recipe.naming.may_hold_spaces
 
     @cache
     def quoted(name: str) -> str:

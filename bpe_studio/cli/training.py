@@ -1,6 +1,7 @@
 """`train` and `count`."""
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import bpe_studio as bpe
 from bpe_studio.cli import options, projects
 from bpe_studio.cli.terminal import progress_bars, tell
 from bpe_studio.options import Option
+from bpe_studio.progress import run_to_end
 
 _STOP_REASONS = {
     "size": "the size asked for was reached",
@@ -25,11 +27,15 @@ def train(
 ) -> None:
     """Learn a tokenizer and save it as a folder."""
     from bpe_studio.formats import check_output_folder
+    from bpe_studio.training.steps import training_steps
 
-    check_output_folder(output, overwrite=overwrite)
+    check = partial(check_output_folder, output, overwrite=overwrite)
+    check()
+    # Whether the folder's other files suit the model is known only with the plan.
+    steps = training_steps(project, on_plan=lambda plan: check(model=plan.start))
     started = time.perf_counter()
     with progress_bars() as show:
-        tokenizer = bpe.train(project, progress=show)
+        tokenizer = run_to_end(steps, show)
     seconds = time.perf_counter() - started
     note = tokenizer.save(output, overwrite=overwrite, words=words)
     tell(f"Training ended after {seconds:.1f} s: {_STOP_REASONS[str(tokenizer.stop_reason)]}.")

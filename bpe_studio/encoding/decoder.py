@@ -34,18 +34,17 @@ class Decoder:
         starts = np.cumsum(lengths.clip(0), dtype=np.int32) - lengths.clip(0)
         data = np.frombuffer(b"".join([*filter(None, texts), bytes(PADDING)]), np.uint8)
         self._spellings = Spellings(data, np.column_stack([starts, lengths]).ravel())
-        self._strips = model.recipe.marker is not None
+        self._marker = model.recipe.spacing.marker
 
     def decode_bytes(self, ids: Ids) -> bytes:
-        data = b"".join(self._chunks(ids))
-        return data.rstrip(b" ") if self._strips else data
+        return b"".join(self._chunks(ids)).rstrip(self._marker)
 
     def decode_parts(self, parts: Iterable[Ids]) -> Iterator[bytes]:
         """`decode_bytes` for IDs that come a part at a time."""
-        held = b""  # Spaces that will be stripped if nothing follows them.
+        held = b""  # Markers that are stripped if nothing follows them.
         for chunk in chain.from_iterable(map(self._chunks, parts)):
             data = held + chunk
-            kept = data.rstrip(b" ") if self._strips else data
+            kept = data.rstrip(self._marker)
             held = data[len(kept) :]
             yield kept
 
@@ -56,7 +55,7 @@ class Decoder:
             text = str(chunks[0], "utf-8", "replace")
         else:
             text = "".join(codecs.iterdecode(chunks, "utf-8", "replace"))
-        return text.rstrip(" ") if self._strips else text
+        return text.rstrip(self._marker.decode())
 
     def _chunks(self, ids: Ids) -> Iterable[Any]:
         ids = _as_array(ids)

@@ -85,7 +85,7 @@ def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
     chunk = job.chunk
     ids, token_ends, is_valid = encoder.encode_chunk(chunk, pipeline)
     # `longest-match` is defined on bytes, so any file will do for it.
-    if not is_valid and job.part and encoder.model.recipe.has_merges:
+    if not is_valid and job.part and not encoder.model.is_longest_match:
         job.part.explain_bad_text()
     alphabet = encoder.rules.alphabet
     dropped = count_dropped(chunk.text.for_kernels(), alphabet) if alphabet.lacks_bytes else 0

@@ -138,3 +138,13 @@ def test_every_declared_option_is_on_the_command_line(run):
         flag = f"--{name.replace('_', '-')}"
         is_for_counting = option.affects_counts or name in declared(bpe.Source)
         assert flag in shown["train"] and (flag in shown["count"]) == is_for_counting
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("model.json", "{}"), ("config.json", '{"model_type": "qwen2"}')]
+)
+def test_another_programs_file_is_refused_before_counting(run, name, content):
+    Path("out").mkdir()
+    Path("out", name).write_text(content)
+    Path("bad.txt").write_bytes(b"caf\xe9 is never read")
+    assert name in run("train", "bad.txt", "-o", "out", "--split", "gpt2").error
