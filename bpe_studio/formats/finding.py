@@ -66,7 +66,8 @@ def locate(folder: Folder, name: str | None, *, has_split: bool = False) -> Stor
     """The model that a folder, or its file `name`, stands for."""
     whole = held_in(folder)
     if name is None:
-        return whole or _only_one_in(folder)
+        found = [whole] if whole else all_in(folder)
+        return found[0] if len(found) == 1 else None
     alone = _recognised(folder, name) if folder.has(name) else None
     if whole is None or name not in whole.files:
         return alone
@@ -101,6 +102,7 @@ def _recognised(folder: Folder, name: str) -> Stored | None:
     return next((Stored(format, folder, name) for format in fitting), None)
 
 
-def _only_one_in(folder: Folder) -> Stored | None:
-    found = [stored for name in folder.few_names() if (stored := _recognised(folder, name))]
-    return found[0] if len({frozenset(stored.files) for stored in found}) == 1 else None
+def all_in(folder: Folder) -> list[Stored]:
+    """Each model in a folder, whatever its files are called."""
+    found = filter(None, (_recognised(folder, name) for name in folder.few_names()))
+    return list({frozenset(stored.files): stored for stored in found}.values())

@@ -7,7 +7,7 @@ from functools import partial
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import foreign, hub
 from bpe_studio.formats.documents import blaming, convert, read_head, refuse_pointer
-from bpe_studio.formats.finding import TIERS, Stored, claimed, locate, tier_folders
+from bpe_studio.formats.finding import TIERS, Stored, all_in, claimed, locate, tier_folders
 from bpe_studio.formats.registry import FORMATS, Given
 from bpe_studio.formats.storage import Folder, read_steadily
 from bpe_studio.model import Model
@@ -67,6 +67,8 @@ def _unrecognised(folder: Folder, name: str | None) -> Stored:
     path = folder.path / (name or "")
     if name and not folder.has(name):
         raise BpeError(f"{path}: no such file or folder")
+    if not name and (several := [stored.name for stored in all_in(folder)]):
+        raise BpeError(f"{path}: it holds several models; open one of {', '.join(several)}")
     names = [name] if name else folder.few_names()
     for each in names:
         if kind := foreign.kind_of(folder.path / each):
@@ -81,5 +83,5 @@ def _unrecognised(folder: Folder, name: str | None) -> Stored:
     if tier_folders(path):
         raise BpeError(f"{path}: it holds tiers; open one's folder, or use load_tiers")
     usual = ", ".join(dict.fromkeys(format.file_names[0] for format in FORMATS.values()))
-    problem = "not a tokenizer in a known format" if name else "no model here, or several"
+    problem = "not a tokenizer in a known format" if name else "no model here"
     raise BpeError(f"{path}: {problem}; open a file such as {usual}")

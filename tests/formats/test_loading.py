@@ -206,3 +206,10 @@ def test_an_empty_token_and_a_name_listed_twice_are_read_as_the_owner_does(tmp_p
     path = tokenizer_json(tmp_path / "t.json", ["", "hi"], ["h i"], added_tokens=[added("<a>", 0)])
     path.write_text(path.read_text().replace('"vocab": {', '"vocab": {"hi": 900, '))
     assert [bpe.load(path).encode("hi<a>")] == in_tokenizers(path, ["hi<a>"])[0] == [[257, 258]]
+
+
+def test_a_folder_of_several_models_is_refused_with_their_names(tmp_path):
+    for name in ("a.tiktoken", "b.tiktoken"):
+        ranks_file(tmp_path / name, [])
+    with pytest.raises(bpe.BpeError, match=r"one of a\.tiktoken, b\.tiktoken"):
+        bpe.load(tmp_path, split="gpt2")
