@@ -197,9 +197,12 @@ class Tokenizer:
         """
         return save_model(self._model, folder, overwrite=overwrite, words=words)
 
-    def export(self, folder: PathLike, *, format: str, overwrite: bool = False) -> None:
-        """Writes a folder for "huggingface", "gpt2", "tiktoken" or "gct"."""
-        export_model(self._model, folder, format=format, overwrite=overwrite, source=self._source)
+    def export(
+        self, folder: PathLike, *, format: str, overwrite: bool = False, renumbered: bool = False
+    ) -> None:
+        """Writes a folder for another library. `renumbered` first closes any gaps in the IDs."""
+        model = self._model.without_gaps() if renumbered else self._model
+        export_model(model, folder, format=format, overwrite=overwrite, source=self._source)
 
     @cached_property
     def _vocab(self) -> dict[str, int]:

@@ -17,10 +17,12 @@ from bpe_studio.formats.vocabulary import (
     names_by_id,
     parse_ids,
 )
-from bpe_studio.model import BYTE_TOKEN_NAME, NO_MERGES, Model
+from bpe_studio.model import NO_MERGES, Model
 from bpe_studio.recipes import LONGEST_MATCH
+from bpe_studio.recipes.naming import BYTE_TOKEN_NAME
 
 _TYPE = "GCT"
+_NAMING = LONGEST_MATCH.naming
 _HEAD = re.compile(r'\s*\{.*("type"\s*:\s*"GCT"|"vocab"\s*:\s*\{\s*"[^\n]*?"\s*:\s*\d)', re.DOTALL)
 
 
@@ -39,7 +41,7 @@ class Gct(Format):
             return model_of(decode(read_json(path), dict[str, msgspec.Raw]))
 
     def keeps_ids(self, model: Model) -> bool:
-        return not model.recipe.has_merges
+        return model.is_longest_match
 
     def write(self, model: Model) -> dict[str, bytes]:
         model = model.as_longest_match()
@@ -57,18 +59,13 @@ def model_of(document: Mapping[str, msgspec.Raw]) -> Model:
     if absent := _absent_byte_names(ids):
         raise BpeError(f"these byte tokens are missing: {' '.join(absent)}")
     names = names_by_id(ids)
-    tokens = tuple([None if name is None else _token(name) for name in names])
+    tokens, _ = _NAMING.tokens(names, ())
     check_text_size(tokens)
     produced = {tokens[token_id]: token_id for token_id in ids.values()}
     shadowed = frozenset(id_ for id_ in ids.values() if produced[tokens[id_]] != id_)
     return Model(LONGEST_MATCH, None, tokens, NO_MERGES, {}, stored_names=names, shadowed=shadowed)
 
 
-def _token(name: str) -> bytes:
-    byte = BYTE_TOKEN_NAME.fullmatch(name)
-    return bytes.fromhex(byte[1]) if byte else name.encode()
-
-
 def _absent_byte_names(ids: Mapping[str, int]) -> list[str]:
-    named = tuple(_token(name) for name in ids if BYTE_TOKEN_NAME.fullmatch(name))
-    return [LONGEST_MATCH.token_name(bytes([byte])) for byte in missing_bytes(named)]
+    named = tuple(_NAMING.token(name) for name in ids if BYTE_TOKEN_NAME.fullmatch(name))
+    return [_NAMING.name(bytes([byte])) for byte in missing_bytes(named)]

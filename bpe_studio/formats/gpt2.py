@@ -23,6 +23,7 @@ from bpe_studio.formats.huggingface.companions import (
 )
 from bpe_studio.formats.huggingface.destination import check_beside
 from bpe_studio.formats.huggingface.published import (
+    as_byte_level,
     check_holes,
     check_is_plain_byte_level,
     filled,
@@ -78,7 +79,7 @@ class Gpt2(Format):
 
     def check(self, model: Model) -> None:
         check_is_plain_byte_level(model)
-        check_names_are_mapped(model)
+        check_names_are_mapped(as_byte_level(model))
         check_holes(model)
         if model.split != SPLITS["gpt2"]:
             name = model.split.name if model.split else "none"
@@ -91,6 +92,7 @@ class Gpt2(Format):
 
     def write(self, model: Model) -> dict[str, bytes]:
         self.check(model)
+        model = as_byte_level(model)
         pairs = named_pairs(first_of_each_pair(model.merges), model.names)
         lines = [f"{_HEADER}: 0.2\n", *(f"{pair.left} {pair.right}\n" for pair in pairs)]
         # Left unsaid, these three would make transformers add a token of its own.

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import Json, decode, quoted, string_count
-from bpe_studio.formats.vocabulary import Names, Tokens, check_size
+from bpe_studio.formats.vocabulary import Names, check_size
 from bpe_studio.model import LEFT, RESULT, RIGHT
 from bpe_studio.recipes import Recipe
+from bpe_studio.recipes.naming import Tokens
 
 
 class Pairs(NamedTuple):
@@ -111,7 +112,7 @@ def _first_bad_merge(pairs: Pairs, vocabulary: Vocabulary) -> BpeError:
                 return f"{quoted(part)} cannot be merged"
             result += token
         if result not in known:
-            return f"its result {quoted(recipe.token_name(result))} is not in {source}"
+            return f"its result {quoted(recipe.naming.name(result))} is not in {source}"
         return None
 
     return next(

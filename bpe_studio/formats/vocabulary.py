@@ -13,12 +13,12 @@ from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import Json, check_unique_keys, decode, quoted, string_count
 from bpe_studio.model import Model
-from bpe_studio.recipes import BYTE_NAMES
+from bpe_studio.recipes import BYTE_LEVEL, Recipe
+from bpe_studio.recipes.naming import BYTE_MAP, Tokens, unmapped
 
 Names = tuple[str | None, ...]
-Tokens = tuple[bytes | None, ...]
 
-BYTE_MAP = codecs.charmap_build(BYTE_NAMES)
+_BYTE_OF_CHARACTER = codecs.charmap_build(BYTE_MAP)
 TEXT_BYTES = frozenset(range(0xF5)) - {0xC0, 0xC1}
 """The bytes that occur in valid UTF-8."""
 
@@ -77,29 +77,22 @@ def with_added(ids: dict[str, int], added: Iterable[tuple[str, int]]) -> dict[st
     return ids
 
 
-def unmapped(name: str) -> bytes | None:
-    """The bytes that a name in GPT-2's byte map stands for, if it is such a name."""
-    try:
-        return codecs.charmap_encode(name, "strict", BYTE_MAP)[0]
-    except UnicodeEncodeError:
-        return None
-
-
 def byte_level_tokens(names: Names, literal_ids: Collection[int]) -> tuple[Tokens, list[int]]:
     """Each ID's bytes, and the IDs of the strays: names that are not just mapped bytes.
 
     A stray has gained a space, or else is its own text, as Hugging Face decodes it.
+    This does in bulk what the naming does name by name, as published vocabularies are large.
     """
     ordinary = [name or "" for name in names]
     for token_id in literal_ids:
         ordinary[token_id] = ""
     strays: list[int] = []
     try:
-        encoded = map(codecs.charmap_encode, ordinary, repeat("strict"), repeat(BYTE_MAP))
+        encoded = map(codecs.charmap_encode, ordinary, repeat("strict"), repeat(_BYTE_OF_CHARACTER))
         tokens = list(map(itemgetter(0), encoded))
     except UnicodeEncodeError:
         strays = [token_id for token_id, name in enumerate(ordinary) if unmapped(name) is None]
-        tokens = [unmapped(name.rstrip(" ")) or name.encode() for name in ordinary]
+        tokens = list(map(BYTE_LEVEL.naming.token, ordinary))
     check_text_size(tokens)
     return tuple([token or None for token in tokens]), strays
 
@@ -122,6 +115,11 @@ def check_text_size(tokens: Iterable[bytes | None]) -> None:
 def missing_bytes(tokens: Tokens) -> list[int]:
     present = {token[0] for token in tokens if token and len(token) == 1}
     return [byte for byte in range(256) if byte not in present]
+
+
+def missing_starting_tokens(recipe: Recipe, tokens: Tokens) -> list[bytes]:
+    needed = recipe.alphabet.needed_by(filter(None, (recipe.spacing.marker, *tokens)))
+    return sorted(needed.difference(tokens))
 
 
 def longer_ids(tokens: Tokens) -> NDArray[np.int32]:

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.recipes import BYTE_NAMES
+from bpe_studio.recipes.naming import BYTE_MAP
 
 BPE_RECIPES = ["byte-level", "end-of-word", "characters", "classroom"]
 RECIPES = [*BPE_RECIPES, "longest-match"]
@@ -88,7 +88,7 @@ def added(content, token_id, **flags):
 
 def tokenizer_json(path, tokens=(), merges=(), *, model=None, **parts):
     """A `tokenizer.json` with the 256 bytes, then `tokens`."""
-    vocab = {name: token_id for token_id, name in enumerate([*BYTE_NAMES, *tokens])}
+    vocab = {name: token_id for token_id, name in enumerate([*BYTE_MAP, *tokens])}
     bpe_model = {"type": "BPE", "vocab": vocab, "merges": list(merges)} | (model or {})
     document = {"version": "1.0", "added_tokens": [], "pre_tokenizer": byte_level()}
     return write_json(path, document | {"decoder": byte_level(), "model": bpe_model} | parts)

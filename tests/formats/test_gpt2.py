@@ -2,7 +2,7 @@ import pytest
 from tokenizers import ByteLevelBPETokenizer
 
 import bpe_studio as bpe
-from bpe_studio.recipes import BYTE_NAMES
+from bpe_studio.recipes.naming import BYTE_MAP
 from tests.formats.support import (
     assert_same_model,
     auto_tokenizer,
@@ -14,7 +14,7 @@ from tests.formats.support import (
 
 
 def write_pair(folder, tokens, merges, prefix=""):
-    vocab = {name: token_id for token_id, name in enumerate([*BYTE_NAMES, *tokens])}
+    vocab = {name: token_id for token_id, name in enumerate([*BYTE_MAP, *tokens])}
     write_json(folder / f"{prefix}vocab.json", vocab)
     (folder / f"{prefix}merges.txt").write_bytes(merges)
 

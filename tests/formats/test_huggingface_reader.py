@@ -1,7 +1,7 @@
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.recipes import BYTE_NAMES
+from bpe_studio.recipes.naming import BYTE_MAP
 from bpe_studio.splitting.splits import SPLITS
 from tests.formats.support import (
     CORPUS,
@@ -215,4 +215,4 @@ def test_settings_beside_the_file_survive_saving_truncating_and_extending(tmp_pa
             *tokenizer.encode(f"hi {CORPUS}"),
             258,
         ]
-    assert set(BYTE_NAMES) < set(smaller.vocab)
+    assert set(BYTE_MAP) < set(smaller.vocab)

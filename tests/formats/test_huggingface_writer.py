@@ -26,7 +26,7 @@ def assert_peer_agrees(peer, tokenizer, folder, extra=()):
     texts = mixed_texts(150, [*tokenizer.special_tokens, *extra])
     ids, decoded = peer(folder / "tokenizer.json", texts)
     assert ids == our_ids(tokenizer, texts)
-    if tokenizer.model.recipe.marker:
+    if tokenizer.model.recipe.spacing.marker:
         decoded = [text.rstrip(" ") for text in decoded]
     assert decoded == [tokenizer.decode(row, specials=True) for row in ids]
 

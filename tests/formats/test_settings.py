@@ -132,3 +132,5 @@ def test_too_many_holes_to_fill_are_refused(tmp_path):
     tokenizer = bpe.train_from_texts([CORPUS], special_tokens={"<a>": 2_000_000}, merges=1)
     with pytest.raises(bpe.BpeError, match="unless it is renumbered"):
         tokenizer.export(tmp_path, format="huggingface")
+    tokenizer.export(tmp_path, format="huggingface", renumbered=True)
+    assert list(bpe.load(tmp_path).vocab.values()) == list(range(len(tokenizer)))

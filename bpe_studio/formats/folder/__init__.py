@@ -58,10 +58,10 @@ class ModelFolder(Format):
         with blaming(folder.path / MODEL):
             recipe = named_recipe(settings.recipe)
             split, conventions = settings.model_split(), settings.conventions()
-        if recipe.has_merges:
-            model = replace(read_core(folder, recipe, settings, conventions), split=split)
+        if recipe.converted_from:
+            model = replace(_GCT.read(folder, TOKENIZER, given), recipe=recipe)
         else:
-            model = _GCT.read(folder, TOKENIZER, given)
+            model = replace(read_core(folder, recipe, settings, conventions), split=split)
         if TRAINING in settings.files and (training := folder.find(TRAINING)):
             with blaming(training):
                 model = replace(model, history=parse_history(read_json(training), model))

@@ -1,7 +1,7 @@
 """`model.json` and `training.json`: what a model folder holds beyond tokens and merges."""
 
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Annotated, Any
 
 import msgspec
@@ -11,8 +11,9 @@ from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import check_unique_keys, convert, decode, dump, parse, quoted
 from bpe_studio.formats.names import SAVED
-from bpe_studio.formats.vocabulary import missing_bytes
-from bpe_studio.model import History, Model, StopReason
+from bpe_studio.formats.vocabulary import missing_starting_tokens
+from bpe_studio.history import History, StopReason
+from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL, TIES, named_recipe
 from bpe_studio.splitting.conventions import AddedToken, Conventions, Normalizer
 from bpe_studio.splitting.splits import (
@@ -62,7 +63,7 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             split=_entry(model.split) if model.split else None,
             files=tuple(sorted(files)),
             tokenizer_crc32=tokenizer_crc32,
-            missing_bytes=tuple(missing_bytes(model.tokens)) if model.recipe == BYTE_LEVEL else (),
+            missing_bytes=tuple(b"".join(missing_starting_tokens(model.recipe, model.tokens))),
             normalizers=conventions.normalizers,
             presplits=tuple(map(_entry, conventions.presplits)),
             add_prefix_space=conventions.add_prefix_space,
@@ -89,12 +90,12 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return convert(content, cls)
 
     def model_split(self) -> Split | None:
-        recipe = named_recipe(self.recipe)
-        if recipe == BYTE_LEVEL:
+        spacing = named_recipe(self.recipe).spacing
+        if spacing.is_lossless:
             return None if self.split is None else _split(self.split)
-        if self.split not in (None, recipe.split.name):
-            raise BpeError(f"the {recipe.name} recipe cannot have the split {quoted(self.split)}")
-        return recipe.split if recipe.has_merges else None
+        if self.split not in (None, spacing.split.name):
+            raise BpeError(f"the {self.recipe} recipe cannot have the split {quoted(self.split)}")
+        return spacing.split
 
     def conventions(self) -> Conventions:
         conventions = Conventions(
@@ -105,9 +106,9 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             ignore_merges=self.ignore_merges,
             extras=self.extras,
         )
-        beyond_any_recipe = replace(conventions, added_tokens=(), extras={}) != Conventions()
-        published = beyond_any_recipe or self.missing_bytes or self.also_ordinary
-        if published and self.recipe != BYTE_LEVEL.name:
+        steps = (self.presplits, self.add_prefix_space, self.ignore_merges)
+        is_published = any((*steps, self.missing_bytes, self.also_ordinary))
+        if is_published and not named_recipe(self.recipe).spacing.is_lossless:
             raise BpeError(f"it has settings that only {BYTE_LEVEL.name} takes")
         return conventions
 
@@ -148,7 +149,7 @@ def dump_history(history: History, *, words: bool) -> bytes:
 
 def parse_history(document: bytes, model: Model) -> History:
     training = decode(document, _Training)
-    steps = len(model.merges if model.recipe.has_merges else model.learned_ids)
+    steps = len(model.steps)
     if len(training.counts) != steps or len(training.saved) > steps:
         raise BpeError(
             f"it has {len(training.counts)} 'counts' and {len(training.saved)} 'saved', "

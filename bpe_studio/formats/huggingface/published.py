@@ -16,11 +16,11 @@ from bpe_studio.formats.vocabulary import (
     byte_level_tokens,
     ids_by_bytes,
     names_by_id,
-    unmapped,
     with_added,
 )
 from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.recipes.naming import unmapped
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.splits import Split
 
@@ -70,11 +70,17 @@ def published_model(
     )
 
 
+def as_byte_level(model: Model) -> Model:
+    """The model with GPT-2's names for its tokens, if its recipe differs in nothing else."""
+    recipe = model.recipe
+    if recipe.spacing.marker or recipe.alphabet.by_character or model.is_longest_match:
+        raise BpeError(f"it has no place for the recipe {recipe.name}")
+    return model if recipe == BYTE_LEVEL else replace(model, recipe=BYTE_LEVEL, stored_names=None)
+
+
 def check_is_plain_byte_level(model: Model) -> None:
-    """Refuse a model that takes more than bytes, one split, merges and special tokens."""
-    if model.recipe != BYTE_LEVEL:
-        raise BpeError(f"it holds only {BYTE_LEVEL.name} models, and this is {model.recipe.name}")
-    conventions = model.conventions
+    """Refuses a model that takes more than bytes, one split, merges and special tokens."""
+    conventions = as_byte_level(model).conventions
     features = {
         "normalizer": conventions.normalizers,
         "second pre-tokenizer": conventions.presplits,
@@ -120,7 +126,7 @@ def restoring_decoder(text: str) -> dict[str, Any] | None:
     if unmapped(text) in (None, text.encode()):
         return None
     pattern = {"Regex": rf"\A{escaped(text)}\z"}
-    return {"type": "Replace", "pattern": pattern, "content": BYTE_LEVEL.token_name(text.encode())}
+    return {"type": "Replace", "pattern": pattern, "content": BYTE_LEVEL.naming.name(text.encode())}
 
 
 def numbered(texts: Iterable[str], ids: Mapping[str, int]) -> dict[str, int]:

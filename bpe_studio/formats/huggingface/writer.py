@@ -7,6 +7,7 @@ from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import dump, quoted
 from bpe_studio.formats.huggingface.companions import AddedEntry, tokenizer_config
 from bpe_studio.formats.huggingface.published import (
+    as_byte_level,
     check_holes,
     filled,
     numbered,
@@ -18,10 +19,10 @@ from bpe_studio.formats.patterns import Engine, exported_pattern
 from bpe_studio.formats.vocabulary import (
     check_names_are_mapped,
     named_ids,
-    unmapped,
 )
 from bpe_studio.model import Model
-from bpe_studio.recipes import BYTE_LEVEL, MARKER, UNKNOWN
+from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.recipes.naming import unmapped
 from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split
 
 Step = dict[str, Any]
@@ -62,7 +63,7 @@ def document(model: Model) -> dict[str, Any]:
         "model": {
             "type": "BPE",
             "dropout": None,
-            "unk_token": None if model.unknown_id is None else UNKNOWN,
+            "unk_token": model.recipe.alphabet.unknown,
             "continuing_subword_prefix": None,
             "end_of_word_suffix": None,
             "fuse_unk": False,
@@ -75,10 +76,8 @@ def document(model: Model) -> dict[str, Any]:
 
 
 def _pipeline(model: Model) -> _Pipeline:
-    if not model.recipe.has_merges:
-        raise BpeError("it needs merges, and this model has none")
     check_holes(model)
-    return _byte_level(model) if model.recipe == BYTE_LEVEL else _marked(model)
+    return _marked(model) if model.recipe.spacing.marker else _byte_level(as_byte_level(model))
 
 
 def _byte_level(model: Model) -> _Pipeline:
@@ -128,22 +127,22 @@ def _listed_names(model: Model) -> Sequence[str | None]:
 
 def _marked(model: Model) -> _Pipeline:
     """The marker becomes a space: each word is followed by exactly one, and ends with it."""
-    as_bytes = model.recipe.units == "bytes"
-    lowercase = model.recipe.split.lowercase
-    separators = "[^A-Za-z0-9']+" if lowercase else f"{model.recipe.split.dropped}+"
+    as_bytes, split = not model.recipe.alphabet.by_character, model.recipe.spacing.split
+    separators = "[^A-Za-z0-9']+" if split.lowercase else f"{split.dropped}+"
     normalizers = [
+        *({"type": form} for form in model.conventions.normalizers),
         _replace({"Regex": separators}, " "),
         # Only now, or the kelvin sign would become a k.
-        *([{"type": "Lowercase"}] if lowercase else []),
+        *([{"type": "Lowercase"}] if split.lowercase else []),
         _replace({"Regex": r"\A "}, ""),
         _replace({"Regex": r"(?<=[^ ])\z"}, " "),
     ]
     pre_tokenizers = [_isolated("[^ ]+ ")]
-    spell = BYTE_LEVEL.token_name if as_bytes else bytes.decode
+    spell = BYTE_LEVEL.naming.name if as_bytes else bytes.decode
     names = [None if token is None else spell(token) for token in model.tokens]
     if as_bytes:
         # The real space byte is never produced. A name outside the byte map decodes as itself.
-        names[model.names.index(str(MARKER[0]))] = " "
+        names = [" " if id_ in model.shadowed else name for id_, name in enumerate(names)]
         pre_tokenizers.append(_byte_map())
         decoders = _byte_decoders(model)
     else:

@@ -39,7 +39,6 @@ from bpe_studio.formats.tiktoken.known import known_ranks
 from bpe_studio.formats.tiktoken.ranks import merges_from_ranks
 from bpe_studio.formats.vocabulary import (
     TEXT_BYTES,
-    Tokens,
     check_size,
     check_text_size,
     in_id_order,
@@ -49,6 +48,7 @@ from bpe_studio.formats.vocabulary import (
 )
 from bpe_studio.model import RESULT, Model
 from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.recipes.naming import Tokens
 from bpe_studio.splitting.conventions import Conventions
 from bpe_studio.splitting.splits import Split
 

@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.encoding.workspace import new_chain
-from bpe_studio.formats.vocabulary import Tokens, longer_ids
+from bpe_studio.formats.vocabulary import longer_ids
 from bpe_studio.kernels.halves import find_halves
 from bpe_studio.kernels.ranks import index_merges, new_ranks
 from bpe_studio.limits import HIGHEST_ID
+from bpe_studio.recipes.naming import Tokens
 
 # Two IDs that no token has.
 _NO_PART, _MISSING_BYTE = HIGHEST_ID + 1, HIGHEST_ID + 2
