@@ -1,5 +1,6 @@
 """Starting the application."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -34,5 +35,7 @@ def main(paths: Sequence[str] = ()) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot end Qt's loop.
     application, _window = open_window(paths, user_data_path("bpe-studio"))
     status = application.exec()
-    jobs.end_all()
+    jobs.end_all(patience=0.5)
+    if jobs.any_running():
+        os._exit(status)  # Python would wait for a thread that is stuck in a read.
     return status

@@ -1,10 +1,18 @@
 """Questions to the user, and the files that they choose."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+
+from bpe_studio.gui import helper
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.state import State
+from bpe_studio.gui.widgets import button, column, label, row
+from bpe_studio.gui.wording import wrappable
+from bpe_studio.outputs import check_output_file
 
 _LAST_FOLDER = "last_folder"
 
@@ -28,13 +36,32 @@ def choose_folder(parent: QWidget, title: str) -> Path | None:
     return _chosen(QFileDialog.getExistingDirectory(parent, title, str(last_folder())))
 
 
+class FileExport(Job):
+    """Asks where to write a file, holds that to the one check of an output, and writes it."""
+
+    def __init__(self, parent: QWidget, state: State) -> None:
+        super().__init__(parent, failed=partial(tell, parent), needs_engine=False)
+        self._widget, self._state = parent, state
+
+    def ask(self, title: str, name: str, write: Callable[[Path], object]) -> None:
+        if path := choose_save_path(self._widget, title, name):
+            self.run_next(partial(_write, write, path, self._state.inputs), self._announce)
+
+    def _announce(self, path: Path) -> None:
+        self._state.announced.emit(f"Exported {path.name}.")
+
+
+def _write(write: Callable[[Path], object], path: Path, inputs: list[Path]) -> Path:
+    helper.call(check_output_file, path, inputs=inputs)
+    write(path)
+    return path
+
+
 def choose_save_path(parent: QWidget, title: str, name: str) -> Path | None:
     """Ask where to write a file like `name`. The dialog asks before replacing one."""
-    suffix = Path(name).suffix
+    suffix, start = Path(name).suffix, str(last_folder() / name)
     filters = f"{suffix[1:].upper()} (*{suffix})"
-    return _chosen(
-        QFileDialog.getSaveFileName(parent, title, str(last_folder() / name), filters)[0]
-    )
+    return _chosen(QFileDialog.getSaveFileName(parent, title, start, filters)[0])
 
 
 def _chosen(name: str) -> Path | None:
@@ -48,9 +75,7 @@ def ask(
     parent: QWidget, question: str, detail: str, answers: Sequence[str], *, default: bool = True
 ) -> str | None:
     """The answer clicked, or None for Cancel. Enter gives the first answer, if `default`."""
-    box = _box(parent, QMessageBox.Icon.NoIcon, question)
-    box.setInformativeText(detail)
-    box.setContentsMargins(0, 10, 10, 8)
+    box = _box(parent, question, detail)
     buttons = [box.addButton(answer, QMessageBox.ButtonRole.AcceptRole) for answer in answers]
     cancel = box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(buttons[0] if default else cancel)
@@ -60,13 +85,35 @@ def ask(
     return answer
 
 
-def tell(parent: QWidget, message: str) -> None:
-    box = _box(parent, QMessageBox.Icon.Warning, message)
+def tell(parent: QWidget, message: str, heading: str = "That did not work.") -> None:
+    box = _box(parent, heading, message)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.open()
 
 
-def _box(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:
-    box = QMessageBox(icon, "BPE Studio", text, parent=parent)
+def _box(parent: QWidget, heading: str, detail: str) -> QMessageBox:
+    """Only the detail wraps, so names and paths belong there."""
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "BPE Studio", heading, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setInformativeText(wrappable(detail))
+    box.setContentsMargins(0, 10, 10, 8)
     return box
+
+
+class Question(QDialog):
+    """A few fields to fill in."""
+
+    def __init__(self, parent: QWidget, title: str, text: str, verb: str, *fields: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(460)
+        accept = button(verb, self.accept, "primary")
+        buttons = row(None, button("Cancel", self.reject), accept)
+        question = label(wrappable(text), wrap=True)
+        self.setLayout(column(question, *fields, buttons, spacing=12, margin=18))
+        accept.setDefault(True)
+
+    def is_accepted(self) -> bool:
+        self.exec()
+        self.deleteLater()
+        return self.result() == QDialog.DialogCode.Accepted

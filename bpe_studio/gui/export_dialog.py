@@ -1,7 +1,10 @@
 """The Export dialog: a format, a folder, and the Python that loads the result."""
 
 import os
+import re
+from collections.abc import Callable
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -18,29 +21,37 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bpe_studio.formats import EXPORT_FORMATS, export_model, holds_model, save_model
-from bpe_studio.gui import dialogs
+from bpe_studio.formats import (
+    FORMATS,
+    WouldReplace,
+    export_formats,
+    export_model,
+    save_model,
+)
+from bpe_studio.gui import dialogs, helper
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.opening import remember
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.theme import fixed_font
 from bpe_studio.gui.widgets import Notice, button, column, holder, label, named, row
-from bpe_studio.gui.wording import counted
+from bpe_studio.gui.wording import counted, wrappable
 from bpe_studio.model import Model
 
 _FOLDER = "folder"
 _WIDTH = 560
+_Write = Callable[..., str | None]
 
 
-def _refusals(model: Model) -> dict[str, str | None]:
-    return {name: export.refusal(model) for name, export in EXPORT_FORMATS.items()}
+def _examine(model: Model, renumbered: bool) -> tuple[Model, dict[str, str | None]]:
+    model = model.without_gaps() if renumbered else model
+    return model, helper.call(helper.refusals, model)
 
 
-def _write(model: Model, folder: Path, kind: str, overwrite: bool, words: bool) -> str | None:
-    if kind == _FOLDER:
-        return save_model(model, folder, overwrite=overwrite, words=words)
-    export_model(model, folder, format=kind, overwrite=overwrite)
-    return None
+def _free_folder(name: str) -> Path:
+    """A folder that does not exist yet, so that Enter alone never replaces a model."""
+    stem = dialogs.last_folder() / re.sub(r"[^\w.+-]+", "-", name).strip("-.")
+    folders = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
+    return next(folder for folder in folders if not os.path.lexists(folder))
 
 
 class ExportDialog(QDialog):
@@ -56,7 +67,7 @@ class ExportDialog(QDialog):
         size = counted(self._model.size, "token")
         if entry.shown is not entry.full:
             size += f", the size shown, of {len(entry.full):,}"
-        self._title = label(f"Export {entry.name}", "figure", wrap=True)
+        self._title = label(wrappable(f"Export {entry.name}"), "figure", wrap=True)
         self._title.setFixedWidth(_WIDTH)
         self._subtitle = label(size, "muted", wrap=True)
         self._form, self._outcome = self._make_form(), self._make_outcome()
@@ -74,14 +85,13 @@ class ExportDialog(QDialog):
         self._copy.hide()
         self._folder.setFocus()
         self._writing.busy_changed.connect(self._show_busy)
-        self._checking.run(partial(_refusals, self._model), self._show_refusals)
+        self._renumber.toggled.connect(self._check)
+        self._check(False)
 
     def _make_form(self) -> QWidget:
         group, layout = QButtonGroup(self), column(spacing=9)
-        readers = "BPE Studio and transformers" if self._model.recipe.has_merges else "BPE Studio"
-        formats = {_FOLDER: ("Model folder", f"Everything, plots included, for {readers}.")}
-        formats |= {name: (each.title, each.purpose) for name, each in EXPORT_FORMATS.items()}
-        for name, (title, purpose) in formats.items():
+        for name, each in ({_FOLDER: FORMATS[_FOLDER]} | export_formats()).items():
+            title, purpose = each.title, each.purpose
             choice, caption = named(QRadioButton(title), title), label(purpose, "muted", wrap=True)
             choice.setChecked(name == _FOLDER)
             choice.setEnabled(name == _FOLDER)
@@ -89,10 +99,10 @@ class ExportDialog(QDialog):
             group.addButton(choice)
             layout.addLayout(column(choice, caption, spacing=0))
             self._choices[name] = choice, caption
-        name = self._entry.name.replace(" ", "-")
+        name = self._entry.name
         if self._entry.shown is not self._entry.full:
             name += f"-at-{self._model.size}"
-        self._folder = named(QLineEdit(str(dialogs.last_folder() / name)), "Folder")
+        self._folder = named(QLineEdit(str(_free_folder(name))), "Folder")
         self._words = named(
             QCheckBox("Include the Words view. It holds pieces of your corpus."), "Include words"
         )
@@ -100,9 +110,13 @@ class ExportDialog(QDialog):
         self._choices[_FOLDER][0].toggled.connect(self._words.setEnabled)
         layout.addSpacing(4)
         layout.addLayout(row(label("Folder"), self._folder, button("Browse…", self._browse)))
-        layout.addWidget(self._words)
+        gaps = len(self._model.tokens) - self._model.size
+        text = f"Renumber the tokens, to close the gaps of {counted(gaps, 'unused ID')}."
+        self._renumber = named(QCheckBox(text), "Renumber")
+        layout.addLayout(column(self._words, self._renumber))
         form = holder(layout)
         self._words.setVisible(bool(history and history.words))
+        self._renumber.setVisible(gaps > 0)
         return form
 
     def _make_outcome(self) -> QWidget:
@@ -115,13 +129,20 @@ class ExportDialog(QDialog):
         if not self._writing.busy:
             super().reject()
 
-    def _show_refusals(self, refusals: dict[str, str | None]) -> None:
+    def _check(self, renumbered: bool) -> None:
+        self._export.setEnabled(not renumbered and self._model is self._entry.shown.model)
+        self._checking.run(partial(_examine, self._entry.shown.model, renumbered), self._offer)
+
+    def _offer(self, result: tuple[Model, dict[str, str | None]]) -> None:
+        self._model, refusals = result
+        self._export.setEnabled(not self._writing.busy)
         for name, refusal in refusals.items():
             choice, caption = self._choices[name]
+            caption.setText(f"{refusal}." if refusal else FORMATS[name].purpose)
             choice.setEnabled(refusal is None)
-            choice.setAccessibleDescription(refusal or caption.text())
-            if refusal:
-                caption.setText(refusal)
+            choice.setAccessibleDescription(caption.text())
+            if refusal and choice.isChecked():
+                self._choices[_FOLDER][0].setChecked(True)
 
     def _browse(self) -> None:
         if folder := dialogs.choose_folder(self, "Export to a folder"):
@@ -139,26 +160,40 @@ class ExportDialog(QDialog):
             return
         # Unlike `Path.expanduser`, this leaves a name such as "~old" alone.
         folder = dialogs.last_folder() / os.path.expanduser(typed)  # noqa: PTH111
-        self._writing.run(partial(holds_model, folder), partial(self._write_to, folder))
-
-    def _write_to(self, folder: Path, overwrite: bool) -> None:
-        detail = "The model's files will be replaced. Other files there stay as they are."
-        question = f"{folder.name} already holds a model. Replace it?"
-        if overwrite and not dialogs.ask(self, question, detail, ["Replace"], default=False):
-            return
-        self._notice.dismiss()
         kind = next(name for name, (choice, _) in self._choices.items() if choice.isChecked())
-        work = partial(_write, self._model, folder, kind, overwrite, self._words.isChecked())
-        self._writing.run(work, partial(self._finish, folder, kind))
+        write: _Write
+        if kind == _FOLDER:
+            write = partial(save_model, self._model, folder, words=self._words.isChecked())
+        else:
+            source = self._entry.full.source
+            write = partial(export_model, self._model, folder, format=kind, source=source)
+        self._notice.dismiss()
+        self._try(write, folder, kind, overwrite=False)
+
+    def _try(self, write: _Write, folder: Path, kind: str, *, overwrite: bool) -> None:
+        def work() -> str | WouldReplace | None:
+            try:
+                return helper.call(write, overwrite=overwrite)
+            except WouldReplace as question:
+                return question
+
+        def done(result: str | WouldReplace | None) -> None:
+            question = "The folder already holds a model. Replace it?"
+            detail = f"The model's files in {folder.name} will be replaced. Other files stay."
+            if not isinstance(result, WouldReplace):
+                self._finish(folder, kind, result)
+            elif dialogs.ask(self, question, detail, ["Replace"], default=False):
+                self._try(write, folder, kind, overwrite=True)
+
+        self._writing.run(work, done)
 
     def _finish(self, folder: Path, kind: str, note: str | None) -> None:
-        converted = kind == "gct" and self._model.recipe.has_merges
-        if self._model is self._entry.full.model and not converted:
-            self._state.mark_saved(self._entry)
+        is_whole = self._model is self._entry.full.model and FORMATS[kind].reopens(self._model)
+        self._state.note_written(folder, self._entry if is_whole else None)
         dialogs.remember_folder(folder)
         remember(str(folder))
-        self._title.setText(f"Exported {self._entry.name}")
-        self._subtitle.setText(str(folder))
+        self._title.setText(wrappable(f"Exported {self._entry.name}"))
+        self._subtitle.setText(wrappable(str(folder)))
         self._code.setPlainText(self._snippet(folder, kind, note))
         if note:
             self._notice.show_note(note)
@@ -172,14 +207,9 @@ class ExportDialog(QDialog):
         self._close.setFocus()
 
     def _snippet(self, folder: Path, kind: str, note: str | None) -> str:
-        if kind != _FOLDER:
-            return EXPORT_FORMATS[kind].snippet(folder)
-        ours = f"import bpe_studio\n\ntokenizer = bpe_studio.load({str(folder)!r})"
-        if note or not self._model.recipe.has_merges:
-            return ours
-        return (
-            f"{ours}\n\n# Or, with the same IDs:\n{EXPORT_FORMATS['huggingface'].snippet(folder)}"
-        )
+        snippet, theirs = FORMATS[kind].snippet(folder), FORMATS["huggingface"].snippet(folder)
+        also = kind == _FOLDER and not note and self._choices["huggingface"][0].isEnabled()
+        return f"{snippet}\n\n# Or, with the same IDs:\n{theirs}" if also else snippet
 
     def _copy_code(self) -> None:
         QGuiApplication.clipboard().setText(self._code.toPlainText())

@@ -2,7 +2,7 @@
 
     self._job = Job(self, failed=self._notice.show_error)
     self._job.run(partial(tokenizer.annotate, text), self._show_tokens)
-    self._job.follow(partial(training_steps, sources, options), self._show_report, self._finish)
+    self._job.follow(partial(training_steps, project), self._show_report, self._finish)
 
 The work runs on a thread and must touch no widget. Callbacks run on the GUI thread. Bad input
 (`BpeError`, `OSError`) goes to `failed` as one line; anything else is unexpected, and is raised
@@ -15,12 +15,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, QThread, QTimer, Signal
+from PySide6.QtCore import QDeadlineTimer, QObject, QThread, QTimer, Signal
 
 from bpe_studio.errors import BpeError
+from bpe_studio.gui import helper
 
 _T = TypeVar("_T")
-_POLL_SECONDS = 0.02
+_POLL_MILLISECONDS = 20
 _PROGRESS_MILLISECONDS = 100
 
 engine_free = threading.Event()
@@ -53,7 +54,7 @@ class _Worker(QThread):
         _this_thread.unwanted = self.unwanted
         if self.unwanted.wait(self._delay):
             return
-        while self._needs_engine and not engine_free.wait(_POLL_SECONDS):
+        while self._needs_engine and not engine_free.wait(_POLL_MILLISECONDS / 1000):
             if self.unwanted.is_set():
                 return
         try:
@@ -95,6 +96,7 @@ class Job(QObject):
         self._worker: _Worker | None = None
         self._waiting: _Task | None = None
         self._reported: object = None
+        self._failed_at: object = None
         self._paused = False
         self._timer = QTimer(self, interval=_PROGRESS_MILLISECONDS)
         self._timer.timeout.connect(self._report)
@@ -105,8 +107,9 @@ class Job(QObject):
 
     @property
     def latest(self) -> Any:
-        """What the generator has yielded last."""
-        return None if self._worker is None or self._worker.cancelled else self._worker.latest
+        """What the generator has yielded last, while it runs and during the call of `failed`."""
+        running = self._worker is not None and not self._worker.cancelled
+        return self._worker.latest if self._worker and running else self._failed_at
 
     def run(self, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
         self.cancel()
@@ -192,10 +195,12 @@ class Job(QObject):
             return
         if worker.error is None:
             worker.task.done(worker.latest)
-        elif isinstance(worker.error, BpeError | OSError):
-            self._failed(str(worker.error))
-        else:
-            self._failed(f"unexpected error: {worker.error!r}")
+            return
+        is_expected = isinstance(worker.error, BpeError | OSError)
+        self._failed_at = worker.latest
+        self._failed(str(worker.error) if is_expected else f"unexpected error: {worker.error!r}")
+        self._failed_at = None
+        if not is_expected:
             raise worker.error
 
 
@@ -209,11 +214,15 @@ def any_running() -> bool:
     return any(worker.isRunning() for worker in _workers)
 
 
-def end_all() -> None:
-    """Cancel every job and wait for its thread. Call it before the application ends."""
+def end_all(patience: float = 60) -> None:
+    """Cancel every job, and wait at most this many seconds for the threads to end."""
     for worker in _workers:
         worker.cancelled = worker.is_last = True
         worker.stop()
-    while _workers:
-        _workers.pop().wait()
+    deadline = QDeadlineTimer(round(1000 * patience))
+    for worker in list(_workers):
+        while not (worker.wait(_POLL_MILLISECONDS) or deadline.hasExpired()):
+            helper.interrupt()
+        if not worker.isRunning():
+            _workers.discard(worker)
     engine_free.set()

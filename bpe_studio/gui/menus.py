@@ -76,6 +76,7 @@ class Menus(QObject):
         self._train = self._add(menu, "&Train", window.train.train, "Ctrl+Return")
         self._pause = self._add(menu, "&Pause or resume", window.train.run.toggle_pause, "Ctrl+P")
         self._stop = self._add(menu, "&Stop", window.train.run.stop, "Ctrl+.")
+        self._add(menu, "Training s&ettings…", window.train.settings.open_sheet, "Ctrl+,")
         menu.addSeparator()
         add("Step &forward", window.size_control.step, "Ctrl+]")
         add("Step &back", window.size_control.step_back, "Ctrl+[")
@@ -89,9 +90,12 @@ class Menus(QObject):
 
     def _view_menu(self, menu: QMenu) -> None:
         window, browser = self._window, self._window.browser
-        self._add(menu, "&Inspect text", window.inspector.editor.setFocus, "Ctrl+L")
-        self._add(menu, "&Search vocabulary", browser.focus_search, "Ctrl+F")
-        self._add(menu, "&Next tab", browser.show_next_tab, "Ctrl+T")
+        for number, page in enumerate(("Build", "Corpus", "Decide"), 1):
+            self._add(menu, f"&{page}", partial(window.show_page, page), f"Ctrl+{number}")
+        menu.addSeparator()
+        self._add(menu, "&Inspect text", partial(window.go_to, window.inspector.editor), "Ctrl+L")
+        self._add(menu, "&Search vocabulary", self._search, "Ctrl+F")
+        self._add(menu, "&Next tab", window.show_next_tab, "Ctrl+T")
         self._add(menu, "Toggle &whitespace", window.inspector.whitespace.toggle, "Ctrl+Shift+W")
         sorting = menu.addMenu("S&ort vocabulary by")
         for section, title in enumerate(browser.vocabulary.sort_titles):
@@ -104,6 +108,10 @@ class Menus(QObject):
             action.setChecked(choice == window.theme.choice)
             group.addAction(action)
         self._add(menu, "&Reset layout", window.reset_layout)
+
+    def _search(self) -> None:
+        self._window.show_page("Build")
+        self._window.browser.focus_search()
 
     def _choose_theme(self, choice: str) -> None:
         QSettings().setValue("theme", choice)

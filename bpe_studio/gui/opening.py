@@ -1,38 +1,42 @@
 """Opening whatever the user points at: corpora go to the Train list, and models to the chooser."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, QSettings, Signal
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
 
-from bpe_studio.gui import dialogs
+from bpe_studio.formats import (
+    identify,
+    load_model,
+)
+from bpe_studio.gui import dialogs, helper
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.settings.special_tokens import parse
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.train.panel import SAMPLE_CORPUS
-from bpe_studio.gui.widgets import column, combo, label, named
+from bpe_studio.gui.widgets import combo, named
 from bpe_studio.source import Source
 from bpe_studio.splitting.splits import SPLITS
-
-if TYPE_CHECKING:
-    from bpe_studio.model import Model
-    from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 
 HUB_PREFIX = "hf:"
 _MODEL_FILES = "Tokenizers (*.json *.tiktoken merges.txt);;All files (*)"
-_PART_NAMES = ("tokenizer", "vocab", "merges", "model", "special_tokens", "training", "tiktoken")
 _RECENT, _MOST_RECENT = "recent", 12
 
 
 class _Request(NamedTuple):
     origin: str
-    split: str | None = None
-    pattern: str | None = None
+    stated: dict[str, Any]
+    """What the user says about a ranks file, as keywords of `load_model`."""
 
 
 def recent_paths() -> list[str]:
@@ -48,65 +52,32 @@ def forget_recent() -> None:
     QSettings().remove(_RECENT)
 
 
-def ready_tokenizer(model: Model) -> Tokenizer:
-    """With the slow first looks at a large model already taken, off the GUI thread."""
-    from bpe_studio.tokenizer import Tokenizer
-
-    tokenizer = Tokenizer(model)
-    tokenizer.truncated(model.minimum_size)
+def read_tokenizer(origin: str | Path, **stated: Any) -> Tokenizer:
+    """Call it on a job's thread, which also takes the slow first look at a large model."""
+    tokenizer = Tokenizer(helper.call(load_model, origin, **stated), source=origin)
+    tokenizer.truncated(tokenizer.model.minimum_size)
     return tokenizer
 
 
-def _sort_out(origins: Sequence[str]) -> tuple[list[Path], list[str]]:
-    """Corpora, and models."""
-    from bpe_studio.formats import has_tiers, looks_like_model
-
-    corpora, models = [], []
-    for origin in origins:
-        if origin.startswith(HUB_PREFIX) or looks_like_model(Path(origin)) or has_tiers(origin):
-            models.append(origin)
-        else:
-            corpora.append(Path(origin))
-    return corpora, models
+def _sort_out(origins: Sequence[str]) -> dict[str, bool]:
+    """Whether each is a model."""
+    return {origin: helper.call(identify, origin) is not None for origin in origins}
 
 
 def _load(request: _Request) -> list[OpenModel] | _Request:
-    """The models there; or the request back, if the user must first name a split."""
-    from bpe_studio.formats import has_tiers, load_model, load_tier_models, needs_split
-
-    origin, split, pattern = request
-    path = Path(origin.removeprefix(HUB_PREFIX))
-    is_part = path.is_file() and path.stem.removesuffix("_config") in _PART_NAMES
-    name = path.parent.name if is_part else path.name.removesuffix(".tiktoken")
-    if not origin.startswith(HUB_PREFIX):
-        if split is None and pattern is None and needs_split(path):
-            return request
-        if has_tiers(path):
-            family = object()
-            return [
-                OpenModel(f"{name} {tier}", ready_tokenizer(model), True, origin, tier, family)
-                for tier, model in load_tier_models(path).items()
-            ]
-    model = load_model(origin, split=split, pattern=pattern)
-    return [OpenModel(name or "model", ready_tokenizer(model), origin=origin)]
-
-
-class _Question(QDialog):
-    def __init__(self, parent: QWidget, title: str, text: str, *fields: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setMinimumWidth(440)
-        buttons = QDialogButtonBox()
-        buttons.addButton("Open", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.setLayout(column(label(text, wrap=True), *fields, buttons, spacing=12, margin=18))
-
-    def is_accepted(self) -> bool:
-        self.exec()
-        self.deleteLater()
-        return self.result() == QDialog.DialogCode.Accepted
+    """The models there; or the request back, if the user must first describe the file."""
+    origin, stated = request
+    found = helper.call(identify, origin)
+    if found and found.needs_split and not stated:
+        return request
+    name = found.name if found else Path(origin).name
+    if found and found.tiers:
+        family = object()
+        return [
+            OpenModel(f"{name} {tier}", read_tokenizer(folder), True, str(folder), tier, family)
+            for tier, folder in found.tiers.items()
+        ]
+    return [OpenModel(name, read_tokenizer(origin, **stated), origin=None if stated else origin)]
 
 
 class Opener(QObject):
@@ -130,12 +101,12 @@ class Opener(QObject):
     def add_corpora(self, paths: Sequence[Path]) -> None:
         if paths:
             if self._state.sources == (Source(SAMPLE_CORPUS),):
-                self._state.set_sources([])  # It must not slip into the user's own model.
+                self._state.remove_source()  # The sample must not slip into the user's own model.
             self._state.add_sources(paths)
             remember(*map(str, paths))
 
     def open_models(self, origins: Iterable[str]) -> None:
-        self._requests += (_Request(origin) for origin in origins)
+        self._requests += (_Request(origin, {}) for origin in origins)
         if self._requests and not self._loading.busy:
             self.began.emit()
         self._load_next()
@@ -150,13 +121,13 @@ class Opener(QObject):
     def ask_for_hub_name(self) -> None:
         name = named(QLineEdit(placeholderText="openai-community/gpt2"), "Model name")
         text = "The model's name, as owner/name. Only its tokenizer files are fetched."
-        accepted = _Question(self._window, "Open from Hugging Face", text, name).is_accepted()
-        if accepted and (typed := name.text().strip()):
+        question = dialogs.Question(self._window, "Open from Hugging Face", text, "Open", name)
+        if question.is_accepted() and (typed := name.text().strip()):
             self.open_models([HUB_PREFIX + typed.removeprefix(HUB_PREFIX)])
 
-    def _route(self, result: tuple[list[Path], list[str]]) -> None:
-        self.add_corpora(result[0])
-        self.open_models(result[1])
+    def _route(self, is_model: dict[str, bool]) -> None:
+        self.add_corpora([Path(origin) for origin in is_model if not is_model[origin]])
+        self.open_models(origin for origin in is_model if is_model[origin])
         self.open([])
 
     def _load_next(self) -> None:
@@ -164,15 +135,15 @@ class Opener(QObject):
             request = self._requests.popleft()
             name = Path(request.origin).name
             self._state.announced.emit(f"Opening {name}…")
-            self._loading.run(partial(_load, request), self._take)
+            self._loading.run(partial(_load, request), partial(self._take, request.origin))
 
-    def _take(self, result: list[OpenModel] | _Request) -> None:
+    def _take(self, origin: str, result: list[OpenModel] | _Request) -> None:
         if isinstance(result, _Request):
             self._state.announced.emit("")
-            self._ask_for_split(result.origin)
+            self._ask_about_ranks(origin)
         else:
             self._state.add_models(result)
-            remember(result[0].origin or "")
+            remember(origin)
             self._state.announced.emit(f"Opened {', '.join(model.name for model in result)}.")
         self._load_next()
 
@@ -181,21 +152,28 @@ class Opener(QObject):
         self.failed.emit(message)
         self._load_next()
 
-    def _ask_for_split(self, origin: str) -> None:
+    def _ask_about_ranks(self, origin: str) -> None:
         split = combo("Split of the file")
         split.addItems(list(SPLITS))
         split.setPlaceholderText("Choose a split")
         split.setCurrentIndex(-1)
         pattern = named(QLineEdit(placeholderText="Or its own pattern"), "Pattern of the file")
+        specials = named(QPlainTextEdit(tabChangesFocus=True), "Special tokens of the file")
+        specials.setPlaceholderText("Its special tokens, as name = ID on each line")
+        none = named(QCheckBox("It has no special tokens"), "No special tokens")
+        none.toggled.connect(specials.setDisabled)
         text = (
             f"{Path(origin).name} does not say how text is split, and a wrong split gives wrong "
-            "IDs. Use gpt2 for r50k and p50k, llama3 for cl100k, and gpt4o for o200k."
+            "IDs. To extend it, also state its special tokens, whose IDs must stay free."
         )
-        question = _Question(self._window, "Open a tiktoken file", text, split, pattern)
-        if question.is_accepted():
-            own = pattern.text() or None
-            chosen = None if own else split.currentText() or None
-            self._requests.appendleft(_Request(origin, chosen, own))
+        fields = split, pattern, specials, none
+        if dialogs.Question(self._window, "Open a ranks file", text, "Open", *fields).is_accepted():
+            stated = {
+                "pattern": pattern.text() or None,
+                "split": None if pattern.text() else split.currentText() or None,
+                "special_tokens": {} if none.isChecked() else parse(specials.toPlainText()) or None,
+            }
+            self._requests.appendleft(_Request(origin, stated))
 
 
 def _absolute(origin: str) -> str:

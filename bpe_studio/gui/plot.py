@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from pathlib import Path
 
@@ -13,12 +14,12 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QWidget
 
-from bpe_studio.errors import BpeError
 from bpe_studio.gui import dialogs
+from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.widgets import ElidedLabel, Hint, column, icon_button, label, row
-from bpe_studio.gui.wording import compact
 from bpe_studio.outputs import whole_file
+from bpe_studio.sizes import compact
 
 # isort: split
 import pyqtgraph as pg  # After PySide6, or it would pick PyQt where that is installed.
@@ -45,15 +46,18 @@ class Plot(QWidget):
 
     def __init__(
         self,
+        state: State,
         name: str,
         title: str,
         hint: str = "",
         *,
-        log_x: bool = False,
-        log_y: bool = False,
+        log: bool = False,
         first_color: int = 0,
     ) -> None:
-        """`name` is the accessible name; `hint` shows while there is nothing to draw."""
+        """`name` is the accessible name; `hint` shows while there is nothing to draw.
+
+        With `log`, an axis is logarithmic once its values span two powers of ten.
+        """
         super().__init__()
         self.setAccessibleName(name)
         self.lines: Sequence[Line] = ()
@@ -62,7 +66,9 @@ class Plot(QWidget):
         """Text at the top right, for what the pointer is on."""
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._title, self._hint_text = title, hint
-        self._log_x, self._log_y, self._first_color = log_x, log_y, first_color
+        self._may_be_log, self._first_color = log, first_color
+        self._log_x = self._log_y = False
+        self._exporting = dialogs.FileExport(self, state)
         self._view = pg.PlotWidget(enableMenu=False)
         self._view.setFrameShape(QFrame.Shape.NoFrame)
         self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -83,14 +89,13 @@ class Plot(QWidget):
         self._export = icon_button("save", f"Export {name.lower()}", self._offer_exports)
         self._export.setProperty("role", "small")
         header = row(label(title, "caption"), self.readout, self._export, spacing=6)
-        header.setStretch(1, 1)
-        layout = column(header, self._view, spacing=0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(header, (self._view, 1), spacing=0))
         self._restyle()
 
     def set_lines(self, lines: Sequence[Line]) -> None:
         self.lines, self.bars = lines, ()
+        self._log_x = self._may_be_log and any(_is_wide(line.x) for line in lines)
+        self._log_y = self._may_be_log and any(_is_wide(line.y) for line in lines)
         self._redraw()
 
     def set_bars(self, bars: Sequence[tuple[str, float]]) -> None:
@@ -107,8 +112,8 @@ class Plot(QWidget):
         if x is not None:
             self._cursor.setPos(float(_scaled(x, self._log_x)))
 
-    def export(self, path: Path, image_format: str) -> None:
-        """Write the chart under its title, as "png" or "svg"."""
+    def _image(self, image_format: str) -> bytes:
+        """The chart under its title, as "png" or "svg"."""
         buffer = QBuffer()
         size = self._view.size() + QSize(16, 36)
         if image_format == "svg":
@@ -124,8 +129,7 @@ class Plot(QWidget):
             image.setDevicePixelRatio(_PNG_SCALE)
             self._render(image, _PNG_SCALE)
             image.save(buffer, "PNG")  # type: ignore[call-overload]
-        with whole_file(path) as file:
-            file.write(buffer.data().data())
+        return bytes(buffer.data().data())
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange:
@@ -157,23 +161,13 @@ class Plot(QWidget):
     def _offer_exports(self) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Export as PNG…", self._export_png)
-        menu.addAction("Export as SVG…", self._export_svg)
+        for kind in ("png", "svg"):
+            menu.addAction(f"Export as {kind.upper()}…", partial(self._ask_and_export, kind))
         menu.popup(self._export.mapToGlobal(self._export.rect().bottomLeft()))
-
-    def _export_png(self) -> None:
-        self._ask_and_export("png")
-
-    def _export_svg(self) -> None:
-        self._ask_and_export("svg")
 
     def _ask_and_export(self, image_format: str) -> None:
         name = f"{self.accessibleName().lower().replace(' ', '-')}.{image_format}"
-        if path := dialogs.choose_save_path(self, "Export the plot", name):
-            try:
-                self.export(path, image_format)
-            except BpeError as error:
-                dialogs.tell(self, str(error))
+        self._exporting.ask("Export the plot", name, partial(_write, self._image(image_format)))
 
     def _restyle(self) -> None:
         theme = colors()
@@ -267,8 +261,9 @@ class Plot(QWidget):
             if len(x) == 1:
                 self._drawn.append(pg.ScatterPlotItem(x, y, pen=pen, brush=color, size=5))
         self._chart.setRange(xRange=(left, right), yRange=(bottom, top), padding=0)
-        self._chart.getAxis("bottom").setTicks([_ticks(left, right, self._log_x)])
-        self._label_left(_ticks(bottom, top, self._log_y, 4))
+        self._chart.getAxis("bottom").setTicks([_ticks(left, right, self._log_x, 1)])
+        are_counts = all(np.asarray(line.y).dtype.kind in "iu" for line, _, _ in points)
+        self._label_left(_ticks(bottom, top, self._log_y, 1 if are_counts else 0))
 
     def _draw_bars(self) -> None:
         values = [value for _, value in self.bars]
@@ -278,7 +273,7 @@ class Plot(QWidget):
         self._drawn.append(bars)
         right = max(*values, 1) * 1.03
         self._chart.setRange(xRange=(0, right), yRange=(0.4 - len(values), 0.6), padding=0)
-        self._chart.getAxis("bottom").setTicks([_ticks(0, right, False)])
+        self._chart.getAxis("bottom").setTicks([_ticks(0, right, False, 1)])
         labels = (f"{name}  {compact(value)}" for name, value in self.bars)
         self._label_left([(-index, text) for index, text in enumerate(labels)])
 
@@ -292,6 +287,15 @@ class Plot(QWidget):
         return lines[(self._first_color + index) % len(lines)]
 
 
+def _write(image: bytes, path: Path) -> None:
+    with whole_file(path) as file:
+        file.write(image)
+
+
+def _is_wide(values: ArrayLike) -> bool:
+    return bool(np.max(values) >= 100 * max(np.min(values), 1))
+
+
 def _scaled(values: ArrayLike, log: bool) -> NDArray[np.float64]:
     array = np.asarray(values, np.float64)
     return np.asarray(np.log10(np.maximum(array, 1))) if log else array
@@ -300,18 +304,17 @@ def _scaled(values: ArrayLike, log: bool) -> NDArray[np.float64]:
 def _extent(arrays: list[NDArray[np.float64]]) -> tuple[float, float]:
     joined = np.concatenate(arrays)
     low, high = float(joined.min()), float(joined.max())
-    return (low, high) if high > low else (low - 0.5, high + 0.5)
+    return (low, high) if high > low else (low - 1, high + 1)
 
 
-def _ticks(low: float, high: float, log: bool, most: int = 6) -> list[tuple[float, str]]:
-    """A few round values, as (position, label)."""
-    if log and high - low >= 1.5:
-        powers = range(max(math.ceil(low), 0), math.floor(high) + 1, 1 + int(high - low) // most)
-        return [(power, compact(10**power)) for power in powers]
-    if log:
-        values = [value for value, _ in _ticks(10**low, 10**high, False)]
-        return [(math.log10(value), compact(value)) for value in values if value >= 1]
-    unit = 10.0 ** math.floor(math.log10((high - low) / 4.5))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 4.5)
-    steps = range(math.ceil(low / step), math.floor(high / step) + 1)
-    return [(index * step, compact(index * step)) for index in steps]
+def _ticks(low: float, high: float, log: bool, least_step: float) -> list[tuple[float, str]]:
+    """Two to five round values, as (position, label)."""
+    unit = max(10.0 ** math.floor(math.log10((high - low) / 5)), 1 if log else least_step)
+    for step in (unit, 2 * unit, 5 * unit, 10 * unit):
+        values = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        if len(values) <= 5:
+            break
+    labels = [compact(10**value if log else value) for value in values]
+    if len(set(labels)) < len(labels):
+        labels = [f"{value:,.10g}" for value in values]
+    return list(zip(values, labels, strict=True))

@@ -2,6 +2,7 @@
 
 Each running window keeps its copies in a folder of its own, and holds a lock beside it. A folder
 whose lock can be taken is left from a crash, and the next window adopts its models.
+Folders have short names, since paths on Windows end at 260 characters.
 """
 
 import secrets
@@ -10,16 +11,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from PySide6.QtCore import QLockFile, QObject, Signal
+from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from bpe_studio.errors import BpeError
+from bpe_studio.formats import save_model
+from bpe_studio.gui import helper
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.opening import ready_tokenizer
+from bpe_studio.gui.opening import read_tokenizer
 from bpe_studio.gui.state import OpenModel, State
 
-_LONGEST_NAME = 120
+_NAME_FILE = "name.txt"
+_RETRY_MILLISECONDS = 5000
 
 
 def _lock_for(folder: Path) -> QLockFile:
@@ -39,14 +43,18 @@ def _adopt(root: Path, own: Path) -> Iterator[Path]:
             lock.unlock()
 
 
-def _load(copies: list[Path]) -> dict[Path, OpenModel | BpeError]:
-    from bpe_studio.formats import load_model
+def _name_of(copy: Path) -> str:
+    try:
+        return (copy / _NAME_FILE).read_text("utf-8", "replace")
+    except OSError:  # Version 0.1.0 put the name in the folder's own.
+        return unquote(copy.name.partition("-")[2]) or "model"
 
+
+def _load(copies: list[Path]) -> dict[Path, OpenModel | BpeError]:
     loaded: dict[Path, OpenModel | BpeError] = {}
     for copy in copies:
         try:
-            name = unquote(copy.name.partition("-")[2])
-            loaded[copy] = OpenModel(name, ready_tokenizer(load_model(copy)), saved=False)
+            loaded[copy] = OpenModel(_name_of(copy), read_tokenizer(copy), saved=False)
         except BpeError as error:
             loaded[copy] = error
     return loaded
@@ -59,19 +67,20 @@ class Recovery(QObject):
     def __init__(self, parent: QObject, state: State, root: Path) -> None:
         super().__init__(parent)
         self._state, self._root = state, root
-        self._folder = root / secrets.token_hex(8)
+        self._folder = root / secrets.token_hex(4)
         self._lock = _lock_for(self._folder)
         self._copies: dict[OpenModel, Path] = {}
+        self._unfinished: list[Path] = []
         self._has_warned = False
         self._saving = Job(self, failed=self._fail, delay=0.2)
         self._loading = Job(self, failed=self.failed.emit)
+        self._retry = QTimer(self, singleShot=True, interval=_RETRY_MILLISECONDS)
+        self._retry.timeout.connect(self._keep_up)
         state.models_changed.connect(self._keep_up)
 
     def start(self) -> None:
         try:
-            self._root.mkdir(parents=True, exist_ok=True)
-            self._lock.tryLock(0)
-            self._folder.mkdir(mode=0o700)
+            self._make_folder()
             copies = list(_adopt(self._root, self._folder))
         except OSError as error:
             self._fail(f"cannot write {self._root}: {error.strerror}")
@@ -81,7 +90,7 @@ class Recovery(QObject):
 
     def end(self) -> None:
         """The user has chosen to quit, and all jobs have ended. Copies not yet reopened stay."""
-        for copy in self._copies.values():
+        for copy in [*self._copies.values(), *self._unfinished]:
             shutil.rmtree(copy, ignore_errors=True)
         with suppress(OSError):
             self._folder.rmdir()
@@ -102,18 +111,35 @@ class Recovery(QObject):
                         f"A model left by a crash is damaged, and now in {kept}: {error}"
                     )
 
-    def _keep_up(self, _: object = None) -> None:
+    def _make_folder(self) -> None:
+        self._root.mkdir(parents=True, exist_ok=True)
+        self._lock.tryLock(0)
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+
+    def _keep_up(self) -> None:
         if self._saving.busy:
             return
         unsaved = [model for model in self._state.models if not model.saved]
-        for model in [model for model in self._copies if model not in unsaved]:
-            shutil.rmtree(self._copies.pop(model), ignore_errors=True)
-        if uncopied := next((model for model in unsaved if model not in self._copies), None):
-            name = quote(uncopied.name, safe="", errors="replace")[:_LONGEST_NAME]
-            self._copies[uncopied] = self._folder / f"{secrets.token_hex(4)}-{name}"
-            self._saving.run(partial(uncopied.full.save, self._copies[uncopied]), self._keep_up)
+        needless = [self._copies.pop(model) for model in list(self._copies) if model not in unsaved]
+        for copy in [*needless, *self._unfinished]:
+            shutil.rmtree(copy, ignore_errors=True)
+        self._unfinished = []
+        if model := next((model for model in unsaved if model not in self._copies), None):
+            self._unfinished = [self._folder / secrets.token_hex(4)]
+            self._saving.run(partial(self._save, model, *self._unfinished), self._note_copy)
+
+    def _save(self, model: OpenModel, copy: Path) -> OpenModel:
+        self._make_folder()
+        helper.call(save_model, model.full.model, copy)
+        (copy / _NAME_FILE).write_text(model.name, "utf-8", "replace")
+        return model
+
+    def _note_copy(self, model: OpenModel) -> None:
+        self._copies[model] = self._unfinished.pop()
+        self._keep_up()
 
     def _fail(self, message: str) -> None:
+        self._retry.start()
         if not self._has_warned:
             self._has_warned = True
             self.failed.emit(f"A crash would lose models that are not exported: {message}")

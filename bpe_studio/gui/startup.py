@@ -1,12 +1,12 @@
 """Loading the engine behind a window that is already open."""
 
-import importlib
 import subprocess
 from collections.abc import Generator
 from contextlib import suppress
 
 from PySide6.QtCore import QObject, Signal
 
+from bpe_studio import warmup
 from bpe_studio.gui.jobs import Job, engine_free
 
 _COMPILING = "Compiling the engine for this computer. This happens once; add a corpus meanwhile."
@@ -14,18 +14,10 @@ _COMPILING_EVERY_TIME = (
     "Compiling the engine, as at every launch: its cache cannot be written. "
     "Set NUMBA_CACHE_DIR to a folder that can."
 )
-_LOADED_LATER = ("analysis.vocabulary", "analysis.explanation", "gui.export_dialog")
-
-
-def _import_the_rest() -> None:
-    for module in _LOADED_LATER:
-        importlib.import_module(f"bpe_studio.{module}")
 
 
 def _wait_for(child: "subprocess.Popen[bytes]") -> Generator[str, None, None]:
     try:
-        yield _COMPILING
-        _import_the_rest()
         while child.poll() is None:
             yield _COMPILING
             with suppress(subprocess.TimeoutExpired):
@@ -38,13 +30,10 @@ def _wait_for(child: "subprocess.Popen[bytes]") -> Generator[str, None, None]:
 
 def _prepare() -> Generator[str, None, None]:
     try:
-        from bpe_studio import warmup
-
         if not warmup.can_cache():
-            yield _COMPILING_EVERY_TIME  # A child's work could not be handed over.
+            yield _COMPILING_EVERY_TIME  # A child process could not pass on what it compiled.
         elif not warmup.is_compiled():
             yield from _wait_for(warmup.compile_in_child())
-        _import_the_rest()
         warmup.load()
     finally:
         engine_free.set()

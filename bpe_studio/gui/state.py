@@ -1,20 +1,20 @@
 """What the window shows. Panels know this object, and not each other."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from bpe_studio.analysis.usage import Usage
+from bpe_studio.gui.binding import Bound
+from bpe_studio.plan import fixed_options, recipe_of
+from bpe_studio.project import Project
+from bpe_studio.recipes import Recipe
 from bpe_studio.source import Source
-
-if TYPE_CHECKING:
-    from bpe_studio.analysis.usage import Usage
-    from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 
 
 @dataclass(eq=False)
@@ -26,7 +26,7 @@ class OpenModel:
     full: Tokenizer
     saved: bool = True
     origin: str | None = None
-    """The path or `hf:` name that it was opened from."""
+    """The path or `hf:` name from which it opens again as it is."""
     tier: str | None = None
     family: object = None
     """Shared by the tiers that were opened together."""
@@ -50,6 +50,8 @@ class State(QObject):
     """`text` or `match_specials` changed."""
     word_clicked = Signal(int)
     """The user asks why the text splits as it does at this code point."""
+    project_changed = Signal()
+    """`project` may be another: it was edited, or its base was opened or resized."""
     sources_changed = Signal()
     usage_changed = Signal()
     announced = Signal(str)
@@ -66,9 +68,47 @@ class State(QObject):
         self.selected_token: int | None = None
         self.text = ""
         self.match_specials = False
+        self.draft = Bound(self, Project())
+        """What the controls edit. It keeps the options that do not apply to the present recipe."""
         self.sources: tuple[Source, ...] = ()
+        self.source_row = -1
+        self.source: Bound[Source | None] = Bound(self, None)
+        """The source in `source_row`. Editing it edits the project."""
+        self.extra_sources: Bound[tuple[Source, ...]] = Bound(self, ())
+        """Text to judge models on, which is no part of the project."""
         self.usage: Usage | None = None
         """Real frequencies for `tokenizer`. It is dropped whenever that changes."""
+        self.draft.changed.connect(self._follow_draft)
+        self.source.changed.connect(self._follow_source)
+
+    @property
+    def base(self) -> OpenModel | None:
+        """The open model that the project extends."""
+        base = self.draft.value.base
+        matching = (one for one in self.models if one.full is base or one.origin == str(base))
+        return None if base is None else next(matching, None)
+
+    @property
+    def recipe(self) -> Recipe:
+        return recipe_of(self.draft.value, self.base.full.model if self.base else None)
+
+    @property
+    def unused_options(self) -> set[str]:
+        unused = fixed_options(self.recipe, self.base.full.model if self.base else None)
+        return unused if self.draft.value.pattern is None else unused | {"split"}
+
+    @property
+    def project(self) -> Project:
+        """What Train runs: the draft's options that apply, with the base at the size shown."""
+        changes: dict[str, Any] = dict.fromkeys(self.unused_options)
+        if self.base is not None:
+            changes["base"] = self.base.shown
+        return replace(self.draft.value, **changes)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files and folders that the window reads, which no export may replace."""
+        return [source.path for source in (*self.sources, *self.extra_sources.value)]
 
     @property
     def tokenizer(self) -> Tokenizer | None:
@@ -99,16 +139,24 @@ class State(QObject):
             self.set_current(models[0])
         else:
             self.models_changed.emit()
+        self.project_changed.emit()
 
     def close_model(self, model: OpenModel) -> None:
+        if model is self.base:
+            self.draft.edit(base=None)
         self.models = tuple(other for other in self.models if other is not model)
         if model is self.current:
             self.set_current(self.models[-1] if self.models else None)
         else:
             self.models_changed.emit()
 
-    def mark_saved(self, model: OpenModel) -> None:
-        model.saved = True
+    def note_written(self, folder: Path, whole: OpenModel | None) -> None:
+        """A model was written to `folder`. `whole` is that model, if it opens from there again."""
+        for model in self.models:
+            if model is whole:
+                model.saved, model.origin = True, model.origin or str(folder)
+            elif model.origin and Path(model.origin).resolve() == folder.resolve():
+                model.saved, model.origin = False, None
         self.models_changed.emit()
 
     def set_current(self, model: OpenModel | None) -> None:
@@ -123,6 +171,8 @@ class State(QObject):
         if model is not None and size != len(model.shown):
             model.shown = model.full if size == len(model.full) else model.full.truncated(size)
             self._tokenizer_replaced()
+            if model is self.base:
+                self.project_changed.emit()
 
     def show_snapshot(self, snapshot: Tokenizer, *, training: bool) -> None:
         if self.snapshot is None:
@@ -154,14 +204,23 @@ class State(QObject):
             self.match_specials = match
             self.text_changed.emit()
 
-    def set_sources(self, sources: Iterable[Source]) -> None:
-        self.sources = tuple(sources)
-        self.sources_changed.emit()
-
     def add_sources(self, paths: Iterable[Path]) -> None:
-        listed = {source.path for source in self.sources}
+        """A file whose field is chosen can be added again, for another of its fields."""
+        listed = {source.path for source in self.sources if source.field is None}
         added = dict.fromkeys(path.absolute() for path in paths)
-        self.set_sources([*self.sources, *(Source(p) for p in added if p not in listed)])
+        self.draft.edit(sources=[*self.sources, *(path for path in added if path not in listed)])
+        self.select_source(len(self.sources) - 1)
+
+    def replace_source(self, row: int, *new: Source) -> None:
+        if row >= 0:
+            self.draft.edit(sources=[*self.sources[:row], *new, *self.sources[row + 1 :]])
+
+    def remove_source(self) -> None:
+        self.replace_source(self.source_row)
+
+    def select_source(self, row: int) -> None:
+        self.source_row = min(max(row, 0), len(self.sources) - 1)
+        self.source.set(self.sources[self.source_row] if self.sources else None)
 
     def set_usage(self, usage: Usage | None) -> None:
         """Give the frequencies measured with `tokenizer` as it is now."""
@@ -169,9 +228,16 @@ class State(QObject):
             self.usage = usage
             self.usage_changed.emit()
 
-    def announce_export(self, path: Path, _: object) -> None:
-        """For the end of a job that writes `path`."""
-        self.announced.emit(f"Exported {path.name}.")
+    def _follow_draft(self) -> None:
+        if self.sources != self.draft.value.sources:
+            self.sources = self.draft.value.sources
+            self.select_source(self.source_row)
+            self.sources_changed.emit()
+        self.project_changed.emit()
+
+    def _follow_source(self) -> None:
+        if self.source.value is not None:
+            self.replace_source(self.source_row, self.source.value)
 
     def _tokenizer_replaced(self) -> None:
         self.set_usage(None)

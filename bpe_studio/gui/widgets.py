@@ -1,11 +1,11 @@
 """The small parts that panels are made of. None reads its text as rich text."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QSize, Qt
-from PySide6.QtGui import QDropEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QAbstractItemModel, Qt
+from PySide6.QtGui import QDropEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QAbstractScrollArea,
@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QSplitter,
     QTableView,
@@ -26,10 +27,15 @@ from PySide6.QtWidgets import (
 )
 
 from bpe_studio.gui.theme import icon
+from bpe_studio.gui.wording import wrappable
 
 _W = TypeVar("_W", bound=QWidget)
 _L = TypeVar("_L", bound=QBoxLayout)
+_Item = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
+_Margin = int | tuple[int, int, int, int]
 _LONGEST_NOTICE = 600
+PADDING = 12, 8, 12, 8
+"""The margins inside a panel."""
 
 
 def named(widget: _W, name: str, tip: str | None = None) -> _W:
@@ -46,10 +52,16 @@ def tooltip(text: str) -> str:
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
-    """Roles: "heading", "caption" (small and muted), "muted", "figure" (large)."""
+    """Roles: "heading", "title" (of a setting), "caption", "muted", "figure" (large)."""
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     widget.setProperty("role", role)
     return widget
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().polish(widget)
 
 
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
@@ -76,27 +88,27 @@ def combo(name: str, tip: str | None = None, *, characters: int = 8) -> QComboBo
     return widget
 
 
-def row(*items: QWidget | QLayout | None, spacing: int = 8, margin: int = 0) -> QHBoxLayout:
-    """Side by side; None is a stretch."""
-    return _filled(QHBoxLayout(), items, spacing, margin)
+def row(*items: _Item, spacing: int = 8, margin: _Margin = 0) -> QHBoxLayout:
+    """Side by side. None is empty room, and `(item, n)` takes n parts of the spare room."""
+    wide = ((item, 1) if isinstance(item, ElidedLabel) else item for item in items)
+    return _filled(QHBoxLayout(), wide, spacing, margin)
 
 
-def column(*items: QWidget | QLayout | None, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
+def column(*items: _Item, spacing: int = 8, margin: _Margin = 0) -> QVBoxLayout:
     return _filled(QVBoxLayout(), items, spacing, margin)
 
 
-def _filled(
-    layout: _L, items: tuple[QWidget | QLayout | None, ...], spacing: int, margin: int
-) -> _L:
+def _filled(layout: _L, items: Iterable[_Item], spacing: int, margin: _Margin) -> _L:
     layout.setSpacing(spacing)
-    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setContentsMargins(*(margin if isinstance(margin, tuple) else [margin] * 4))
     for item in items:
-        if item is None:
+        part, stretch = item if isinstance(item, tuple) else (item, 0)
+        if part is None:
             layout.addStretch(1)
-        elif isinstance(item, QWidget):
-            layout.addWidget(item)
+        elif isinstance(part, QWidget):
+            layout.addWidget(part, stretch)
         else:
-            layout.addLayout(item)
+            layout.addLayout(part, stretch)
     return layout
 
 
@@ -104,6 +116,15 @@ def holder(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    """Scrolls when the layout is too tall for its room, where Qt would overlap its widgets."""
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(holder(layout))
+    return area
 
 
 def splitter(name: str, first: QWidget, second: QWidget, *, upright: bool = False) -> QSplitter:
@@ -152,6 +173,30 @@ class Card(QFrame):
     """A panel's rounded background."""
 
 
+def card(layout: QLayout) -> Card:
+    widget = Card()
+    widget.setLayout(layout)
+    return widget
+
+
+class OnDemand(QWidget):
+    """A view that does its work only while it is visible, and catches up when it is shown."""
+
+    _stale = True
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def invalidate(self) -> None:
+        self._stale = not self.isVisible()
+        if not self._stale:
+            self.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._stale:
+            self.invalidate()
+
+
 class Notice(QLabel):
     """A message in the place where it belongs. It takes no room while empty."""
 
@@ -176,26 +221,9 @@ class Notice(QLabel):
         if len(message) > _LONGEST_NOTICE:
             half = _LONGEST_NOTICE // 2
             message = f"{message[:half]} … {message[-half:]}"
-        self.setText(message)
-        if self.property("role") != role:
-            self.setProperty("role", role)
-            self.style().polish(self)
-        self.show()
-
-
-class Banner(Notice):
-    """A notice that stays until the user closes it."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self._close = icon_button("close", "Dismiss", self.dismiss)
-        self._close.setParent(self)
-
-    def add_error(self, message: str) -> None:
-        self.show_error(f"{self.text()}\n{message}".lstrip())
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._close.setGeometry(self.width() - 27, 3, 23, 23)
+        self.setText(wrappable(message))
+        set_role(self, role)
+        self.setVisible(bool(message))
 
 
 class ElidedLabel(QLabel):
@@ -223,38 +251,3 @@ class Hint(QLabel):
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         view.viewport().setLayout(column(self))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-
-
-class Fold(QToolButton):
-    """A heading that shows or hides `content`, which the caller places."""
-
-    def __init__(self, text: str, content: QWidget) -> None:
-        super().__init__()
-        self.setText(text)
-        self.setAccessibleName(text)
-        self.setCheckable(True)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.setIconSize(QSize(12, 12))
-        self._content = content
-        self.toggled.connect(self._show_content)
-        self._show_content(False)
-
-    def _show_content(self, shown: bool) -> None:
-        self.setIcon(icon("down" if shown else "right"))
-        if self._content.parent() is not None or not shown:
-            self._content.setVisible(shown)
-
-
-class WheelGuard(QObject):
-    """Lets the wheel scroll a form without changing the settings that pass under the pointer."""
-
-    def guard(self, widget: QWidget) -> None:
-        widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        widget.installEventFilter(self)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Wheel and isinstance(watched, QWidget):
-            event.ignore()
-            return not watched.hasFocus()
-        return False

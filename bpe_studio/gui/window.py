@@ -5,9 +5,22 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QMenu,
+    QSplitter,
+    QStackedWidget,
+    QTabBar,
+    QTabWidget,
+    QWidget,
+)
 
 from bpe_studio.gui import dialogs, jobs
+from bpe_studio.gui.banner import Banner
+from bpe_studio.gui.corpus.details import SourceDetails
+from bpe_studio.gui.corpus.looks import Looks
+from bpe_studio.gui.corpus.source_list import SourceList
+from bpe_studio.gui.export_dialog import ExportDialog
 from bpe_studio.gui.inspector.panel import InspectorPanel
 from bpe_studio.gui.menus import Menus
 from bpe_studio.gui.model_bar import ModelChooser, SizeControl
@@ -15,13 +28,14 @@ from bpe_studio.gui.opening import Opener
 from bpe_studio.gui.recovery import Recovery
 from bpe_studio.gui.startup import Startup
 from bpe_studio.gui.state import OpenModel, State
+from bpe_studio.gui.study import DecidePage
 from bpe_studio.gui.theme import Theme, icon
 from bpe_studio.gui.train.panel import TrainPanel
 from bpe_studio.gui.vocabulary.browser import Browser
 from bpe_studio.gui.widgets import (
-    Banner,
     accept_files,
     button,
+    card,
     column,
     holder,
     label,
@@ -31,10 +45,17 @@ from bpe_studio.gui.widgets import (
 )
 
 _ANNOUNCEMENT_MILLISECONDS = 8000
+_PATIENCE_SECONDS = 3
 _FIRST_SIZE = QSize(1440, 900)
 _FRAME = QSize(8, 40)
 """Room for the title bar and borders, whose size is not known until the window is shown."""
-_SHARES = {"panels": (28, 72), "right": (38, 62), "browser": (67, 33), "inspector": (70, 30)}
+_SHARES = {
+    "panels": (28, 72),
+    "right": (38, 62),
+    "browser": (67, 33),
+    "inspector": (70, 30),
+    "corpus": (58, 42),
+}
 """How each splitter divides its room, until the user drags it."""
 
 
@@ -43,9 +64,12 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.theme = Theme(self, str(QSettings().value("theme", "system")))
         self.state = State(self)
+        self._looks = Looks(self.state)
+        self._switch = named(QTabBar(drawBase=False, expanding=False), "Pages")
+        self._pages = QStackedWidget()
         self.chooser = ModelChooser(self.state)
         self.size_control = SizeControl(self.state)
-        self.train = TrainPanel(self.state)
+        self.train = TrainPanel(self.state, self._looks)
         self.inspector = InspectorPanel(self.state)
         self.browser = Browser(self.state)
         self.opener = Opener(self, self.state)
@@ -63,10 +87,12 @@ class MainWindow(QMainWindow):
         self._restore_layout()
 
         self.train.corpora_chosen.connect(self.opener.add_corpora)
+        self.train.corpus_wanted.connect(lambda: self.show_page("Corpus"))
+        self._switch.currentChanged.connect(self._pages.setCurrentIndex)
         self.opener.began.connect(self._notice.dismiss)
         self.opener.failed.connect(self._notice.add_error)
         self._recovery.failed.connect(self._recovery_notice.add_error)
-        self._recovery.noted.connect(self._recovery_notice.show_note)
+        self._recovery.noted.connect(self._recovery_notice.add_note)
         self.startup.activity.connect(self._activity.setText)
         self.state.announced.connect(self._announce)
         self.state.models_changed.connect(self._refresh)
@@ -75,16 +101,24 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         right = splitter("right", self.inspector, self.browser, upright=True)
-        panels = splitter("panels", self.train, right)
-        bar = row(self.chooser, self.size_control, row(self._open, self._export), spacing=28)
-        bar.setStretch(1, 1)
-        bar.setContentsMargins(6, 0, 0, 0)
-        layout = column(bar, self._recovery_notice, self._notice, panels)
-        layout.setContentsMargins(8, 2, 8, 0)
-        layout.setStretchFactor(panels, 1)
-        self.setCentralWidget(holder(layout))
+        sources = card(column(SourceList(self.state, self._looks), None, margin=12))
+        pages = {
+            "Build": splitter("panels", self.train, right),
+            "Corpus": splitter("corpus", sources, SourceDetails(self.state, self._looks)),
+            "Decide": DecidePage(self.state),
+        }
+        for title, page in pages.items():
+            self._pages.addWidget(page)
+            self._switch.addTab(title)
+        self._switch.setObjectName("pages")
+        buttons = row(self._open, self._export)
+        bar = row(self._switch, self.chooser, (self.size_control, 1), buttons, spacing=22)
+        self.setCentralWidget(holder(column(bar, self._pages, margin=(8, 2, 8, 0))))
         self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().setContentsMargins(8, 0, 8, 0)
+        self.statusBar().setContentsMargins(6, 0, 6, 0)
+        self.statusBar().setFixedHeight(self.fontMetrics().height() + 16)
+        for banner in (self._recovery_notice, self._notice):
+            self.statusBar().addPermanentWidget(banner, 1)
         self.statusBar().addPermanentWidget(self._activity)
         self.inspector.editor.setFocus()
 
@@ -97,9 +131,20 @@ class MainWindow(QMainWindow):
     def open_paths(self, paths: Iterable[str]) -> None:
         self.opener.open(paths)
 
-    def export(self) -> None:
-        from bpe_studio.gui.export_dialog import ExportDialog
+    def show_page(self, title: str) -> None:
+        titles = [self._switch.tabText(index) for index in range(self._switch.count())]
+        self._switch.setCurrentIndex(titles.index(title))
 
+    def go_to(self, control: QWidget) -> None:
+        self.show_page("Build")
+        control.setFocus()
+
+    def show_next_tab(self) -> None:
+        if (page := self._pages.currentWidget()) and (tabs := page.findChild(QTabWidget)):
+            tabs.setCurrentIndex((tabs.currentIndex() + 1) % tabs.count())
+            tabs.setFocus()
+
+    def export(self) -> None:
         if self.state.current is not None:
             ExportDialog(self, self.state, self.state.current).open()
 
@@ -127,7 +172,7 @@ class MainWindow(QMainWindow):
         for each in self._splitters():
             settings.setValue(f"layout/{each.objectName()}", each.saveState())
         self.hide()
-        jobs.end_all()
+        jobs.end_all(_PATIENCE_SECONDS)
         self._recovery.end()
 
     def _may_quit(self) -> bool:
@@ -147,9 +192,11 @@ class MainWindow(QMainWindow):
         return not unsaved or self._may_discard(unsaved, "Discard and quit")
 
     def _may_discard(self, models: list[OpenModel], discard: str) -> bool:
-        names = ", ".join(model.name for model in models)
-        question = f"{names} {'has' if len(models) == 1 else 'have'} not been exported."
-        detail = "To keep a model, export it at its full size."
+        names = "\n".join(model.name for model in models)
+        question = (
+            f"{'This model has' if len(models) == 1 else 'These models have'} not been exported."
+        )
+        detail = f"{names}\n\nTo keep a model, export it at its full size."
         answer = dialogs.ask(self, question, detail, ["Export…", discard])
         if answer == "Export…":
             self.state.set_current(models[0])

@@ -1,26 +1,23 @@
-"""Numbers as people read them."""
+"""Amounts and names as people read them."""
 
-_SUFFIXES = ("", "k", "M", "G", "T")
+import re
 
+from bpe_studio.progress import Skipped
 
-def _scaled(number: float) -> tuple[str, str]:
-    power = 0
-    while abs(number) >= 999.5 and power < len(_SUFFIXES) - 1:
-        number /= 1000
-        power += 1
-    return f"{number:.3g}", _SUFFIXES[power]
-
-
-def compact(number: float) -> str:
-    """913k, 1.25M."""
-    return "".join(_scaled(number))
-
-
-def byte_size(size: float) -> str:
-    """95.1 MB."""
-    return "{} {}B".format(*_scaled(size))
+_UNBROKEN = re.compile(r"[!-,.0-~]{32}(?=\S)")
 
 
 def counted(number: int, noun: str) -> str:
     """1 token, 32,000 tokens."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def skipped_summary(skipped: Skipped) -> str:
+    amounts = (len(skipped.files), "file"), (skipped.records, "record")
+    parts = [counted(number, noun) for number, noun in amounts if number]
+    return f"{' and '.join(parts)} skipped." if parts else ""
+
+
+def wrappable(text: str) -> str:
+    """Qt clips a word that is wider than its label, so long words get zero-width spaces."""
+    return _UNBROKEN.sub("\\g<0>\u200b", text)

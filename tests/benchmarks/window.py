@@ -87,7 +87,8 @@ class Session:
         return round(elapsed, 1)
 
     def show_tab(self, title):
-        tabs = self["Views"]
+        self.window.show_page("Build" if title == "Words" else "Decide")
+        tabs = self["Views" if title == "Words" else "Analyses"]
         tabs.setCurrentIndex([tabs.tabText(i) for i in range(tabs.count())].index(title))
 
 
@@ -105,7 +106,6 @@ def launch(session, arguments):
 def training(session, arguments):
     import bpe_studio
     from bpe_studio.gui.train.panel import SAMPLE_TEXT
-    from bpe_studio.source import Source
 
     session.settle()
     session.state.set_text(SAMPLE_TEXT)
@@ -113,7 +113,7 @@ def training(session, arguments):
     thread = run.findChild(session.jobs.Job)
 
     def prepare(corpus):
-        session.state.set_sources([Source(corpus)])
+        session.state.draft.edit(sources=[corpus])
         run.forget_counts()
         session.settle()
         session.rest(50)
@@ -217,16 +217,14 @@ def study(session, arguments):
 
     import bpe_studio
     from bpe_studio.gui.state import OpenModel
-    from bpe_studio.gui.study.held_out import HeldOut
-    from bpe_studio.source import Source
 
     session.settle()
     state, corpus, figures = session.state, arguments.corpora[0], {}
     for split in ("gpt2", "gpt4o"):
         state.add_model(OpenModel(split, bpe_studio.train(corpus, split=split)))
     state.set_text(megabyte(corpus)[:2000])
-    state.set_sources([Source(corpus)])
-    state.findChild(HeldOut).add([corpus])
+    state.add_sources([corpus])
+    state.extra_sources.set(state.sources)
     session.settle()
     with session.watching(figures, "compare"):
         figures["compare_ms"] = session.timed(partial(session.show_tab, "Compare"))
@@ -234,8 +232,8 @@ def study(session, arguments):
         session.timed(partial(session.show_tab, tab))
         with session.watching(figures, tab.lower()):
             figures[f"{tab.lower()}_ms"] = session.timed(session[verb].click)
-    session["Base"].setCurrentIndex(1)
-    session["Base"].activated.emit(1)
+    session.window.show_page("Build")
+    state.draft.edit(base=state.models[0].full, merges=5000)
     with session.watching(figures, "extend"):
         run = session.window.train.run
         figures["extend_ms"] = session.timed(session["Train"].click, lambda: not run.running)

@@ -1,5 +1,7 @@
 """Uses the window as a person does: by accessible names, clicks and keys."""
 
+from contextlib import contextmanager
+
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
@@ -9,7 +11,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QMessageBox,
     QRadioButton,
-    QTabWidget,
+    QTabBar,
     QWidget,
 )
 
@@ -91,6 +93,7 @@ class Driver:
     def type(self, name, text):
         """Replace what a field holds, and leave it."""
         self.press("Ctrl+A", name)
+        self.press("Backspace")
         QTest.keyClicks(self[name], text)
         self.press("Tab")
 
@@ -110,12 +113,32 @@ class Driver:
             self.settle()
 
     def show_tab(self, title):
-        for tabs in self.window.findChildren(QTabWidget):
-            for index in range(tabs.count()):
-                if tabs.tabText(index) == title:
-                    bar = tabs.tabBar()
-                    QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(index).center())
+        """Click a page of the window or of a sheet, or a tab of the page on show."""
+        root = QApplication.activeModalWidget() or self.window
+        ((bar, index),) = [
+            (bar, index)
+            for bar in root.findChildren(QTabBar)
+            for index in range(bar.count())
+            if bar.isVisible() and bar.tabText(index) == title
+        ]
+        QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(index).center())
         self.settle()
+
+    @contextmanager
+    def page(self, title):
+        self.show_tab(title)
+        yield
+        self.show_tab("Build")
+
+    @contextmanager
+    def settings(self, page):
+        self.click("Settings")
+        self.wait(lambda: QApplication.activeWindow() not in (None, self.window))
+        self.show_tab(page)
+        yield
+        self.click("Done")
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        self.activate()
 
     def drop(self, *paths, on="Text to inspect"):
         data = QMimeData()
@@ -150,7 +173,7 @@ class Driver:
 
     def will_answer(self, text):
         def answer(box):
-            self.questions.append(box.text())
+            self.questions.append(f"{box.text()} {box.informativeText()}")
             buttons = {button.text(): button for button in box.buttons()}
             if text not in buttons:
                 box.reject()

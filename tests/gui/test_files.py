@@ -5,14 +5,17 @@ import shutil
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
+from urllib.parse import quote
 
 import pytest
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog
+from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
 import bpe_studio
 from bpe_studio import formats
+from bpe_studio.gui import helper, opening, recovery
+from bpe_studio.gui.state import OpenModel
 from bpe_studio.gui.theme import LIGHT
 from bpe_studio.gui.train.panel import SAMPLE_CORPUS
 from tests.gui.driver import cells, find
@@ -36,6 +39,7 @@ def export(app, folder, *choices):
     app.settle()
     for choice in choices:
         app.click(choice)
+        app.settle()
     app.paste("Folder", str(folder))
     app.click("Export to folder")
     app.settle()
@@ -57,7 +61,7 @@ def test_a_drop_tells_models_from_corpora(app, folder, tmp_path, sample_tokenize
 
 
 def test_a_drop_lands_anywhere(app, tmp_path):
-    places = ["Corpus", "Corpus preview", "Merge count plot", "Vocabulary", "Search vocabulary"]
+    places = ["Corpus", "Merge count plot", "Vocabulary", "Search vocabulary"]
     for place in places:
         (tmp_path / place).write_text("a b")
         app.drop(tmp_path / place, on=place)
@@ -85,9 +89,12 @@ def test_tiers_have_a_switch(app, tmp_path, sample_tokenizer):
         assert len(cells(app["Vocabulary"])) == size
 
 
-def test_a_bare_tiktoken_file_asks_for_its_split(app, tmp_path, sample_tokenizer):
+@pytest.mark.parametrize("specials", ["<end> = 900", "none", "unstated"])
+def test_a_bare_ranks_file_asks_for_what_it_does_not_say(app, tmp_path, sample_tokenizer, specials):
     def answer(dialog):
         find(dialog, "Split of the file").setCurrentText("llama3")
+        find(dialog, "No special tokens").setChecked(specials == "none")
+        find(dialog, "Special tokens of the file").setPlainText(specials * ("=" in specials))
         dialog.accept()
 
     sample_tokenizer.export(tmp_path / "out", format="tiktoken")
@@ -95,6 +102,11 @@ def test_a_bare_tiktoken_file_asks_for_its_split(app, tmp_path, sample_tokenizer
     app.when_dialog(answer)
     app.drop(tmp_path / "ranks.tiktoken")
     assert (app.state.current.name, app.state.tokenizer.model.split.name) == ("ranks", "llama3")
+    assert app.state.tokenizer.special_tokens == ({"<end>": 900} if "=" in specials else {})
+    app.drop(SAMPLE_CORPUS)
+    with app.settings("Extending"):
+        app.choose("Base", "ranks")
+    assert (len(app.train()) > 701) == (specials != "unstated")
 
 
 def test_a_hub_name_goes_to_the_loader(app, sample_tokenizer, monkeypatch):
@@ -102,7 +114,8 @@ def test_a_hub_name_goes_to_the_loader(app, sample_tokenizer, monkeypatch):
         QTest.keyClicks(find(dialog, "Model name"), "owner/name\r")
 
     hub = {"hf:owner/name": sample_tokenizer.model}
-    monkeypatch.setattr(formats, "load_model", lambda origin, **_: hub[origin])
+    monkeypatch.setattr(helper, "call", lambda function, *given: function(*given))
+    monkeypatch.setattr(opening, "load_model", hub.__getitem__)
     app.when_dialog(answer)
     app.press("Ctrl+U")
     app.settle()
@@ -111,7 +124,7 @@ def test_a_hub_name_goes_to_the_loader(app, sample_tokenizer, monkeypatch):
 
 @pytest.mark.parametrize("name", [None, "huggingface", "tiktoken", "gct"])
 def test_the_dialog_ends_with_python_that_loads_the_export(trained, tmp_path, name):
-    export(trained, tmp_path / "it's here", *([formats.EXPORT_FORMATS[name].title] if name else []))
+    export(trained, tmp_path / "it's here", *([formats.FORMATS[name].title] if name else []))
     trained.click("Copy")
     made = {}
     exec(QApplication.clipboard().text(), made)
@@ -124,7 +137,7 @@ def test_the_dialog_ends_with_python_that_loads_the_export(trained, tmp_path, na
 def test_a_format_that_would_change_ids_is_disabled_with_the_reason(trained):
     trained.click("Export")
     trained.settle()
-    choice = trained[formats.EXPORT_FORMATS["gpt2"].title]
+    choice = trained[formats.FORMATS["gpt2"].title]
     assert not choice.isEnabled() and "split" in choice.accessibleDescription()
 
 
@@ -161,6 +174,7 @@ def test_plots_export_as_png_and_svg(trained, tmp_path, monkeypatch):
         trained.click("Export merge count plot")
         for key in [*keys, "Return"]:
             QTest.keySequence(QApplication.activePopupWidget(), key)
+        trained.settle()
     image = QImage(str(tmp_path / "plot.png"))
     middle = {image.pixelColor(image.width() // 2, y).name() for y in range(image.height())}
     assert LIGHT.lines[0] in middle
@@ -224,7 +238,7 @@ def test_the_copy_for_recovery_is_private_and_goes_once_exported(trained, launch
 
 
 def test_a_recovery_and_a_failed_opening_are_both_told(trained, launch, folder, tmp_path):
-    (lock,) = (tmp_path / ".data").rglob("*.lock")
+    (lock,) = (tmp_path / ".data" / "recovery").glob("*.lock")
     shutil.copytree(lock.with_suffix(""), lock.parent / "left-by-a-crash")
     (folder / "merges.json").write_text("[")
     app = launch(folder)
@@ -247,3 +261,72 @@ def test_a_smaller_size_is_offered_a_folder_of_its_own(trained):
     trained.settle()
     assert trained["Folder"].text().endswith(f"{trained.state.current.name}-at-400")
     trained.click("Cancel")
+
+
+def test_an_export_never_replaces_the_models_own_source(app, tmp_path):
+    own = tmp_path / "chars"
+    bpe_studio.train(SAMPLE_CORPUS, recipe="characters", vocab_size=500).save(own)
+    before = {file.name: file.read_bytes() for file in own.iterdir()}
+    app.drop(own)
+    app.click("Export")
+    app.settle()
+    assert app["Folder"].text() == f"{own}-2"
+    app.click("Longest match (GCT)")
+    app.paste("Folder", str(own))
+    app.click("Export to folder")
+    app.settle()
+    assert "the model that is being exported" in app["Export message"].text()
+    assert {file.name: file.read_bytes() for file in own.iterdir()} == before
+
+
+def test_a_model_whose_folder_is_replaced_is_no_longer_saved(app, folder):
+    app.drop(folder)
+    app.type("Size shown", "300")
+    app.will_answer("Replace")
+    export(app, folder)
+    assert len(bpe_studio.load(folder)) == 300 and not app.state.current.saved
+
+
+def test_gaps_in_the_ids_can_be_closed_on_export(app, tmp_path):
+    gappy = bpe_studio.train(SAMPLE_CORPUS, merges=20, special_tokens={"<a>": 0, "<b>": 10})
+    app.show(gappy)
+    export(app, tmp_path / "out", "Renumber")
+    assert bpe_studio.load(tmp_path / "out").vocab == gappy.renumbered().vocab != gappy.vocab
+
+
+def test_a_failed_recovery_copy_is_tried_again(launch, tmp_path, monkeypatch):
+    monkeypatch.setattr(recovery, "_RETRY_MILLISECONDS", 50)
+    (data := tmp_path / ".data").write_text("a file in the folder's place")
+    app = launch()
+    app.click("Try the sample")
+    app.wait(lambda: app.state.current)
+    app.qtbot.wait(400)
+    data.unlink()
+    app.wait(lambda: list(data.rglob("name.txt")))
+
+
+def test_a_copy_left_by_the_first_release_is_recovered_and_new_ones_are_short(
+    launch, tmp_path, sample_tokenizer
+):
+    name, root = "語 " + "long" * 25, tmp_path / ".data" / "recovery"
+    sample_tokenizer.save(root / ("0" * 16) / f"0123abcd-{quote(name, safe='')}")
+    app = launch()
+    assert app.state.current.name == name and app.state.tokenizer.vocab == sample_tokenizer.vocab
+    app.state.add_model(OpenModel("x" * 300, sample_tokenizer, saved=False))
+    app.settle()
+    (copy,) = root.rglob("name.txt")
+    assert len(str(copy.parent.relative_to(root))) < 20 and copy.read_text() == "x" * 300
+
+
+def test_the_quit_dialog_shows_a_long_name_whole(app, sample_tokenizer):
+    def look(box):
+        shown = next(one for one in box.findChildren(QLabel) if "long" in one.text())
+        words = shown.text().replace("\u200b", " ").split()
+        fits.append(max(map(shown.fontMetrics().horizontalAdvance, words)) <= shown.width())
+        fits.append("long" * 60 in "".join(words))
+        box.reject()
+
+    fits = []
+    app.state.add_model(OpenModel("long" * 60, sample_tokenizer, saved=False))
+    app.when_dialog(look)
+    assert not app.window.close() and fits == [True, True]

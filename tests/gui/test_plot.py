@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from PySide6.QtWidgets import QGraphicsView
 
@@ -6,7 +8,7 @@ from bpe_studio.gui.plot import Line, Plot
 
 @pytest.fixture
 def plot(qtbot, state):
-    plot = Plot("Plot", "Title")
+    plot = Plot(state, "Plot", "Title", log=True)
     qtbot.addWidget(plot)
     plot.resize(300, 300)
     with qtbot.waitExposed(plot):
@@ -31,3 +33,25 @@ def test_a_bar_too_short_to_see_still_has_its_number(plot):
     plot.set_bars([("Latin", 31_000), ("Digits", 10)])
     (ticks,) = chart(plot).getAxis("left")._tickLevels
     assert [text.split() for _, text in ticks] == [["Latin", "31k"], ["Digits", "10"]]
+
+
+def labels(plot, side):
+    (ticks,) = chart(plot).getAxis(side)._tickLevels
+    return [text for _, text in ticks]
+
+
+def test_four_merges_get_plain_axes(plot):
+    plot.set_lines([Line([1, 2, 3, 4], [9, 7, 7, 6])])
+    assert labels(plot, "bottom") == ["1", "2", "3", "4"]
+    assert labels(plot, "left") == ["6", "7", "8", "9"]
+
+
+def test_every_axis_has_several_labels_that_differ(plot):
+    rng = random.Random(0)
+    for _ in range(150):
+        low = rng.choice([1, rng.randrange(1, 300), rng.randrange(1, 10**7)])
+        high = low + int(10 ** rng.uniform(-1, 8))
+        scale = rng.choice([1, 0.001])
+        plot.set_lines([Line([low, high], [high * scale, low * scale])])
+        for side in ("left", "bottom"):
+            assert 2 <= len(set(labels(plot, side))) == len(labels(plot, side)) <= 5, (low, high)

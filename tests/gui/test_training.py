@@ -1,6 +1,7 @@
 """From adding a corpus to a trained model."""
 
 import gzip
+import itertools
 import json
 import random
 import threading
@@ -10,14 +11,19 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog, QGraphicsView
+from PySide6.QtWidgets import QApplication, QFileDialog, QGraphicsView
 
 import bpe_studio
 from bpe_studio.counting import sources
+from bpe_studio.gui.binding import Form
+from bpe_studio.gui.train import run as trainer
 from bpe_studio.gui.train.panel import SAMPLE_CORPUS
-from bpe_studio.training import steps as trainer
+from bpe_studio.options import declared
+from bpe_studio.project import Project
+from bpe_studio.training.merger import Merger
 from tests.gui.driver import LEFT, PLAIN, cells
 
+SPECIALS = "Special tokens"
 TEXT = "low lower lowest newer wider widest " * 20
 
 
@@ -74,7 +80,8 @@ def test_a_corpus_becomes_a_folder_that_transformers_opens(app, corpus, tmp_path
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(corpus)], ""))
     app.click("Add files")
     app.settle()
-    assert app["Corpus preview"].toPlainText().startswith("low lower")
+    with app.page("Corpus"):
+        assert app["Corpus preview"].toPlainText().startswith("low lower")
     app.type("Vocabulary size", "266")
     assert app.train().merges == bpe_studio.train(corpus, vocab_size=266).merges
     assert "Reached the size" in app["Training status"].text()
@@ -201,15 +208,20 @@ def test_train_without_a_corpus_says_what_to_do(app):
 
 def test_every_setting_reaches_the_trainer(app, corpus):
     app.drop(corpus)
-    app.click("More")
-    app.choose("Split", "gpt2")
-    app.choose("Size counts", "New merges")
-    app.choose("Ties", "last-name")
-    for name, value in [("Vocabulary size", 7), ("Minimum count", 30), ("Longest token", 3)]:
-        app.type(name, str(value))
-    app.type("Threads", "1")
-    app.press("Space", "Own special tokens")
-    app.paste("Special tokens", "<s>\n<end of text>")
+    with app.settings("Splitting"):
+        app.choose("Split", "gpt2")
+        app.show_tab("Extending")
+        app.choose("Size counts", "New merges")
+        app.show_tab("Learning")
+        app.choose("Ties", "last-name")
+        for name, value in [("Minimum count", "30"), ("Longest token", "3"), ("Threads", "1")]:
+            app.type(name, value)
+        app.show_tab(SPECIALS)
+        app.click("Own special tokens")
+        assert app["Special tokens"].toPlainText() == "<|endoftext|>\n<|padding|>"
+        app.paste("Special tokens", "<s>\n<end of text>")
+    app.type("Vocabulary size", "7")
+    assert "split gpt2, 2 special tokens" in app["Other settings"].text().lower()
     options = {"split": "gpt2", "ties": "last-name", "min_count": 30, "max_token_length": 3}
     expected = bpe_studio.train(
         corpus, merges=7, special_tokens=["<s>", "<end of text>"], **options
@@ -217,15 +229,54 @@ def test_every_setting_reaches_the_trainer(app, corpus):
     model = app.train().model
     assert app.state.tokenizer.vocab == expected.vocab
     assert (model.split.name, model.history.min_count) == ("gpt2", 30)
-    app.paste("Special tokens", "<s> = 0\n</s> = 2")
-    assert app.train().special_tokens == {"<s>": 0, "</s>": 2}
+    with app.settings(SPECIALS):
+        app.paste("Special tokens", "<s> = 0\n</s> = 2\n<pad>")
+    assert app.train().special_tokens == {"<s>": 0, "</s>": 2, "<pad>": 3}
+
+
+def test_every_option_has_a_control_that_follows_the_project(app):
+    with app.settings("Learning"):
+        forms = QApplication.activeModalWidget().findChildren(Form)
+        in_the_sheet = {name for form in forms for name in form.controls}
+        assert set(declared(Project)) - in_the_sheet == {"recipe", "vocab_size", "merges"}
+        app.state.draft.set(Project(recipe="characters", merges=9, min_count=4, ties="oldest"))
+        assert (app["Minimum count"].text(), app["Ties"].currentText()) == ("4", "oldest")
+        app.type("Minimum count", "")
+        assert app.state.project == Project(recipe="characters", merges=9, ties="oldest")
+    assert (app["Recipe"].currentText(), app["Vocabulary size"].value()) == ("characters", 9)
+
+
+def test_the_longest_token_is_bounded_until_zero_lifts_the_bound(app, corpus):
+    corpus.write_text("=" * 4096)
+    app.drop(corpus)
+    assert max(map(len, app.train().vocab)) == 256
+    with app.settings("Learning"):
+        assert app["Longest token"].placeholderText() == "256"
+        app.type("Longest token", "0")
+    assert max(map(len, app.train().vocab)) == 2048
+
+
+def test_a_failure_in_mid_merge_keeps_the_merges_so_far(app, long_corpus, monkeypatch):
+    merge, calls = Merger.merge, itertools.count()
+
+    def fail_later(merger, most):
+        if next(calls) == 2:
+            raise MemoryError
+        return merge(merger, most)
+
+    monkeypatch.setattr(Merger, "merge", fail_later)
+    app.drop(long_corpus)
+    kept = app.train()
+    monkeypatch.undo()
+    assert "memory" in app["Training message"].text() and app["Export"].isEnabled()
+    assert kept.merges == bpe_studio.train(long_corpus, vocab_size=len(kept)).merges != []
 
 
 @pytest.mark.parametrize("recipe", ["end-of-word", "characters", "classroom", "longest-match"])
 def test_each_recipe_trains_and_shows(app, corpus, recipe):
     app.drop(corpus)
-    app.click("More")
-    app.choose("Split", "gpt2")
+    with app.settings("Splitting"):
+        app.choose("Split", "gpt2")
     app.choose("Recipe", recipe)
     split = "gpt2" if recipe == "longest-match" else None
     expected = bpe_studio.train(corpus, recipe=recipe, split=split)
@@ -249,16 +300,13 @@ def test_the_split_preview_cuts_the_corpus_itself(app, corpus):
 
     corpus.write_text("pay 12345 now")
     app.drop(corpus)
-    app.click("More")
-    app.choose("Split", "llama3")
-    assert pieces() == ["pay", " ", "123", "45", " now"]
-    app.choose("Split", "Custom")
-    app.type("Pattern", "[a-z]+")
-    app.settle()
-    assert pieces() == ["pay", " 12345 ", "now"]
-    app.type("Pattern", "ab(")
-    app.settle()
-    assert "bad pattern" in app["Split message"].text()
+    with app.settings("Splitting"):
+        app.choose("Split", "llama3")
+        assert pieces() == ["pay", " ", "123", "45", " now"]
+        app.paste("Pattern", "[a-z]+")
+        assert pieces() == ["pay", " 12345 ", "now"] and not app["Split"].isEnabled()
+        app.paste("Pattern", "ab(")
+        assert "bad pattern" in app["Split preview message"].text()
 
 
 def test_a_field_and_an_encoding_are_offered_where_needed(app, tmp_path):
@@ -267,14 +315,16 @@ def test_a_field_and_an_encoding_are_offered_where_needed(app, tmp_path):
     lines = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
     table.write_bytes(gzip.compress(lines.encode("cp1252")))
     app.drop(table)
+    app.click("Show what needs attention")
     assert "encoding" in app["Corpus message"].text()
-    app.type("Encoding", "cp1252")
-    app.settle()
+    app.paste("Encoding", "cp1252")
     assert "title" in app["Corpus message"].text()
     app.choose("Field", "body")
     assert app["Corpus preview"].toPlainText() == "café café"
     assert not app["Corpus message"].isVisible() and "1 record" in app["Skipped"].toPlainText()
+    app.show_tab("Build")
     assert app.train().merges == bpe_studio.train_from_texts(["café café"]).merges
+    app.show_tab("Corpus")
     app.choose("Format", "Text")
     assert app["Corpus preview"].toPlainText().startswith('{"title"')
 
@@ -298,11 +348,12 @@ def test_weights_and_a_base(app, corpus, tmp_path, sample_tokenizer):
     other.write_text("qxqx qxqx zqzq")
     app.show(sample_tokenizer, "sample")
     app.drop(corpus, other)
-    app.click("Reading options")
-    app.type("Weight", "50")
-    app.click("More")
-    app.choose("Base", "sample")
-    assert not app["Recipe"].isEnabled() and not app["Split"].isEnabled()
+    with app.page("Corpus"):
+        app.type("Weight", "50")
+    with app.settings("Extending"):
+        app.choose("Base", "sample")
+        assert not app["Recipe"].isEnabled() and not app["Split"].isEnabled()
+        assert "New IDs start at 700" in app["Base preview caption"].text()
     app.type("Vocabulary size", "4")
     expected = bpe_studio.train([corpus, other], weights=[1, 50], base=sample_tokenizer, merges=4)
     assert app.train().merges == expected.merges and ("q", "x") in expected.merges
@@ -311,7 +362,8 @@ def test_weights_and_a_base(app, corpus, tmp_path, sample_tokenizer):
 def test_a_count_file_is_a_corpus(app, corpus, tmp_path):
     bpe_studio.count(corpus, tmp_path / "counts.parquet")
     app.drop(tmp_path / "counts.parquet")
-    assert "byte-level" in app["Corpus preview"].toPlainText()
+    with app.page("Corpus"):
+        assert "byte-level" in app["Corpus preview"].toPlainText()
     assert app.train().merges == bpe_studio.train(corpus).merges
 
 
@@ -327,16 +379,14 @@ def test_the_plot_names_a_merge_and_a_click_selects_it(app, corpus):
     assert app.state.selected_token == len(tokenizer) - 1
 
 
-def test_a_bad_source_is_told_once_with_its_options_in_view(app, corpus, tmp_path):
+def test_a_bad_source_is_pointed_out_until_it_is_mended(app, corpus, tmp_path):
     bad = tmp_path / "old.txt"
     bad.write_bytes(b"tea caf\xe9 tea")
     app.drop(bad, corpus)
-    assert app.train() is None
-    assert "old.txt" in app["Training message"].text() and not app["Corpus message"].isVisible()
-    assert app["Corpus"].currentRow() == 0
-    app.wait(lambda: app["Encoding"].visibleRegion().boundingRect() == app["Encoding"].rect())
+    assert app.train() is None and "old.txt" in app["Training message"].text()
+    app.click("Show what needs attention")
+    assert app.state.source.value.path == bad and app["Encoding"].isVisible()
 
     bad.write_text("tea café tea", "utf-8")
-    assert app.train() is not None
-    assert app["Corpus preview"].toPlainText() == "tea café tea"
-    assert not app["Corpus message"].isVisible()
+    app.show_tab("Build")
+    assert app.train() is not None and not app["Show what needs attention"].isVisible()

@@ -1,11 +1,13 @@
 """The window as a whole: names, keys, theme, memory, start-up and unexpected errors."""
 
+import itertools
+import shutil
 import subprocess
 import sys
 import threading
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QSplitter
 
@@ -56,7 +58,15 @@ def test_tab_reaches_every_control_and_is_never_trapped(launch):
     for _ in range(60):
         app.press("Tab")
         visited.append(QApplication.focusWidget().accessibleName())
-    order = ["Corpus", "Recipe", "Vocabulary size", "More", "Train", "Text to inspect", "Token IDs"]
+    order = [
+        "Corpus",
+        "Recipe",
+        "Vocabulary size",
+        "Settings",
+        "Train",
+        "Text to inspect",
+        "Token IDs",
+    ]
     order += ["Copy IDs", "Search vocabulary", "Vocabulary", "Model", "Size", "Export"]
     tour = visited[visited.index("Corpus") :]
     assert list(dict.fromkeys(name for name in tour if name in order)) == order
@@ -112,10 +122,10 @@ def test_a_first_launch_compiles_in_a_child_while_the_window_works(
         monkeypatch.setattr(warmup, "is_compiled", lambda: False)
         monkeypatch.setattr(warmup, "compile_in_child", lambda: child)
         window = MainWindow(tmp_path)
-        qtbot.addWidget(window, before_close_func=lambda w: w.state.mark_saved(w.state.current))
+        qtbot.addWidget(window, before_close_func=lambda w: w.state.close_model(w.state.current))
         window.start([str(SAMPLE_CORPUS)])
         qtbot.waitUntil(lambda: "Compiling" in find(window, "Activity").text())
-        qtbot.waitUntil(lambda: bool(find(window, "Corpus preview").toPlainText()))
+        qtbot.waitUntil(lambda: bool(window.state.sources), timeout=60_000)
         find(window, "Train").click()
         qtbot.wait(200)
         assert window.train.run.running and window.state.tokenizer is None
@@ -162,12 +172,39 @@ def test_a_search_leads_to_its_results_by_keyboard(app, sample_tokenizer):
         assert app["Vocabulary"].hasFocus() and app.state.selected_token == token_id
 
 
-def test_tabbing_into_the_settings_scrolls_to_the_control(launch):
-    app = launch(SAMPLE_CORPUS)
-    app.click("Reading options")
-    app["More"].setChecked(True)
-    app.qtbot.wait(60)
-    assert app["Own special tokens"].visibleRegion().isEmpty()
-    app.press("Shift+Tab", "Train")
-    assert app["Own special tokens"].hasFocus()
-    assert not app["Own special tokens"].visibleRegion().isEmpty()
+def test_a_message_moves_nothing_and_nothing_overlaps(launch, tmp_path):
+    paths = [shutil.copy(SAMPLE_CORPUS, tmp_path / f"{number}.txt") for number in range(12)]
+    app = launch(*paths)
+    app.train()
+    app.type("Vocabulary size", "5")
+    app.train()
+
+    def places():
+        return [QRect(app[name].mapTo(app.window, QPoint()), app[name].size()) for name in NAMES]
+
+    before = places()
+    app.drop(tmp_path / ("missing " * 20) / "tokenizer.json")
+    assert app["Window message"].isVisible() and places() == before
+    assert not any(one.intersects(other) for one, other in itertools.combinations(before, 2))
+    assert app.window.size().toTuple() == (1280, 720)
+
+
+STUCK = """
+import sys, threading
+from pathlib import Path
+from PySide6.QtCore import QSettings, QTimer
+from bpe_studio.gui import app, jobs, window
+QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, sys.argv[1])
+app.user_data_path = lambda _: Path(sys.argv[1])
+window._PATIENCE_SECONDS = 0.1
+def start(self, paths):
+    jobs.Job(self, failed=print).run(threading.Event().wait, print)
+    QTimer.singleShot(50, self.close)
+window.MainWindow.start = start
+app.main()
+"""
+
+
+def test_the_process_ends_with_its_window_though_a_thread_is_stuck(tmp_path):
+    assert subprocess.run([sys.executable, "-c", STUCK, tmp_path], timeout=60).returncode == 0

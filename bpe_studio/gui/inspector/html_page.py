@@ -10,10 +10,10 @@ from bpe_studio.gui.theme import DARK, LIGHT, Colors
 from bpe_studio.outputs import whole_file
 
 
-def write_html(path: Path, title: str, text: str, spans: Spans) -> None:
+def write_html(text: str, spans: Spans, path: Path) -> None:
     head = f"""<!doctype html>
 <meta charset="utf-8">
-<title>{escape(title)}</title>
+<title>{escape(path.stem)}</title>
 <style>
 main {{ font: 17px/1.7 system-ui, sans-serif; margin: 2em; white-space: pre-wrap }}
 .dropped {{ opacity: .4 }}

@@ -1,8 +1,6 @@
 """The IDs of the inspected text, which can also be typed or pasted to decode them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +9,7 @@ from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.theme import fixed_font
 from bpe_studio.id_text import format_ids, id_spans, parse_ids
-
-if TYPE_CHECKING:
-    from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 
 MOST_LISTED = 3000
 """For a text with more tokens, the box lists those that are visible."""

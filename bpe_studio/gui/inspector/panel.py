@@ -1,9 +1,7 @@
 """The Inspect panel."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtGui import QGuiApplication
@@ -18,6 +16,7 @@ from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import (
+    PADDING,
     Card,
     ElidedLabel,
     Notice,
@@ -32,9 +31,7 @@ from bpe_studio.gui.widgets import (
 )
 from bpe_studio.gui.wording import counted
 from bpe_studio.id_text import format_ids
-
-if TYPE_CHECKING:
-    from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 
 
 class _Result(NamedTuple):
@@ -77,7 +74,7 @@ class InspectorPanel(Card):
         self._encoding = Job(self, failed=self._fail)
         self._decoding = Job(self, failed=self._notice.show_error)
         self._copying = Job(self, failed=self._notice.show_error)
-        self._exporting = Job(self, failed=self._notice.show_error)
+        self._exporting = dialogs.FileExport(self, state)
         self._lay_out()
         self._connect()
         self._refresh()
@@ -86,14 +83,10 @@ class InspectorPanel(Card):
         self._counts.setMinimumHeight(self._copy.sizeHint().height())
         text = holder(column(self.editor, self._counts, spacing=4))
         ids_footer = row(self._excerpt, self._copy)
-        ids_footer.setStretch(0, 1)
         boxes = splitter("inspector", text, holder(column(self.ids, ids_footer, spacing=4)))
         title = label("Inspect", "heading")
         header = row(title, None, self.whitespace, self._specials, self._export, spacing=14)
-        layout = column(header, self._notice, boxes, spacing=6)
-        layout.setContentsMargins(12, 8, 12, 6)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.setLayout(column(header, self._notice, (boxes, 1), spacing=6, margin=PADDING))
 
     def _connect(self) -> None:
         state, editor = self._state, self.editor
@@ -117,10 +110,9 @@ class InspectorPanel(Card):
             self._copying.run(partial(format_ids, self._result.spans.ids), self._put_on_clipboard)
 
     def export_html(self) -> None:
-        result = self._result
-        if result and (path := dialogs.choose_save_path(self, "Export the text", "tokens.html")):
-            work = partial(write_html, path, path.stem, result.text, result.spans)
-            self._exporting.run(work, partial(self._state.announce_export, path))
+        if result := self._result:
+            write = partial(write_html, result.text, result.spans)
+            self._exporting.ask("Export the text", "tokens.html", write)
 
     def explain_at_caret(self) -> None:
         if self.editor.text:

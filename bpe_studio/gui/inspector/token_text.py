@@ -1,7 +1,5 @@
 """Text with a colour behind each token."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
@@ -75,7 +73,7 @@ class TokenText(PagedEdit):
         self.viewport().update()
 
     def set_marks(self, offsets: ArrayLike) -> None:
-        """Draw a pin before each of these code points, which are in ascending order."""
+        """Draw a wedge before each of these code points, which are in ascending order."""
         self._marks = np.asarray(offsets, np.int64)
         self.viewport().update()
 
@@ -213,8 +211,14 @@ class TokenText(PagedEdit):
             painter.drawText(rect.adjusted(0, -3, -1, 0), above, str(count))
 
     def _paint_marks(self, painter: QPainter) -> None:
-        marks, ink = self._marks, QColor(colors().error)
+        marks = self._marks
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colors().error))
         for line in visible_lines(self, self._measures) if len(marks) else ():
             first, last = np.searchsorted(marks, [line.start, line.end])
             for x in map(line.x, marks[first:last].tolist()):
-                painter.fillRect(line.rect(x - 1, x + 1), ink)
+                # Under the letters, since a bar through joined ones makes them unreadable.
+                y = line.rect(x, x).bottom()
+                painter.drawPolygon(
+                    [QPointF(x, y - 4), QPointF(x - 3.5, y + 2), QPointF(x + 3.5, y + 2)]
+                )

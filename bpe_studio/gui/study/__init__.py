@@ -1,21 +1,19 @@
-"""The Compare, Evaluate and Health tabs, which answer: which tokenizer should I ship?
+"""The Decide page, which answers: which tokenizer should I ship?"""
 
-They import the analyses inside their jobs, because the window opens before Numba is loaded.
-"""
-
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QTabWidget
 
 from bpe_studio.gui.state import State
 from bpe_studio.gui.study.compare_tab import CompareTab
 from bpe_studio.gui.study.evaluate_tab import EvaluateTab
 from bpe_studio.gui.study.health_tab import HealthTab
-from bpe_studio.gui.study.held_out import HeldOut
+from bpe_studio.gui.widgets import Card, column, named
 
 
-def study_tabs(state: State) -> list[tuple[str, QWidget]]:
-    held_out = HeldOut(state)
-    return [
-        ("Compare", CompareTab(state)),
-        ("Evaluate", EvaluateTab(state, held_out)),
-        ("Health", HealthTab(state, held_out)),
-    ]
+class DecidePage(Card):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.tabs = named(QTabWidget(), "Analyses")
+        self.tabs.addTab(EvaluateTab(state), "Evaluate")
+        self.tabs.addTab(CompareTab(state), "Compare")
+        self.tabs.addTab(HealthTab(state), "Health")
+        self.setLayout(column(self.tabs, margin=1))

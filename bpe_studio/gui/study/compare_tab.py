@@ -1,41 +1,41 @@
 """The Compare tab: the inspector's text under several models, and the tokens they share."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QWidget
 
+from bpe_studio.analysis.comparison import Overlap, overlap, own_boundaries
 from bpe_studio.display import token_text
+from bpe_studio.encoding.spans import Annotation
 from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.inspector.paged_edit import PagedEdit
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.parts import ModelPicker, Tab, side_by_side
+from bpe_studio.gui.study.parts import ModelPicker, side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.widgets import (
+    PADDING,
     ElidedLabel,
     Hint,
     Notice,
+    OnDemand,
     column,
     combo,
     holder,
     label,
     named,
     row,
+    scrolling,
 )
 from bpe_studio.gui.wording import counted
+from bpe_studio.tokenizer import Tokenizer
 
-if TYPE_CHECKING:
-    from bpe_studio.analysis.comparison import Overlap
-    from bpe_studio.encoding.spans import Annotation
-    from bpe_studio.tokenizer import Tokenizer
-
-    Models = dict[str, Tokenizer]
+Models = dict[str, Tokenizer]
 
 
 class _Cuts(NamedTuple):
@@ -55,18 +55,10 @@ class _TokenList(NamedTuple):
 
 
 def _cut(models: Models, text: str, specials: bool) -> _Cuts:
-    from bpe_studio.analysis.comparison import own_boundaries
-
     annotations = {name: one.annotate(text, specials=specials) for name, one in models.items()}
     boundaries = own_boundaries(annotations, len(text))
     differing = np.count_nonzero(np.bincount(np.concatenate(list(boundaries.values()))))
     return _Cuts(models, text, annotations, boundaries, int(differing))
-
-
-def _overlap(models: Models) -> Overlap:
-    from bpe_studio.analysis.comparison import overlap
-
-    return overlap(models)
 
 
 def _token_cells(tokenizer: Tokenizer, ids: list[int], row: int) -> list[Cell]:
@@ -93,11 +85,7 @@ class _Pane(QWidget):
         policy = self.text.sizePolicy()
         policy.setVerticalPolicy(policy.Policy.Ignored)
         self.text.setSizePolicy(policy)
-        header = row(self.title, self.count)
-        header.setStretch(0, 1)
-        layout = column(header, self.text, spacing=1)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(row(self.title, self.count), (self.text, 1), spacing=1))
 
     def show_cuts(self, cuts: _Cuts, name: str) -> None:
         annotation = cuts.annotations[name]
@@ -114,9 +102,10 @@ class _Pane(QWidget):
         self.text.set_marks(cuts.boundaries[name])
 
 
-class CompareTab(Tab):
+class CompareTab(OnDemand):
     def __init__(self, state: State) -> None:
-        super().__init__(state)
+        super().__init__()
+        self._state = state
         self._panes: list[_Pane] = []
         self._compared: Models = {}
         """The models whose tokens are listed, or soon will be."""
@@ -128,9 +117,10 @@ class CompareTab(Tab):
         self._cutting = Job(self, failed=self._notice.show_error)
         self._listing = Job(self, failed=self._notice.show_error)
         self._stack = column(spacing=6)
-        self._texts = QScrollArea(widgetResizable=True)
-        self._texts.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._texts.setWidget(holder(self._stack))
+        self._texts = scrolling(self._stack)
+        self._editor = named(PagedEdit(), "Text to compare")
+        self._editor.setPlaceholderText("Type or paste text. The inspector shows the same text.")
+        self._editor.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 12)
         self._hint = Hint(self._texts)
         self._which = combo("Tokens to list", characters=12)
         self._rows = Rows(self, [Column("ID", 64, numeric=True, muted=True), Column("Token", 100)])
@@ -138,12 +128,12 @@ class CompareTab(Tab):
         self._table_hint = Hint(self._table)
         self._vocabularies = holder(column(self._which, self._table, spacing=4))
         header = row(self._models, self._summary)
-        header.setStretch(1, 1)
-        texts = holder(column(header, self._notice, self._texts, spacing=6))
-        layout = column(side_by_side("comparison", (texts, 70), (self._vocabularies, 30)))
-        layout.setContentsMargins(12, 8, 12, 8)
-        self.setLayout(layout)
+        texts = holder(column(header, self._editor, self._notice, self._texts, spacing=6))
+        panes = side_by_side("comparison", (texts, 76), (self._vocabularies, 24))
+        self.setLayout(column(panes, margin=PADDING))
 
+        self._editor.edited.connect(lambda: state.set_text(self._editor.text))
+        self._editor.refused.connect(self._notice.show_error)
         self._which.currentIndexChanged.connect(self._list_tokens)
         self._table.selectionModel().currentRowChanged.connect(self._select_token)
         for changed in (self._models.changed, state.tokenizer_changed, state.text_changed):
@@ -151,6 +141,8 @@ class CompareTab(Tab):
 
     def refresh(self) -> None:
         state = self._state
+        if self._editor.text != state.text:
+            self._editor.set_text(state.text)
         models = {model.name: model.shown for model in self._models.chosen}
         if len(models) < 2:
             models = {}
@@ -158,7 +150,7 @@ class CompareTab(Tab):
         if models != self._compared:
             self._compared = models
             if models:
-                self._listing.run(partial(_overlap, models), partial(self._show_overlap, models))
+                self._listing.run(partial(overlap, models), partial(self._show_overlap, models))
             else:
                 self._listing.cancel()
         if models and state.text:
@@ -195,7 +187,7 @@ class CompareTab(Tab):
         for pane, name in zip(self._panes, cuts.models, strict=True):
             pane.show_cuts(cuts, name)
         self._summary.setText(
-            f"Red bars mark {counted(cuts.differing, 'place')} where not all of them cut."
+            f"Red wedges mark {counted(cuts.differing, 'place')} where not all of them cut."
             if cuts.differing
             else "Between characters, they all cut in the same places."
         )

@@ -1,39 +1,32 @@
 """The Evaluate tab: the open models on held-out text."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Qt
 
+from bpe_studio.analysis.evaluation import EvaluationReport, evaluation_steps, write_evaluation_csv
+from bpe_studio.analysis.metrics import Curve, Evaluation
 from bpe_studio.gui import dialogs
-from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.plot import Line, Plot
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.study.held_out import (
     CorpusTab,
-    HeldOut,
     open_sources,
     short_names,
-    skipped_note,
 )
 from bpe_studio.gui.study.parts import ModelPicker, side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
-from bpe_studio.gui.widgets import Hint, icon_button, tooltip
-from bpe_studio.gui.wording import counted
+from bpe_studio.gui.widgets import Hint, Notice, column, holder, icon_button, tooltip
+from bpe_studio.gui.wording import counted, skipped_summary
 from bpe_studio.source import Source
-
-if TYPE_CHECKING:
-    from bpe_studio.analysis.evaluation import EvaluationReport
-    from bpe_studio.analysis.metrics import Curve, Evaluation
-    from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 
 _AS_NEEDED, _NEVER = Qt.ScrollBarPolicy.ScrollBarAsNeeded, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
 _WIDEST_TITLE = 240
+_OUTDATED = "These figures are from before a size, a model or a source changed. Evaluate again."
 
 
 class _Metric(NamedTuple):
@@ -73,8 +66,6 @@ class _MetricRows(Rows):
 def _evaluate(
     models: Sequence[tuple[str, Tokenizer]], sources: Sequence[Source], specials: bool
 ) -> Generator[EvaluationReport, None, EvaluationReport]:
-    from bpe_studio.analysis.evaluation import evaluation_steps
-
     return evaluation_steps(models, open_sources(sources), specials=specials, curves=True)
 
 
@@ -94,15 +85,9 @@ def _line_from(start: float, curve: Curve, name: str) -> Line:
     return Line(sizes, np.interp(sizes, curve.sizes, curve.bytes_per_token), name)
 
 
-def _export(rows: Sequence[Evaluation], path: Path) -> None:
-    from bpe_studio.analysis.evaluation import write_evaluation_csv
-
-    write_evaluation_csv(rows, path)
-
-
 class EvaluateTab(CorpusTab):
-    def __init__(self, state: State, held_out: HeldOut) -> None:
-        super().__init__(state, held_out, "Evaluation", "Evaluate", self._run)
+    def __init__(self, state: State) -> None:
+        super().__init__(state, "Evaluation", "Evaluate", self._run)
         self._results: tuple[Evaluation, ...] = ()
         self._listed: list[Evaluation] = []
         self._source_names: dict[str, str] = {}
@@ -114,13 +99,17 @@ class EvaluateTab(CorpusTab):
         self._table = rows_view("Evaluation", self._rows)
         self._hint = Hint(self._table)
         self._plot = Plot(
+            state,
             "Compression by size plot",
             "Bytes per token by size",
             "Shows what a smaller vocabulary would cost.",
         )
         self._export = icon_button("save", "Export the evaluation as CSV", self._ask_export)
-        self._exporting = Job(self, failed=self._notice.show_error)
-        body = side_by_side("evaluation", (self._table, 68), (self._plot, 32))
+        self._exporting = dialogs.FileExport(self, state)
+        self._outdated = Notice("Outdated figures")
+        self._measured: tuple[list[Tokenizer], Sequence[Source]] = [], ()
+        figures = holder(column(self._outdated, self._table))
+        body = side_by_side("evaluation", (figures, 68), (self._plot, 32))
         self._lay_out([self._models, self._sources], self._export, body)
 
         header = self._table.horizontalHeader()
@@ -134,9 +123,12 @@ class EvaluateTab(CorpusTab):
         state.tokenizer_changed.connect(self.invalidate)
 
     def refresh(self) -> None:
-        models, sources = self._models.chosen, self._held_out.sources
+        models, sources = self._models.chosen, self.sources
         self._start.setEnabled(bool(models and sources))
         self._export.setEnabled(bool(self._results))
+        self._outdated.dismiss()
+        if self._results and self._measured != ([model.shown for model in models], sources):
+            self._outdated.show_note(_OUTDATED)
         for pane in (self._table.horizontalHeader(), self._plot):
             pane.setVisible(bool(self._results) or self._job.busy)
         self._table.setHorizontalScrollBarPolicy(_AS_NEEDED if self._results else _NEVER)
@@ -157,7 +149,8 @@ class EvaluateTab(CorpusTab):
     def _run(self) -> None:
         models = [(model.name, model.shown) for model in self._models.chosen]
         self._titles = {model.name: _title(model) for model in self._models.chosen}
-        sources = self._held_out.sources
+        sources = self.sources
+        self._measured = [tokenizer for _, tokenizer in models], sources
         paths = [source.path for source in sources]
         self._source_names = dict(zip(map(str, paths), short_names(paths), strict=True))
         self._base_sizes = {name: _base_size(tokenizer) for name, tokenizer in models}
@@ -178,7 +171,7 @@ class EvaluateTab(CorpusTab):
                 f"Stopped after {len(self._results)} of {counted(expected, 'row')}."
             )
         else:
-            self._status.setText(f"Click the plot to try a size.{skipped_note(report.skipped)}")
+            self._status.setText(f"Click the plot to try a size. {skipped_summary(report.skipped)}")
 
     def _show(self, rows: tuple[Evaluation, ...]) -> None:
         if rows != self._results:
@@ -257,6 +250,5 @@ class EvaluateTab(CorpusTab):
             self._state.set_size(min(max(round(size), least), most))
 
     def _ask_export(self) -> None:
-        if path := dialogs.choose_save_path(self, "Export the evaluation", "evaluation.csv"):
-            work = partial(_export, tuple(self._listed), path)
-            self._exporting.run(work, partial(self._state.announce_export, path))
+        write = partial(write_evaluation_csv, tuple(self._listed))
+        self._exporting.ask("Export the evaluation", "evaluation.csv", write)

@@ -1,36 +1,31 @@
 """The Health tab: which of the current model's tokens earn their place."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QTabWidget
 
+from bpe_studio.analysis.health import CONCERNS, ScriptShare, script_shares
+from bpe_studio.analysis.usage import Usage, UsageReport, usage_steps
+from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable, write_vocabulary_csv
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.plot import Plot
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.held_out import CorpusTab, HeldOut, open_sources, skipped_note
+from bpe_studio.gui.study.held_out import CorpusTab, open_sources
 from bpe_studio.gui.study.parts import side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
 from bpe_studio.gui.widgets import Hint, icon_button, named
-from bpe_studio.gui.wording import counted
+from bpe_studio.gui.wording import counted, skipped_summary
+from bpe_studio.model import Model
 from bpe_studio.source import Source
-
-if TYPE_CHECKING:
-    from bpe_studio.analysis.health import ScriptShare
-    from bpe_studio.analysis.usage import Usage, UsageReport
-    from bpe_studio.analysis.vocabulary import VocabularyTable
-    from bpe_studio.model import Model
-    from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 
 _MOST_BARS = 8
 
@@ -51,9 +46,6 @@ class _Findings(NamedTuple):
 def _examine(
     whole: Model, shown: Model, usage: Usage | None, known: VocabularyTable | None
 ) -> _Findings:
-    from bpe_studio.analysis.health import CONCERNS, script_shares
-    from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
-
     if known is None or known.facts.model is not whole:
         known = VocabularyTable(whole)
     table = known.truncated(shown)
@@ -71,15 +63,7 @@ def _examine(
 def _count(
     tokenizer: Tokenizer, sources: Sequence[Source], specials: bool
 ) -> Generator[UsageReport, None, UsageReport]:
-    from bpe_studio.analysis.usage import usage_steps
-
     return usage_steps(tokenizer, open_sources(sources), specials=specials)
-
-
-def _export(findings: _Findings, ids: NDArray[np.intp], path: Path) -> None:
-    from bpe_studio.analysis.vocabulary import write_vocabulary_csv
-
-    write_vocabulary_csv(findings.table, ids, path, usage=findings.usage)
 
 
 def _token_cells(findings: _Findings, ids: NDArray[np.intp], row: int) -> list[Cell]:
@@ -89,28 +73,19 @@ def _token_cells(findings: _Findings, ids: NDArray[np.intp], row: int) -> list[C
 
 
 class HealthTab(CorpusTab):
-    def __init__(self, state: State, held_out: HeldOut) -> None:
-        super().__init__(state, held_out, "Health", "Count uses", self._run)
+    def __init__(self, state: State) -> None:
+        super().__init__(state, "Health", "Count uses", self._run)
         self._findings: _Findings | None = None
         self._group = 0
         self._examining = Job(self, failed=self._notice.show_error)
-        self._exporting = Job(self, failed=self._notice.show_error)
+        self._exporting = dialogs.FileExport(self, state)
         self._kinds = Rows(self, [Column("Show", 100), Column("Tokens", 64, numeric=True)])
         self._kinds_view = rows_view("Kinds of token", self._kinds)
-        self._tokens = Rows(
-            self,
-            [
-                Column("ID", 60, numeric=True, muted=True),
-                Column("Token", 130),
-                Column("Uses", 80, numeric=True),
-            ],
-        )
-        self._tokens_view = rows_view("Token uses", self._tokens)
-        header = self._tokens_view.horizontalHeader()
-        header.setStretchLastSection(False)
-        header.setSectionResizeMode(1, header.ResizeMode.Stretch)
+        columns = [Column("ID", 60, True, True), Column("Token", 130), Column("Uses", 80, True)]
+        self._tokens = Rows(self, columns)
+        self._tokens_view = rows_view("Token uses", self._tokens, stretched=1)
         self._hint = Hint(self._tokens_view)
-        self._chart = Plot("Script chart", "Tokens by script")
+        self._chart = Plot(state, "Script chart", "Tokens by script")
         self._examples = named(TokenText(), "Examples")
         self._examples.setReadOnly(True)
         self._examples_hint = Hint(self._examples)
@@ -130,7 +105,7 @@ class HealthTab(CorpusTab):
     def refresh(self) -> None:
         state, findings = self._state, self._findings
         whole, shown = state.full_tokenizer, state.tokenizer
-        self._start.setEnabled(bool(shown and self._held_out.sources and not state.training))
+        self._start.setEnabled(bool(shown and self.sources and not state.training))
         if whole is None or shown is None or state.training:
             self._examining.cancel()
             self._show(None)
@@ -143,7 +118,7 @@ class HealthTab(CorpusTab):
             if findings is None:
                 self._hint.setText("Examining the vocabulary…")
         if state.usage is None and not self._job.busy:
-            next_step = "Count uses" if self._held_out.sources else "Add or drop text"
+            next_step = "Count uses" if self.sources else "Add or drop text"
             self._status.setText(f"{next_step} to see which tokens are used." if shown else "")
 
     def _follow_model(self) -> None:
@@ -153,7 +128,7 @@ class HealthTab(CorpusTab):
     def _run(self) -> None:
         if (tokenizer := self._state.tokenizer) is not None:
             self._notice.dismiss()
-            work = partial(_count, tokenizer, self._held_out.sources, self._state.match_specials)
+            work = partial(_count, tokenizer, self.sources, self._state.match_specials)
             self._job.follow(work, self._show_progress, self._finish)
             self._status.setText("Counting…")
 
@@ -165,8 +140,8 @@ class HealthTab(CorpusTab):
         self._state.set_usage(report.usage)
         share = np.count_nonzero(counts) / report.usage.model.size
         self._status.setText(
-            f"{counted(int(counts.sum()), 'token')} of text use {share:.1%} of the vocabulary."
-            + skipped_note(report.skipped)
+            f"{counted(int(counts.sum()), 'token')} of text use {share:.1%} of the vocabulary. "
+            + skipped_summary(report.skipped)
         )
 
     def _show(self, findings: _Findings | None) -> None:
@@ -236,7 +211,6 @@ class HealthTab(CorpusTab):
 
     def _ask_export(self) -> None:
         findings, ids = self._findings, self._ids()
-        path = dialogs.choose_save_path(self, "Export these tokens", "tokens.csv")
-        if path and findings is not None and ids is not None:
-            work = partial(_export, findings, ids, path)
-            self._exporting.run(work, partial(self._state.announce_export, path))
+        if findings is not None and ids is not None:
+            write = partial(write_vocabulary_csv, findings.table, ids, usage=findings.usage)
+            self._exporting.ask("Export these tokens", "tokens.csv", write)

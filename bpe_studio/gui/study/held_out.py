@@ -1,49 +1,39 @@
 """The corpora that Evaluate and Health read, and the controls that run over them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QHBoxLayout, QMenu, QProgressBar, QWidget
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 
+from bpe_studio.analysis.inputs import open_text
 from bpe_studio.corpus import Corpus
 from bpe_studio.gui import dialogs
+from bpe_studio.gui.binding import Bound
+from bpe_studio.gui.corpus.reading import ReadingForm
 from bpe_studio.gui.jobs import Job, stop_check
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.parts import MenuButton, Tab, menu_text
-from bpe_studio.gui.study.reading_dialog import ask_how_to_read
-from bpe_studio.gui.train.source_details import skipped_summary
-from bpe_studio.gui.widgets import ElidedLabel, Notice, accept_files, button, column, named, row
+from bpe_studio.gui.study.parts import MenuButton, menu_text
+from bpe_studio.gui.widgets import (
+    PADDING,
+    ElidedLabel,
+    Notice,
+    OnDemand,
+    accept_files,
+    button,
+    column,
+    named,
+    row,
+)
 from bpe_studio.gui.wording import counted
-from bpe_studio.progress import Progress, Skipped
+from bpe_studio.progress import Progress
 from bpe_studio.source import Source
 
 _BAR_STEPS = 1000
 
 
-class HeldOut(QObject):
-    """Kept apart from the Train list: a model is best judged on text that it has not seen."""
-
-    changed = Signal()
-
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.sources: tuple[Source, ...] = ()
-
-    def set_sources(self, sources: Iterable[Source]) -> None:
-        self.sources = tuple({source.path: source for source in sources}.values())
-        self.changed.emit()
-
-    def add(self, paths: Iterable[Path]) -> None:
-        listed = {source.path for source in self.sources}
-        added = [Source(path.absolute()) for path in paths if path.absolute() not in listed]
-        self.set_sources([*self.sources, *added])
-
-
 def open_sources(sources: Sequence[Source]) -> list[Corpus]:
-    from bpe_studio.analysis.inputs import open_text
-
     return [open_text(source, stop_check()) for source in sources]
 
 
@@ -56,19 +46,13 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     return [str(path) for path in paths]
 
 
-def skipped_note(skipped: Skipped) -> str:
-    summary = skipped_summary(skipped)
-    return f" {summary}." if summary else ""
-
-
-class CorpusTab(Tab):
+class CorpusTab(OnDemand):
     """A tab with a job over the held-out corpora, which can also be dropped on it."""
 
-    def __init__(
-        self, state: State, held_out: HeldOut, name: str, verb: str, start: Callable[[], None]
-    ) -> None:
-        super().__init__(state)
-        self._held_out = held_out
+    def __init__(self, state: State, name: str, verb: str, start: Callable[[], None]) -> None:
+        super().__init__()
+        self._state = state
+        self._extra = state.extra_sources
         self._notice = Notice(f"{name} message")
         self._status = named(ElidedLabel("muted"), f"{name} status")
         self._job = Job(self, failed=self._fail)
@@ -81,16 +65,18 @@ class CorpusTab(Tab):
         self._bar.setSizePolicy(policy)
         self._job.busy_changed.connect(self._show_busy)
         self._job.busy_changed.connect(self.invalidate)
-        held_out.changed.connect(self._show_sources)
+        self._extra.changed.connect(self._show_sources)
         self.setAcceptDrops(True)
 
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self._extra.value
+
     def _lay_out(self, pickers: Sequence[QWidget], export: QWidget, body: QWidget) -> None:
-        header: QHBoxLayout = row(*pickers, self._start, self._stop, self._status, export)
-        header.setStretchFactor(self._status, 1)
-        layout = column(header, self._bar, self._notice, body, spacing=3)
-        layout.setContentsMargins(12, 8, 12, 6)
-        layout.setStretchFactor(body, 1)
-        self.setLayout(layout)
+        header = row(*pickers, self._start, self._stop, self._status, export)
+        self.setLayout(
+            column(header, self._bar, self._notice, (body, 1), spacing=3, margin=PADDING)
+        )
         self._show_busy(False)
         self._show_sources()
 
@@ -111,7 +97,7 @@ class CorpusTab(Tab):
             (self._stop if busy else self._start).setFocus()
 
     def _show_sources(self) -> None:
-        sources = self._held_out.sources
+        sources = self.sources
         self._sources.setText(counted(len(sources), "source") if sources else "Add text")
         self.invalidate()
 
@@ -120,44 +106,40 @@ class CorpusTab(Tab):
         menu.addAction("Add folder…", self._add_folder)
         training = menu.addAction("Add the training corpus", self._add_training_corpus)
         training.setEnabled(bool(self._state.sources))
-        if sources := self._held_out.sources:
+        if sources := self._extra.value:
             menu.addSeparator()
-            for index, name in enumerate(short_names([source.path for source in sources])):
+            for source, name in zip(sources, short_names([s.path for s in sources]), strict=True):
                 choices = menu.addMenu(menu_text(name))
                 menu.aboutToShow.connect(choices.deleteLater)
-                choices.addAction("Format, field and encoding…", self._ask_reading).setData(index)
-                choices.addAction("Remove", self._remove).setData(index)
-            menu.addAction("Remove all", self._remove_all)
+                choices.addAction("Format, field and encoding…", partial(self._ask_reading, source))
+                choices.addAction("Remove", partial(self._remove, source))
+            menu.addAction("Remove all", partial(self._extra.set, ()))
+
+    def _add(self, sources: Iterable[Source]) -> None:
+        self._extra.set(tuple(dict.fromkeys([*self._extra.value, *sources])))
 
     def _add_files(self) -> None:
-        self._held_out.add(dialogs.choose_files(self, "Add text to measure on"))
+        self._add(map(Source, dialogs.choose_files(self, "Add text to measure on")))
 
     def _add_folder(self) -> None:
         if folder := dialogs.choose_folder(self, "Add a folder to measure on"):
-            self._held_out.add([folder])
+            self._add([Source(folder)])
 
     def _add_training_corpus(self) -> None:
-        self._held_out.set_sources([*self._held_out.sources, *self._state.sources])
+        self._add(self._state.sources)
 
-    def _chosen_source(self) -> Source:
-        action = self.sender()
-        assert isinstance(action, QAction)
-        return self._held_out.sources[int(action.data())]
+    def _ask_reading(self, source: Source) -> None:
+        edited = Bound(self, source)
+        form = ReadingForm(edited)
+        form.add_option("field", "Field")
+        if dialogs.Question(self, "Reading", source.path.name, "OK", form).is_accepted():
+            self._extra.set(tuple(edited.value if s is source else s for s in self._extra.value))
 
-    def _ask_reading(self) -> None:
-        source = self._chosen_source()
-        if changed := ask_how_to_read(self, source):
-            self._held_out.set_sources([*self._held_out.sources, changed])
-
-    def _remove(self) -> None:
-        source = self._chosen_source()
-        self._held_out.set_sources(one for one in self._held_out.sources if one is not source)
-
-    def _remove_all(self) -> None:
-        self._held_out.set_sources(())
+    def _remove(self, source: Source) -> None:
+        self._extra.set(tuple(one for one in self._extra.value if one is not source))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self._held_out.add(map(Path, accept_files(event)))
+        self._add(map(Source, accept_files(event)))

@@ -3,33 +3,12 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QWidget
 
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.tables import shortened
 from bpe_studio.gui.widgets import named
-
-
-class Tab(QWidget):
-    """Does its work only while it is the tab on top."""
-
-    def __init__(self, state: State) -> None:
-        super().__init__()
-        self._state = state
-        self._stale = True
-
-    def refresh(self) -> None:
-        raise NotImplementedError
-
-    def invalidate(self) -> None:
-        self._stale = not self.isVisible()
-        if not self._stale:
-            self.refresh()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if self._stale:
-            self.invalidate()
 
 
 def side_by_side(name: str, *panes: tuple[QWidget, int]) -> QSplitter:

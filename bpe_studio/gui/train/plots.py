@@ -15,19 +15,14 @@ _LAG_MILLISECONDS = 45
 _NO_HISTORY = "This model came without its training history."
 
 
-def step_token(model: Model, step: int) -> int:
-    """The token learned at a step, counted from 0."""
-    return int(model.merges[step, RESULT] if model.recipe.has_merges else model.learned_ids[step])
-
-
 class TrainingPlots(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
         self._model: Model | None = None
         self._bytes_per_token = np.empty(0)
-        self._counts = Plot("Merge count plot", "Count of each merge", log_x=True, log_y=True)
-        self._compression = Plot("Compression plot", "Bytes per token", first_color=2)
+        self._counts = Plot(state, "Merge count plot", "Count of each merge", log=True)
+        self._compression = Plot(state, "Compression plot", "Bytes per token", first_color=2)
         self.setLayout(column(self._counts, self._compression, spacing=4))
         self._counts.hovered.connect(self._name_merge)
         self._compression.hovered.connect(self._read_compression)
@@ -94,9 +89,9 @@ class TrainingPlots(QWidget):
     def _name_merge(self, x: float | None) -> None:
         step, model = self._place_cursor(self._counts, x), self._model
         if x is not None and step and model and model.history:
-            ids = model.merges[step - 1, :RESULT] if model.recipe.has_merges else ()
+            ids = model.merges[step - 1 : step, :RESULT].ravel()
             parts = (token_text(model, int(id_)) for id_ in ids)
-            name = " + ".join(parts) or token_text(model, step_token(model, step - 1))
+            name = " + ".join(parts) or token_text(model, int(model.steps[step - 1]))
             count = model.history.counts[step - 1]
             self._counts.readout.setText(f"#{step:,}   {shortened(name, 24)}   {count:,}×")
 
@@ -110,4 +105,4 @@ class TrainingPlots(QWidget):
 
     def _select(self, x: float) -> None:
         if self._model is not None and (step := self._step(x)):
-            self._state.select_token(step_token(self._model, step - 1))
+            self._state.select_token(int(self._model.steps[step - 1]))

@@ -1,22 +1,18 @@
 """One training run at a time, from the Train button to an open model."""
 
-from __future__ import annotations
-
 import time
-from collections.abc import Generator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
+from bpe_studio.counting.sources import CountCache
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.wording import byte_size, compact, counted
-from bpe_studio.source import Source
-
-if TYPE_CHECKING:
-    from bpe_studio.counting.sources import CountCache
-    from bpe_studio.progress import Progress
+from bpe_studio.gui.wording import counted
+from bpe_studio.progress import Progress, Steps
+from bpe_studio.project import Project
+from bpe_studio.sizes import byte_size, compact
+from bpe_studio.training.steps import training_steps
 
 _WHY_IT_ENDED = {
     "size": "Reached the size asked for.",
@@ -41,16 +37,16 @@ class TrainingRun(QObject):
         self.report: Progress | None = None
         self._state = state
         self._name = ""
-        self._cache: CountCache | None = None
+        self._cache: CountCache = {}
         self._started = self._paused_at = 0.0
         self._phase_start = ("", 0.0, 0)
         self._job = Job(self, failed=self._fail)
         state.models_changed.connect(self._forget_status)
 
-    def start(self, name: str, options: dict[str, Any]) -> None:
+    def start(self, name: str, project: Project) -> None:
         self._name, self.report, self.running = name, None, True
         self._started, self._phase_start = time.perf_counter(), ("", 0.0, 0)
-        self._job.follow(partial(self._steps, self._state.sources, options), self._show, self._end)
+        self._job.follow(partial(self._steps, project, self._cache), self._show, self._end)
         self._set_status("Starting…")
 
     def toggle_pause(self) -> None:
@@ -70,18 +66,11 @@ class TrainingRun(QObject):
             self._end(report)
 
     def forget_counts(self) -> None:
-        self._cache = None
+        self._cache = {}
 
-    def _steps(
-        self, sources: Sequence[Source], options: dict[str, Any]
-    ) -> Generator[Progress, None, object]:
-        """Runs on the job's thread."""
-        from bpe_studio.project import Project
-        from bpe_studio.training.steps import training_steps
-
-        self._cache = self._cache or {}
-        self._started = time.perf_counter()
-        return training_steps(Project(sources, **options), cache=self._cache)
+    def _steps(self, project: Project, cache: CountCache) -> Steps[object]:
+        self._started = time.perf_counter()  # The wait for the engine is not part of the run.
+        return training_steps(project, cache=cache)
 
     def _set_paused(self, paused: bool) -> None:
         if paused:
@@ -126,9 +115,9 @@ class TrainingRun(QObject):
         self.ended.emit(report)
 
     def _fail(self, message: str) -> None:
-        self.report, self.running, self.paused = None, False, False
-        self._state.end_training(None)
-        self._set_status("")
+        self._end(self._job.latest)
+        if self.report is None:
+            self._set_status("")
         self.failed.emit(message)
 
     def _forget_status(self) -> None:

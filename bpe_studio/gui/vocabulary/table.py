@@ -1,9 +1,7 @@
 """The vocabulary as a table to search, filter and sort."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +9,8 @@ from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QWidget
 
+from bpe_studio.analysis.usage import Usage
+from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable, write_vocabulary_csv
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
@@ -18,10 +18,6 @@ from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.widgets import Hint, Notice, column, combo, icon_button, label, named, row
 from bpe_studio.gui.wording import counted
 from bpe_studio.model import Model
-
-if TYPE_CHECKING:
-    from bpe_studio.analysis.usage import Usage
-    from bpe_studio.analysis.vocabulary import VocabularyTable
 
 _COLUMNS = {
     "id": Column("ID", 60, numeric=True, muted=True),
@@ -52,12 +48,6 @@ class _Listing(NamedTuple):
             int(self.usage.counts[id_]) if self.usage else None,
             tuple(map(table.text, parts)) if parts else None,
         ]
-
-
-def _build(model: Model) -> VocabularyTable:
-    from bpe_studio.analysis.vocabulary import VocabularyTable
-
-    return VocabularyTable(model)
 
 
 def _select(table: VocabularyTable, model: Model, choice: dict[str, Any]) -> _Listing:
@@ -94,7 +84,7 @@ class VocabularyPanel(QWidget):
         self._header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         self._building = Job(self, failed=self._notice.show_error, delay=0.12)
         self._selecting = Job(self, failed=self._notice.show_error)
-        self._exporting = Job(self, failed=self._notice.show_error)
+        self._exporting = dialogs.FileExport(self, state)
         tools = row(self.search, self._regex, self._kind, self._total, self._export, spacing=10)
         self.setLayout(column(tools, self._notice, self._view, spacing=4, margin=8))
 
@@ -122,13 +112,9 @@ class VocabularyPanel(QWidget):
         self._header.setSortIndicator(section, order)
 
     def export_csv(self) -> None:
-        from bpe_studio.analysis.vocabulary import write_vocabulary_csv
-
-        listing = self._listing
-        if listing and (path := dialogs.choose_save_path(self, "Export tokens", "vocabulary.csv")):
-            table, ids, usage = listing
-            work = partial(write_vocabulary_csv, table, ids, path, usage=usage)
-            self._exporting.run(work, partial(self._state.announce_export, path))
+        if listing := self._listing:
+            write = partial(write_vocabulary_csv, listing.table, listing.ids, usage=listing.usage)
+            self._exporting.ask("Export tokens", "vocabulary.csv", write)
 
     def _descending(self) -> bool:
         return self._header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
@@ -153,15 +139,13 @@ class VocabularyPanel(QWidget):
             if wanted in self._tables:
                 self._list()
             else:
-                self._building.run(partial(_build, wanted), self._take_table)
+                self._building.run(partial(VocabularyTable, wanted), self._take_table)
 
     def _take_table(self, table: VocabularyTable) -> None:
         self._tables[table.model] = table
         self._follow_usage()
 
     def _follow_usage(self) -> None:
-        from bpe_studio.analysis.vocabulary import KINDS
-
         chosen = self._kind.currentData()
         self._kind.clear()
         for name, kind in KINDS.items():
@@ -216,7 +200,7 @@ class VocabularyPanel(QWidget):
         self._notice.dismiss()
         self._hint.setText(hint)
         self._export.setEnabled(listing is not None)
-        has_merges = listing is None or listing.table.model.recipe.has_merges
+        has_merges = listing is None or not listing.table.model.is_longest_match
         self._view.setColumnHidden(_SORTS.index("uses"), listing is None or listing.usage is None)
         self._view.setColumnHidden(_SORTS.index("parts"), not has_merges)
         self.table_changed.emit(listing.table if listing else None)

@@ -1,21 +1,16 @@
 """The selected token: what it is made of, and what is made of it."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QWidget
 
+from bpe_studio.analysis.vocabulary import VocabularyTable
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
 from bpe_studio.gui.vocabulary.tree import MOST_LEVELS, Branch, MergeTree
 from bpe_studio.gui.widgets import ElidedLabel, Hint, column, named
 from bpe_studio.gui.wording import counted
-
-if TYPE_CHECKING:
-    from bpe_studio.analysis.vocabulary import VocabularyTable
 
 
 class TokenDetails(QWidget):
@@ -33,10 +28,8 @@ class TokenDetails(QWidget):
         self._view = rows_view("Used in", self._rows, stretched=0)
         self._view.activated.connect(self._follow)
         self._hint = Hint(self._view)
-        layout = column(self._title, self._facts, self._tree, self._view, spacing=2, margin=10)
-        layout.setStretchFactor(self._tree, 100)
-        layout.setStretchFactor(self._view, 1)
-        self.setLayout(layout)
+        parts = self._title, self._facts, (self._tree, 100), (self._view, 1)
+        self.setLayout(column(*parts, spacing=2, margin=10))
         state.selection_changed.connect(self._refresh)
         self._refresh()
 
@@ -78,7 +71,7 @@ class TokenDetails(QWidget):
         self._tree.set_roots([_branch(table, token_id, 1)] if table.parts(token_id) else [])
         self._users = table.used_in(token_id).tolist()
         self._rows.set_rows(len(self._users), partial(_user_row, table, self._users))
-        alone = "It is part of no other token." if table.model.recipe.has_merges else ""
+        alone = "It is part of no other token." if len(table.model.merges) else ""
         self._hint.setText("" if self._users else alone)
         self._view.horizontalHeader().setVisible(bool(self._users))
 

@@ -1,28 +1,16 @@
 """Why this split? The merges behind a word of the inspected text."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QWidget
 
+from bpe_studio.analysis.explanation import Explanation, Node, explain
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.vocabulary.tree import MOST_LEVELS, Branch, MergeTree
 from bpe_studio.gui.widgets import Hint, Notice, column
-
-if TYPE_CHECKING:
-    from bpe_studio.analysis.explanation import Explanation, Node
-    from bpe_studio.tokenizer import Tokenizer
-
-
-def _explain(tokenizer: Tokenizer, text: str, position: int, specials: bool) -> Explanation:
-    from bpe_studio.analysis.explanation import explain
-
-    return explain(tokenizer, text, position=position, specials=specials)
 
 
 class WhyPanel(QWidget):
@@ -39,10 +27,7 @@ class WhyPanel(QWidget):
         self._view = rows_view("Merges in order", self._rows, stretched=1)
         self._view.activated.connect(self._select)
         self._hint = Hint(self._view)
-        layout = column(self._note, self._tree, self._view, spacing=2, margin=10)
-        layout.setStretchFactor(self._tree, 100)
-        layout.setStretchFactor(self._view, 1)
-        self.setLayout(layout)
+        self.setLayout(column(self._note, (self._tree, 100), (self._view, 1), spacing=2, margin=10))
         self._job = Job(self, failed=self._show_nothing)
         state.word_clicked.connect(self._take_position)
         state.text_changed.connect(self._forget)
@@ -64,8 +49,8 @@ class WhyPanel(QWidget):
             self._job.cancel()
             self._show_nothing("Click a word in the inspector to see the merges that built it.")
         else:
-            asked = state.tokenizer, state.text, self._position, state.match_specials
-            self._job.run_next(partial(_explain, *asked), self._show)
+            work = partial(explain, state.tokenizer, state.text, position=self._position)
+            self._job.run_next(partial(work, specials=state.match_specials), self._show)
 
     def _show_nothing(self, hint: str) -> None:
         self._note.dismiss()

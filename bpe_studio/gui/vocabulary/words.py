@@ -1,30 +1,21 @@
 """The Words view: the corpus's most frequent pieces, as the current model splits them."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QModelIndex
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
+from bpe_studio.analysis.words import WordRow, word_rows
 from bpe_studio.batch import utf8
 from bpe_studio.display import readable, token_text
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
-from bpe_studio.gui.widgets import Hint, column
+from bpe_studio.gui.widgets import Hint, OnDemand, column
 from bpe_studio.model import Model
-
-if TYPE_CHECKING:
-    from bpe_studio.analysis.words import WordRow
-    from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.tokenizer import Tokenizer
 
 
 def _split_words(tokenizer: Tokenizer) -> tuple[Model, list[WordRow]]:
-    from bpe_studio.analysis.words import word_rows
-
     return tokenizer.model, word_rows(tokenizer)
 
 
@@ -34,7 +25,7 @@ def _cells(model: Model, words: list[WordRow], row: int) -> list[Cell]:
     return [readable(utf8(piece)), count, len(ids), tokens]
 
 
-class WordsPanel(QWidget):
+class WordsPanel(OnDemand):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
@@ -51,17 +42,14 @@ class WordsPanel(QWidget):
         self._hint = Hint(self._view)
         self._job = Job(self, failed=self._show_nothing)
         self.setLayout(column(self._view, margin=8))
-        state.tokenizer_changed.connect(self._refresh)
+        state.tokenizer_changed.connect(self.invalidate)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
-
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         tokenizer = self._state.tokenizer
         if tokenizer is None:
             self._job.cancel()
             self._show_nothing("Train a model to see its corpus's most frequent words.")
-        elif self.isVisible():
+        else:
             self._job.run_next(partial(_split_words, tokenizer), self._show)
 
     def _show_nothing(self, hint: str) -> None:

@@ -1,10 +1,10 @@
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QTabWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from bpe_studio.gui import jobs
 from bpe_studio.gui.state import OpenModel
-from bpe_studio.gui.study import study_tabs
+from bpe_studio.gui.study import DecidePage
 from tests.gui.driver import LEFT, cells, find, settle
 
 
@@ -13,15 +13,14 @@ class Study:
 
     def __init__(self, qtbot, monkeypatch, state):
         self.qtbot, self.monkeypatch = qtbot, monkeypatch
-        self.tabs = QTabWidget()
         self.state = state
-        for title, tab in study_tabs(self.state):
-            self.tabs.addTab(tab, title)
-        qtbot.addWidget(self.tabs)
-        self.tabs.resize(850, 330)
-        with qtbot.waitActive(self.tabs):
-            self.tabs.show()
-            self.tabs.activateWindow()
+        self.page = DecidePage(state)
+        self.tabs = self.page.tabs
+        qtbot.addWidget(self.page)
+        self.page.resize(1260, 620)
+        with qtbot.waitActive(self.page):
+            self.page.show()
+            self.page.activateWindow()
 
     def open(self, **tokenizers):
         for name, tokenizer in tokenizers.items():

@@ -1,6 +1,12 @@
+import pytest
 from PySide6.QtCore import Qt
 
 from tests.analysis.samples import KINDS_OF_MODEL, TEXT, by_merges, tokenizer
+
+
+@pytest.fixture(autouse=True)
+def _on_the_tab(study):
+    study.go_to("Compare")
 
 
 def test_it_says_what_to_do_next(study):
@@ -56,3 +62,10 @@ def test_a_hidden_tab_catches_up_when_shown(study):
     study.state.set_text("abc")
     study.go_to("Compare")
     assert study["Tokens under first"].text() == "3 tokens"
+
+
+def test_text_typed_here_is_the_inspectors_too(study, qtbot):
+    study.open(first=by_merges(), second=by_merges((b"a", b"b")))
+    qtbot.keyClicks(study["Text to compare"], "abc")
+    study.settle()
+    assert study.state.text == "abc" and study["Tokens under second"].text() == "2 tokens"

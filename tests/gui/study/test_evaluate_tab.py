@@ -60,7 +60,9 @@ def test_a_click_on_the_plot_sets_the_size(tab, tmp_path, qtbot):
     qtbot.mouseClick(tab["Compression by size plot"].findChild(QGraphicsView).viewport(), LEFT)
     size = len(tab.state.tokenizer)
     assert 270 < size < 360
+    assert tab["Outdated figures"].isVisible()
     (row,) = evaluate(tab)
+    assert not tab["Outdated figures"].isVisible()
     assert row[0] == f"trained at {size}" and str(size) in row
 
 
@@ -88,9 +90,10 @@ def test_an_error_names_its_cause_and_can_be_mended(tab, tmp_path, qtbot):
     assert tab.shows("old.txt") and tab.shows("encoding")
 
     def answer():
-        encoding = QApplication.activeModalWidget().findChildren(QLineEdit)[-1]
+        encoding = QApplication.activeModalWidget().findChildren(QLineEdit)[0]
         encoding.selectAll()
         qtbot.keyClicks(encoding, "cp1252")
+        qtbot.keyClick(encoding.completer().popup(), Qt.Key.Key_Escape)
         qtbot.keyClick(encoding, Qt.Key.Key_Return)
 
     QTimer.singleShot(0, answer)
@@ -112,7 +115,7 @@ def test_stop(tab, tmp_path):
 def test_in_the_whole_window_on_the_training_corpus(app, tmp_path):
     app.drop(write(tmp_path, "a.txt", TEXT))
     trained = app.train()
-    app.show_tab("Evaluate")
+    app.show_tab("Decide")
     menu = app["Evaluation corpora"].menu()
     menu.popup(QPoint())
     for key in (*[Qt.Key.Key_Down] * 3, Qt.Key.Key_Return):
@@ -144,3 +147,15 @@ def test_an_extension_fills_the_plot(tab, tmp_path):
     assert (longer.x[0], shorter.x[-1], longer.x[-1]) == (len(base) - 2, len(base), len(base) + 8)
     tokens = len(base.truncated(len(base) - 2).encode(HELD_OUT))
     assert longer.y[0] == shorter.y[0] == pytest.approx(len(HELD_OUT.encode()) / tokens)
+
+
+def test_an_export_never_replaces_the_text_that_was_measured(tab, tmp_path):
+    path = write(tmp_path, "held-out.csv", "text\nsome words\n")
+    tab.open(trained=tokenizer())
+    tab.add_files("Evaluation corpora", path)
+    evaluate(tab)
+    tab.export("Export the evaluation as CSV", path)
+    box = QApplication.activeModalWidget()
+    assert "one of the inputs" in box.informativeText()
+    assert (tmp_path / "held-out.csv").read_text() == "text\nsome words\n"
+    box.close()

@@ -1,0 +1,139 @@
+"""Controls that are tied to the fields of frozen data, in both directions.
+
+    form = Form(state.draft)
+    form.add_option("min_count", "Minimum count")
+
+An edit replaces the data, and new data updates every control, so no control holds any state.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QObject, QRegularExpression, QSignalBlocker, Signal
+from PySide6.QtGui import QRegularExpressionValidator
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+
+from bpe_studio.gui.widgets import column, combo, label, named
+from bpe_studio.options import declared
+
+_T = TypeVar("_T")
+_TYPABLE = {int: r"([0-9][0-9,]{0,17})?", float: r"([0-9]{1,12}(\.[0-9]{0,12})?)?"}
+
+
+class Bound(QObject, Generic[_T]):
+    """The current value of a frozen dataclass."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject, value: _T) -> None:
+        super().__init__(parent)
+        self.value = value
+
+    def set(self, value: _T) -> None:
+        if value != self.value:
+            self.value = value
+            self.changed.emit()
+
+    def edit(self: "Bound[Any]", **changes: Any) -> None:
+        self.set(replace(self.value, **changes))
+
+
+class Link(QObject):
+    """Calls `show` with a field's value, now and whenever something else changes it."""
+
+    def __init__(
+        self, control: QWidget, bound: Bound[Any], name: str, show: Callable[[Any], object]
+    ) -> None:
+        super().__init__(control)
+        self._control, self._bound, self._name, self._show = control, bound, name, show
+        bound.changed.connect(self._follow)
+        self.show_again()
+
+    def show_again(self) -> None:
+        self._shown: object = getattr(self._bound.value, self._name, None)
+        with QSignalBlocker(self._control):
+            self._show(self._shown)
+
+    def write(self, value: object) -> None:
+        self._shown = value  # Showing it again would move the cursor while the user types.
+        self._bound.edit(**{self._name: value})
+
+    def _follow(self) -> None:
+        if getattr(self._bound.value, self._name, None) != self._shown:
+            self.show_again()
+
+
+def choice(bound: Bound[Any], name: str, title: str, choices: Collection[str]) -> QComboBox:
+    """The first entry stands for None. A mapping to strings gives each choice a title."""
+    box = combo(title)
+    box.addItem("Default", None)
+    for each in choices:
+        text = choices[each] if isinstance(choices, Mapping) else each
+        box.addItem(text if isinstance(text, str) else each, each)
+
+    def show(value: str | None) -> None:
+        if value is not None and box.findData(value) < 0:
+            box.addItem(value, value)
+        box.setCurrentIndex(0 if value is None else box.findData(value))
+
+    link = Link(box, bound, name, show)
+    box.currentIndexChanged.connect(lambda: link.write(box.currentData()))
+    return box
+
+
+def line(bound: Bound[Any], name: str, title: str, kind: Any = str) -> QLineEdit:
+    """An empty line stands for None."""
+    box = named(QLineEdit(), title)
+    box.setAcceptDrops(False)
+    if kind in _TYPABLE:
+        box.setValidator(QRegularExpressionValidator(QRegularExpression(_TYPABLE[kind]), box))
+
+    def show(value: Any) -> None:
+        box.setText("" if value is None else format(value, ".12g" if kind is float else ""))
+
+    def write(text: str) -> None:
+        link.write(kind(text.replace(",", "") if kind is int else text) if text else None)
+
+    link = Link(box, bound, name, show)
+    box.textChanged.connect(write)
+    return box
+
+
+class Form(QWidget):
+    """Titled controls for the options of one dataclass."""
+
+    def __init__(self, bound: Bound[Any], owner: type, *, explained: bool = False) -> None:
+        """Each option's help is its tooltip, or with `explained` a caption under it."""
+        super().__init__()
+        self.controls: dict[str, QWidget] = {}
+        self._bound, self._options, self._explained = bound, declared(owner), explained
+        self._rows = QFormLayout(self, horizontalSpacing=14, verticalSpacing=12 if explained else 6)
+        self._rows.setContentsMargins(0, 0, 0, 0)
+        self._rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+
+    def add_option(self, name: str, title: str, control: QWidget | None = None) -> None:
+        """Without a `control`, the option's declaration decides which it gets."""
+        option = self._options[name]
+        if control is None and option.choices:
+            control = choice(self._bound, name, title, option.choices)
+        self.controls[name] = control or line(self._bound, name, title, option.type)
+        self.add(title, self.controls[name], option.help)
+
+    def add(self, title: str, control: QWidget, explanation: str) -> None:
+        if self._explained:
+            caption = label(explanation, "caption", wrap=True)
+            self._rows.addRow(label(title, "title"), column(control, caption, spacing=3))
+        else:
+            self._rows.addRow(
+                label(title, "muted"), named(control, control.accessibleName(), explanation)
+            )
+
+    def show_defaults(self, defaults: Mapping[str, object], unused: Collection[str] = ()) -> None:
+        """Say what each unset option stands for, and grey out the options that do not apply."""
+        for name, control in self.controls.items():
+            control.setEnabled(name not in unused)
+            if name in defaults and isinstance(control, QComboBox):
+                control.setItemText(0, f"Default ({defaults[name]})")
+            elif name in defaults and isinstance(control, QLineEdit):
+                control.setPlaceholderText(str(defaults[name]))

@@ -1,0 +1,1 @@
+"""The project's sources: the list on the Build page, and the Corpus page."""

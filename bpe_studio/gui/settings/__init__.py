@@ -1,0 +1,1 @@
+"""The settings sheet, whose pages each have a live preview."""

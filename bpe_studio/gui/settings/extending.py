@@ -1,0 +1,63 @@
+"""The controls for extending an open model."""
+
+from PySide6.QtWidgets import QComboBox
+
+from bpe_studio.gui.binding import Link
+from bpe_studio.gui.state import State
+from bpe_studio.gui.widgets import combo
+from bpe_studio.plan import can_extend
+from bpe_studio.project import DEFAULT_VOCAB_SIZE
+
+_DEFAULT_EXTENSION = 5_000
+
+
+class BaseChooser(QComboBox):
+    def __init__(self, state: State) -> None:
+        super().__init__(minimumContentsLength=8)
+        self.setAccessibleName("Base")
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._state = state
+        self.activated.connect(self._write)
+        state.project_changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        base, chosen = self._state.draft.value.base, self._state.base
+        self.clear()
+        self.addItem("Nothing: start afresh", None)
+        for model in self._state.models:
+            if can_extend(model.full.model):
+                self.addItem(model.name, model.full)
+            if model is chosen:
+                self.setCurrentIndex(self.count() - 1)
+        if base is not None and chosen is None:
+            self.addItem(f"{base} (not open)", base)
+            self.setCurrentIndex(self.count() - 1)
+
+    def _write(self) -> None:
+        """A size that the user has left alone changes to one that suits the new choice."""
+        draft, base = self._state.draft, self.currentData()
+        if base is not None and draft.value.vocab_size is None and draft.value.merges is None:
+            draft.edit(merges=_DEFAULT_EXTENSION)
+        elif base is None and draft.value.merges == _DEFAULT_EXTENSION:
+            draft.edit(merges=None)
+        draft.edit(base=base)
+
+
+def size_unit(state: State) -> QComboBox:
+    """Moves the number between `vocab_size` and `merges`."""
+    box, draft = combo("Size counts"), state.draft
+    box.addItem("All tokens", "vocab_size")
+    box.addItem("New merges", "merges")
+
+    def write() -> None:
+        sizes = draft.value.merges, draft.value.vocab_size, DEFAULT_VOCAB_SIZE
+        size = next(size for size in sizes if size is not None)
+        draft.edit(**{"vocab_size": None, "merges": None, box.currentData(): size})
+
+    def show(merges: int | None) -> None:
+        box.setCurrentIndex(box.findData("vocab_size" if merges is None else "merges"))
+
+    Link(box, draft, "merges", show)
+    box.currentIndexChanged.connect(write)
+    return box

@@ -1,0 +1,84 @@
+"""The recipe and the size, and one line that sums up the other settings and opens them."""
+
+from PySide6.QtCore import QLocale, QSignalBlocker, Qt
+from PySide6.QtWidgets import QGridLayout, QSpinBox, QWidget
+
+from bpe_studio.gui.corpus.looks import Looks
+from bpe_studio.gui.settings.sheet import SettingsSheet
+from bpe_studio.gui.state import State
+from bpe_studio.gui.widgets import ElidedLabel, button, column, combo, label, named, row, tooltip
+from bpe_studio.gui.wording import counted
+from bpe_studio.options import declared
+from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project
+from bpe_studio.recipes import RECIPES
+
+_LARGEST = 999_999_999
+"""Past the engine's limit, so that its refusal can name that limit."""
+_SHOWN_ELSEWHERE = ("recipe", "vocab_size", "merges", "base")
+
+
+def changed_settings(project: Project) -> list[str]:
+    """A few words for each option that is set."""
+    values = {name: getattr(project, name) for name in declared(Project)}
+    return [
+        counted(len(value), "special token")
+        if name == "special_tokens"
+        else f"{name.replace('_', ' ')} {value}"
+        for name, value in values.items()
+        if value is not None and name not in _SHOWN_ELSEWHERE
+    ]
+
+
+class BasicSettings(QWidget):
+    def __init__(self, state: State, looks: Looks) -> None:
+        super().__init__()
+        self._state, self._looks = state, looks
+        self._recipe = combo("Recipe")
+        for index, recipe in enumerate(RECIPES.values()):
+            self._recipe.addItem(recipe.name)
+            self._recipe.setItemData(index, tooltip(recipe.summary), Qt.ItemDataRole.ToolTipRole)
+        self._size = named(
+            QSpinBox(), "Vocabulary size", "Training ends here, or when pairs run out"
+        )
+        self._size.setLocale(QLocale(QLocale.Language.English))
+        self._size.setRange(0, _LARGEST)
+        self._size.setGroupSeparatorShown(True)
+        self._size.setSingleStep(1000)
+        self._size_title = label("", "muted")
+        self._summary = named(ElidedLabel("muted"), "Other settings")
+        grid = QGridLayout()
+        grid.setVerticalSpacing(3)
+        titled = (label("Recipe", "muted"), self._recipe), (self._size_title, self._size)
+        for place, (title, control) in enumerate(titled):
+            grid.addWidget(title, 0, place)
+            grid.addWidget(control, 1, place)
+            grid.setColumnStretch(place, 1)
+        others = row(self._summary, button("Settings…", self.open_sheet, "quiet"))
+        self.setLayout(column(grid, others, spacing=4))
+        self._recipe.currentTextChanged.connect(lambda name: state.draft.edit(recipe=name))
+        self._size.valueChanged.connect(self._write_size)
+        state.project_changed.connect(self._refresh)
+        self._refresh()
+
+    def open_sheet(self) -> None:
+        SettingsSheet(self.window(), self._state, self._looks).open()
+
+    def _write_size(self, size: int) -> None:
+        unit = "vocab_size" if self._state.draft.value.merges is None else "merges"
+        self._state.draft.edit(**{"vocab_size": None, unit: size})
+
+    def _refresh(self) -> None:
+        project, base = self._state.project, self._state.base
+        sizes = project.merges, project.vocab_size, DEFAULT_VOCAB_SIZE
+        size = min(next(size for size in sizes if size is not None), _LARGEST)
+        with QSignalBlocker(self._recipe), QSignalBlocker(self._size):
+            self._recipe.setCurrentText(self._state.recipe.name)
+            if self._size.value() != size:  # Otherwise the cursor would jump as the user types.
+                self._size.setValue(max(size, 0))
+        self._recipe.setEnabled("recipe" not in self._state.unused_options)
+        self._recipe.setToolTip(tooltip(self._state.recipe.summary))
+        self._size_title.setText("Vocabulary size" if project.merges is None else "New merges")
+        extends = [f"extends {base.name if base else project.base}"] if project.base else []
+        summary = ", ".join([*extends, *changed_settings(project)]) or "default settings"
+        self._summary.setText(summary[0].upper() + summary[1:])
+        self._summary.setToolTip(tooltip(self._summary.text()))
