@@ -129,7 +129,9 @@ def test_a_bare_tiktoken_file_takes_a_split(run):
     assert run("encode", "bare.tiktoken", "corpus.txt", *split).text == expected
     compared = run("compare", "model", "bare.tiktoken", "--text", HELD_OUT, *split)
     assert "alike" in compared.text
-    assert run("train", "corpus.txt", "-o", "more", "--base", "bare.tiktoken", *split).status == 0
+    extend = ["train", "corpus.txt", "-o", "more", "--base", "bare.tiktoken", *split]
+    assert "special" in run(*extend).error
+    assert run(*extend, "--no-specials").status == 0
 
 
 def test_every_declared_option_is_on_the_command_line(run):
