@@ -16,10 +16,11 @@ def export(
     tokenizer: options.Model,
     output: options.OutputFolder,
     format: Annotated[str, Option("huggingface, gpt2, tiktoken or gct.", "NAME")],
+    renumbered: Annotated[bool, Option("Close the gaps in the IDs, which moves some of them.")],
     overwrite: options.Overwrite,
 ) -> None:
     """Write a model in another library's format."""
-    tokenizer.export(output, format=format, overwrite=overwrite)
+    tokenizer.export(output, format=format, overwrite=overwrite, renumbered=renumbered)
     tell(f"Exported to {output} as {format}.")
     if format == "gct" and not tokenizer.model.is_longest_match:
         tell("This is a conversion to longest-match: its IDs and splits are not the original's.")

@@ -19,7 +19,7 @@ from bpe_studio.encoding.streaming import EncodedChunk
 from bpe_studio.errors import BpeError
 from bpe_studio.id_text import Ids, id_parts, parse_ids
 from bpe_studio.limits import MIB
-from bpe_studio.outputs import whole_file
+from bpe_studio.outputs import check_output_file, whole_file
 from bpe_studio.progress import OnProgress, Progress
 from bpe_studio.source import Source
 from bpe_studio.tokenizer import Tokenizer
@@ -34,6 +34,7 @@ def opened_output(output: Path | None, read: Path) -> AbstractContextManager[Any
     inputs = [0 if read == _STANDARD_INPUT else read]
     if output is not None:
         return whole_file(output, inputs=inputs)
+    check_output_file(1, inputs=inputs)  # Appending to the input would never end.
     return nullcontext(terminal)
 
 

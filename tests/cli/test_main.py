@@ -121,7 +121,10 @@ def test_standard_input_from_the_output_is_refused(run):
     with Path("corpus.txt").open("rb") as file:
         arguments = [*COMMAND, "encode", "model", "-o", "corpus.txt"]
         done = subprocess.run(arguments, stdin=file, capture_output=True)
-    assert b"input" in done.stderr and Path("corpus.txt").read_bytes() == TEXT.encode()
+        with Path("corpus.txt").open("ab") as end:
+            appending = subprocess.run(arguments[:-2], **(PIPES | {"stdin": file, "stdout": end}))
+    assert b"input" in done.stderr and b"input" in appending.stderr
+    assert Path("corpus.txt").read_bytes() == TEXT.encode()
 
 
 def test_on_windows_only_paths_are_wildcards(run, monkeypatch):

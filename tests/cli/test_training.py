@@ -150,3 +150,10 @@ def test_another_programs_file_is_refused_before_counting(run, name, content):
     Path("out", name).write_text(content)
     Path("bad.txt").write_bytes(b"caf\xe9 is never read")
     assert name in run("train", "bad.txt", "-o", "out", "--split", "gpt2").error
+
+
+def test_export_renumbered(run):
+    run("train", "corpus.txt", "-o", "gaps", "--special-id", "<a>=0", "--special-id", "<b>=10")
+    run("export", "gaps", "-o", "hf", "--format", "huggingface", "--renumbered")
+    closed = bpe.load("hf")
+    assert list(closed.vocab.values()) == list(range(len(bpe.load("gaps"))))
