@@ -27,29 +27,3 @@ __all__ = [
     "register",
     "save_model",
 ]
-
-
-# These five go once their callers have moved to `identify` and `check_output_folder`.
-EXPORT_FORMATS = export_formats()
-
-
-def looks_like_model(path):  # type: ignore  # noqa
-    return identify(path) is not None
-
-
-def has_tiers(path):  # type: ignore  # noqa
-    return bool((found := identify(path)) and found.tiers)
-
-
-def needs_split(path):  # type: ignore  # noqa
-    return bool((found := identify(path)) and found.needs_split)
-
-
-def holds_model(path):  # type: ignore  # noqa
-    from bpe_studio.formats.finding import held_in
-    from bpe_studio.formats.storage import Folder
-
-    try:
-        return held_in(Folder(path)) is not None
-    except (ValueError, OSError):
-        return False
