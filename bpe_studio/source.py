@@ -3,10 +3,11 @@
 import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.options import check_known, check_values, declared, option, typed
 from bpe_studio.paths import PathLike, checked_path
 
@@ -17,19 +18,29 @@ FORMAT_TITLES = {
     "csv": "CSV",
     "tsv": "TSV",
     "parquet": "Parquet",
+    "arrow": "Arrow",
 }
+
+Field = str | int
+"""A name, a dotted path, or a column's number from 1."""
 
 
 @dataclass(frozen=True, init=False)
 class Source:
     path: Path
     format: str | None = option("By default the extension decides.", "NAME", choices=FORMAT_TITLES)
-    field: str | None = option("The field that holds a record's text.", "NAME")
+    field: Field | tuple[Field, ...] | None = option(
+        "What holds a record's text: a name, a dotted path, a column's number, or several.",
+        "NAME",
+        object,
+    )
     encoding: str | None = option("For text without a byte-order mark. By default utf-8.", "CODEC")
     weight: float | None = option("Multiplies the source's counts. By default 1.", "X", float)
 
     def __init__(self, path: PathLike, **options: Any) -> None:
-        vars(self).update(typed(self, options), path=checked_path(path, "a corpus"))
+        values = typed(self, options)
+        values["field"] = _plain_field(values.get("field"))
+        vars(self).update(values, path=checked_path(path, "a corpus"))
 
     def check(self) -> None:
         check_values(self)
@@ -43,9 +54,33 @@ class Source:
             ) from None
 
     @property
+    def fields(self) -> tuple[Field, ...]:
+        """`field` as a tuple, which is empty if the records are to decide."""
+        if self.field is None:
+            return ()
+        return self.field if isinstance(self.field, tuple) else (self.field,)
+
+    @property
     def codec(self) -> str:
         """Python's own name for `encoding`."""
         return codecs.lookup(self.encoding or "utf-8").name.removesuffix("-sig")
+
+
+def _plain_field(given: object) -> Field | tuple[Field, ...] | None:
+    """A list of no fields is None, and a list of one is that field."""
+    if given is None:
+        return None
+    fields: dict[Field, None] = {}
+    for field in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(field, str):
+            fields[str(field)] = None
+        elif isinstance(field, Integral):
+            fields[whole_number("a column's number in field", field, least=1)] = None
+        else:
+            raise BpeError(
+                f"field must be a name, a column's number or a list of those, not {given!r:.60}"
+            )
+    return tuple(fields) if len(fields) > 1 else next(iter(fields), None)
 
 
 Sources = PathLike | Source | Iterable[PathLike | Source]

@@ -4,18 +4,24 @@
 yields their documents as UTF-8 in blocks, through one reader per format.
 """
 
-from bpe_studio.corpus.blocks import Block
-from bpe_studio.corpus.corpus import Corpus, open_corpus
-from bpe_studio.corpus.decoding import decode_whole
+from bpe_studio.corpus.blocks import Block, Tally
+from bpe_studio.corpus.corpus import Corpus, open_as_text, open_corpus
+from bpe_studio.corpus.decoding import decode_stream
+from bpe_studio.corpus.fields import Candidate
+from bpe_studio.corpus.files import refuse_lfs_pointer
 from bpe_studio.corpus.parts import Part
 from bpe_studio.corpus.previews import Preview, preview
 
 __all__ = [
     "Block",
+    "Candidate",
     "Corpus",
     "Part",
     "Preview",
-    "decode_whole",
+    "Tally",
+    "decode_stream",
+    "open_as_text",
     "open_corpus",
     "preview",
+    "refuse_lfs_pointer",
 ]

@@ -1,6 +1,7 @@
 """What a reader yields."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,21 @@ _TINY_BYTES = 1 << 17
 _MOST_JOINED = 64
 
 
+@dataclass(frozen=True)
+class Tally:
+    """What has been read. Tallies add up, in any order."""
+
+    documents: int = 0
+    text_bytes: int = 0
+    fields: tuple[str, ...] = ()
+
+    def __add__(self, other: "Tally") -> "Tally":
+        fields = self.fields or other.fields
+        if other.fields and other.fields != fields:
+            fields = tuple(sorted({*fields, *other.fields}))
+        return Tally(self.documents + other.documents, self.text_bytes + other.text_bytes, fields)
+
+
 class Block(NamedTuple):
     """About `BLOCK_BYTES` of documents as UTF-8, one a segment. It may hold none.
 
@@ -24,17 +40,28 @@ class Block(NamedTuple):
     continues: bool = False  # the last segment goes on in the next block, from any byte
     stored_bytes: int = 0  # how much of the files on disk this block stands for
     skipped: Skipped = NOTHING_SKIPPED
+    fields: tuple[str, ...] = ()  # where the text of its records came from
+    ends_at_cut: bool = False  # the last segment ends a part, and its document goes on in the next
+
+    @property
+    def tally(self) -> Tally:
+        """A document is counted in the block in which it ends."""
+        documents = len(self.batch.starts) - self.continues - self.ends_at_cut
+        return Tally(documents, self.batch.text_bytes, self.fields)
 
 
 def no_documents(*, stored_bytes: int = 0, skipped: Skipped = NOTHING_SKIPPED) -> Block:
     return Block(Batch.of([]), False, stored_bytes, skipped)
 
 
-def cut_into_blocks(batch: Batch, skipped: Skipped) -> Iterator[Block]:
-    """Blocks for a batch of any size that has no empty segment."""
+def record_blocks(batch: Batch, fields: tuple[str, ...]) -> Iterator[Block]:
+    """Blocks for a batch of any size with a segment for each record. Empty ones are skipped."""
     data, starts, ends = batch
+    filled = ends > starts
+    skipped = Skipped(records=len(starts) - int(filled.sum()))
+    starts, ends = starts[filled], ends[filled]
     if len(data) <= 2 * BLOCK_BYTES:
-        yield Block(batch, skipped=skipped)
+        yield Block(Batch(data, starts, ends), skipped=skipped, fields=fields)
         return
     for low in range(0, len(data), BLOCK_BYTES):
         high = low + BLOCK_BYTES
@@ -43,7 +70,7 @@ def cut_into_blocks(batch: Batch, skipped: Skipped) -> Iterator[Block]:
             data[low:high], starts[inside].clip(min=low) - low, ends[inside].clip(max=high) - low
         )
         continues = bool((ends[inside][-1:] > high).any())
-        yield Block(piece, continues, skipped=NOTHING_SKIPPED if low else skipped)
+        yield Block(piece, continues, skipped=NOTHING_SKIPPED if low else skipped, fields=fields)
 
 
 def gathered(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -79,4 +106,5 @@ def _joined(blocks: Sequence[Block]) -> Block:
             tuple(file for block in blocks for file in block.skipped.files),
             sum(block.skipped.records for block in blocks),
         ),
+        sum((Tally(fields=block.fields) for block in blocks), Tally()).fields,
     )

@@ -59,10 +59,13 @@ def decode(chunks: Iterable[bytes], codec: str, path: str) -> Iterator[str]:
         line += text.count("\n")
 
 
-def decode_whole(data: bytes, source: Source, name: str) -> str:
-    """The text of bytes that are all in memory, such as standard input's."""
+def decode_stream(chunks: Iterable[bytes], source: Source, name: str) -> Iterator[str]:
+    """The text of bytes that can be read only once, such as standard input's."""
     source.check()
-    return "".join(decode(filter(None, [data]), codec_of(data, source.codec), name))
+    filled, head = filter(None, chunks), b""
+    while len(head) < len(codecs.BOM_UTF32) and (chunk := next(filled, b"")):
+        head += chunk
+    return decode(chain([head], filled) if head else (), codec_of(head, source.codec), name)
 
 
 def is_binary(head: bytes, codec: str) -> bool:

@@ -1,93 +1,168 @@
-"""Which field of a record holds its text."""
+"""Which fields of a file's records hold their text.
+
+A path is the keys from a record down to a value, such as `("data", "paragraphs", "context")`.
+Lists on the way are walked, and have no key.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 from bpe_studio.errors import BpeError
+from bpe_studio.source import Field
 
-_DEFAULT_NAMES = ("text", "content")
+KeyPath = tuple[str, ...]
+
+TURN_KEYS = ("content", "value", "text")
+"""Where a path ends at an object, such as a chat's turn or one of its parts, these are read."""
+
+_PLAIN_NAMES = ("text", "content")
+_CHAT_NAMES = ("messages", "conversations")
 _MOST_LISTED = 20
 _MOST_QUOTED = 40
 _NOT_TEXT = re.compile(r"\W*\d[\d\WeTZ]*|\s*(true|false|n/?a|nan|null|none)?\s*", re.IGNORECASE)
 
 
+class Candidate(NamedTuple):
+    """A field of the records that were looked at."""
+
+    name: str
+    size: int  # the bytes of its strings; 0 if they are all numbers, dates or the like
+    words: str  # the start of its first text
+    is_label: bool = False  # whether it is a single ASCII word inside a nested object
+
+
+Survey = dict[KeyPath, Candidate]
+
+
+class NotText(Exception):
+    """A chosen field holds something else. The argument says what, such as "a number"."""
+
+
 class FieldChoice:
-    """The choice for one file. It keeps what it was offered, so that a preview can show that."""
+    """The choice for one file. With `surveys` it always finds the candidates, for a preview."""
 
-    def __init__(self, path: str, wanted: str | None) -> None:
-        self.path = path
-        self.wanted = wanted
-        self.names: tuple[str, ...] = ()
-        self.chosen: str | None = None
-        self._sought = _DEFAULT_NAMES if wanted is None else (wanted.strip(),)
+    def __init__(self, path: str, wanted: Sequence[Field], *, surveys: bool = False) -> None:
+        self.file = path
+        self.wanted = tuple(map(str, wanted))
+        self.has_numbers = any(isinstance(field, int) for field in wanted)
+        self.paths: tuple[KeyPath, ...] = ()
+        self.is_guess = False
+        self.in_doubt = False
+        self.candidates: Survey = {}
+        self._surveys = surveys
 
-    def matches(self, names: Sequence[str]) -> list[str]:
-        """Those of `names` that fit the setting best; spelled exactly beats in another case."""
-        if self.wanted is not None and self.wanted in names:
-            return [name for name in names if name == self.wanted]
-        for sought in self._sought:
-            alike = [name for name in names if name.strip().casefold() == sought.casefold()]
-            if alike:
-                return [name for name in alike if name == sought] or alike
-        return []
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(dotted, self.paths))
 
-    def is_settled_by(self, record: object) -> bool:
-        """Whether the record has the very name that is sought, so that no other can win."""
-        return isinstance(record, dict) and self._sought[0] in record
+    def match(self, leaves: Collection[KeyPath]) -> tuple[KeyPath, ...]:
+        """The paths that names alone settle, in records that have values at `leaves`, or none."""
+        if self.wanted:
+            found = [self._named(name, leaves) for name in self.wanted]
+            return tuple(dict.fromkeys(found)) if all(found) else ()
+        for name in (*_PLAIN_NAMES, *_CHAT_NAMES):
+            path = self._named(name, leaves)
+            if path and (name in _PLAIN_NAMES or _has_turns(path, leaves)):
+                return (path,)
+        instruction, given, output = (
+            self._named(name, leaves) for name in ("instruction", "input", "output")
+        )
+        return tuple(filter(None, [instruction, given, output])) if instruction and output else ()
+
+    def _named(self, name: str, leaves: Collection[KeyPath]) -> KeyPath:
+        """The path of this name: spelled exactly, or else in another letter case."""
+        paths = {leaf[:depth] for leaf in leaves for depth in range(1, len(leaf) + 1)}
+        alike = [path for path in paths if _folded(dotted(path)) == _folded(name)]
+        exact = [path for path in alike if dotted(path) == name]
+        if len(alike) > 1 and not exact:
+            raise BpeError(
+                f"{self.file} has several fields like {quoted(name)}: "
+                f"set field to one of {listed(sorted(map(dotted, alike)))}"
+            )
+        # A key that holds a dot wins over a nested field that is spelled alike.
+        path = min(exact or alike, key=lambda path: (len(path), path), default=())
+        return path if path in leaves or (path and _has_turns(path, leaves)) else ()
+
+    def choose(
+        self, leaves: Collection[KeyPath], look: Callable[[], Survey], note: str = ""
+    ) -> None:
+        """`look` surveys the first records, if names do not settle it. `note` ends the advice."""
+        self.paths = self.match(leaves)
+        if self._surveys or not self.paths:
+            self.candidates = {leaf: Candidate(dotted(leaf), 0, "") for leaf in leaves} | look()
+        if self.paths:
+            return
+        if self.wanted:
+            missing = next(name for name in self.wanted if not self._named(name, leaves))
+            raise self.refusal(f"has no text field {quoted(missing)}", note)
+        texts = {path: each for path, each in self.candidates.items() if each.size}
+        largest = max(texts, key=lambda path: texts[path].size, default=())
+        # A plain field is not put in doubt by labels below it, as in {"meta": {"lang": "en"}}.
+        others = [path for path in texts if path != largest]
+        if any(len(largest) > 1 or not texts[path].is_label for path in others):
+            raise self.refusal("has several fields that may hold its text", note)
+        if not largest:
+            raise self.refusal("has no field that plainly holds its text", note)
+        self.paths, self.is_guess = (largest,), True
+
+    def check_guess(self, seen: Survey, text_bytes: int) -> None:
+        """Refuses later records in which other fields hold more text than the guessed one."""
+        rivals = [each for path, each in seen.items() if path not in self.paths]
+        if sum(each.size for each in rivals if not each.is_label) > text_bytes:
+            self.candidates = seen
+            raise self.refusal(f"has more text outside {quoted(self.names[0])} further on")
 
     def offer(self, names: Iterable[str]) -> None:
-        self.names = tuple(dict.fromkeys(name for name in names if name))
+        """Gives a preview what to choose from, where the records cannot be surveyed."""
+        self.in_doubt = True
+        self.candidates = {(name,): Candidate(name, 0, "") for name in names}
 
-    def choose(self, names: Sequence[str], find_text_fields: Callable[[], list[str]]) -> str:
-        self.offer(names)
-        candidates = self.matches(names)
-        if not candidates and self.wanted is None:
-            candidates = find_text_fields()
-        if len(candidates) == 1 and names.count(candidates[0]) == 1:
-            self.chosen = candidates[0]
-            return self.chosen
-        if self.wanted is not None and not candidates:
-            cause = f"has no field {quoted(self.wanted)}"
-        elif len(set(candidates)) == 1:
-            cause = f"has more than one field named {quoted(candidates[0])}"
-        elif candidates:
-            cause = "has several fields that may hold its text"
-        else:
-            cause = "has no field that plainly holds its text"
-        raise BpeError(f"{self.path} {cause}{self.advice()}")
-
-    def advice(self) -> str:
-        """The end of a message."""
-        return (
-            f" (fields found: {listed(self.names)}): set field to the one to read, "
-            "or format to text to read the file as it is"
+    def refusal(self, cause: str, note: str = "") -> BpeError:
+        self.in_doubt = True
+        found = [
+            quoted(each.name)
+            + (f" ({each.size:,} bytes: {quoted(each.words)})" if each.size else "")
+            for each in sorted(self.candidates.values(), key=lambda each: -each.size)
+        ]
+        return BpeError(
+            f"{self.file} {cause}: set field to one or more of {_joined(found)}{note}"
+            if found
+            else f"{self.file} {cause}"
         )
 
 
-def text_fields(columns: Mapping[str, Sequence[Any]]) -> list[str]:
-    """The fields that hold text, judging by a sample of each one's values."""
-    strings = {
-        name: found
-        for name, values in columns.items()
-        if (found := [value for value in values if isinstance(value, str) and value])
-    }
-    names = [name for name, values in strings.items() if any(map(is_text, values))] or [*strings]
-    return [] if len(names) == 1 and _only_labels(strings[names[0]], columns) else names
+def _has_turns(path: KeyPath, leaves: Iterable[KeyPath]) -> bool:
+    return any(leaf[: len(path) + 1] == (*path, key) for leaf in leaves for key in TURN_KEYS)
 
 
-def _only_labels(values: Sequence[str], columns: Mapping[str, Sequence[Any]]) -> bool:
-    """Whether the text lies below the only string field, as in {"id": "a", "turns": [...]}."""
-    nested = list(_nested_strings(columns))
-    named = sum(len(text) for key, text in nested if str(key).casefold() in _DEFAULT_NAMES)
-    if any(map(_is_prose, values)):
-        return named > sum(map(len, values))
-    return named > 0 or any(_is_prose(text) for _, text in nested)
+def _folded(name: str) -> str:
+    return name.strip().casefold()
 
 
-def _is_prose(value: str) -> bool:
-    """Chinese, Japanese and Thai have no spaces to tell by."""
-    return " " in value or not value.isascii()
+def survey(values: Sequence[Any], path: KeyPath = (), in_list: bool = False) -> Survey:
+    """Every field at any depth in these records, which are as Python has them from JSON."""
+    found: Survey = {}
+    while lists := [value for value in values if type(value) is list and value]:
+        values = [*(v for v in values if type(v) is not list), *chain.from_iterable(lists)]
+        in_list = True
+    members: dict[str, list[Any]] = {}
+    for value in values:
+        if type(value) is dict:
+            for key, member in value.items():
+                members.setdefault(key, []).append(member)
+    strings = [value for value in values if type(value) is str]
+    if path and (first := next(filter(is_text, strings), None)):
+        text = "".join(strings)
+        is_label = len(path) > 1 and not in_list and text.isascii() and " " not in text
+        words = " ".join(first[: 4 * _MOST_QUOTED].split())
+        found[path] = Candidate(dotted(path), len(text.encode()), words, is_label)
+    elif path and (strings or not members):
+        found[path] = Candidate(dotted(path), 0, "")
+    for key, column in members.items():
+        found |= survey(column, (*path, key), in_list)
+    return found
 
 
 def is_text(value: str) -> bool:
@@ -95,24 +170,22 @@ def is_text(value: str) -> bool:
     return not _NOT_TEXT.fullmatch(value[:64])
 
 
+def dotted(path: KeyPath) -> str:
+    return ".".join(path)
+
+
+def field_title(path: KeyPath) -> str:
+    return f"field {quoted(dotted(path))}"
+
+
 def quoted(name: str) -> str:
     return repr(name if len(name) <= _MOST_QUOTED else name[:_MOST_QUOTED] + "...")
 
 
 def listed(names: Iterable[str]) -> str:
-    shown = [quoted(name) for name in names]
-    more = len(shown) - _MOST_LISTED
-    return (", ".join(shown[:_MOST_LISTED]) or "none") + (f" and {more} more" if more > 0 else "")
+    return _joined([quoted(name) for name in names])
 
 
-def _nested_strings(columns: Mapping[str, Sequence[Any]]) -> Iterator[tuple[object, str]]:
-    """Each string inside a list or an object, with its key or index."""
-    waiting = [value for values in columns.values() for value in values]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, list | dict):
-            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                if isinstance(item, str):
-                    yield key, item
-                else:
-                    waiting.append(item)
+def _joined(items: Sequence[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return ", ".join(items[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -1,6 +1,7 @@
 """Finding a corpus's files, and what their names say about them."""
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
@@ -9,8 +10,10 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from bpe_studio.corpus.datasets import ABOUT_A_DATASET, is_paper, not_data
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import Skipped
+from bpe_studio.source import FORMAT_TITLES
 
 COMPRESSION_TITLES = {"gz": "gzip", "bz2": "bzip2", "xz": "xz", "zst": "Zstandard"}
 
@@ -20,16 +23,17 @@ _COMPRESSION_EXTENSIONS = {name: name for name in COMPRESSION_TITLES} | {
 }
 # Containers whose first bytes may pass for text.
 _BINARY_EXTENSIONS = frozenset({"pdf", "tar", "tgz", "zip", "docx", "xlsx", "ods", "odt", "epub"})
-_RECORD_EXTENSIONS = {
-    "jsonl": "jsonl",
+_RECORD_EXTENSIONS = {name: name for name in FORMAT_TITLES} | {
     "ndjson": "jsonl",
     "jsonlines": "jsonl",
-    "json": "json",
-    "csv": "csv",
-    "tsv": "tsv",
-    "parquet": "parquet",
     "pq": "parquet",
+    "feather": "arrow",
 }
+# As in `a.jsonl.7`, `a.jsonl.part_07.gz`, `a.json-00007-of-00128` and `a.jsonl07`.
+_SHARD_NUMBER = re.compile(r"([-_.](part|shard|chunk)?[-_]?\d+(-of-\d+)?|\d\d+)(?=\.|$)")
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\r?\n(oid|ext-\S+) sha256:"
+)
 _ENTRIES_PER_STEP = 500
 
 _stamp = attrgetter("st_mtime_ns", "st_ctime_ns", "st_ino")
@@ -41,7 +45,8 @@ class File(NamedTuple):
     stamp: tuple[int, int, int]  # changes when the file is edited or replaced
     format: str
     compression: str | None
-    named: bool  # given by the user, so never skipped
+    named: bool = False  # given by the user, so never skipped
+    among_text: bool = False  # records in a folder of mostly text, which may be a source tree
 
 
 def list_files(
@@ -60,7 +65,11 @@ def list_files(
         raise BpeError(f"cannot read {path}: this system's locale cannot spell its name") from None
     except OSError as error:
         raise unreadable(error.filename or path, error) from None
-    return walk.files, Skipped(tuple(walk.skipped))
+    walk.leave_out_papers()
+    files = walk.files
+    if 2 * sum(file.format == "text" for file in files) >= len(files):
+        files = [f if f.format == "text" else f._replace(among_text=True) for f in files]
+    return files, Skipped(tuple(walk.skipped))
 
 
 def unreadable(path: str | Path, error: OSError) -> BpeError:
@@ -69,22 +78,43 @@ def unreadable(path: str | Path, error: OSError) -> BpeError:
     return BpeError(f"cannot read {path}: {error.strerror or error}")
 
 
+def changed(file: File) -> BpeError:
+    return BpeError(f"{file.path} changed while it was being read: try again")
+
+
+def is_lfs_pointer(head: bytes) -> bool:
+    return _LFS_POINTER.match(head) is not None
+
+
+def refuse_lfs_pointer(head: bytes, name: str | Path) -> None:
+    """Raises if a file that begins with `head` is what Git LFS leaves in place of a large file."""
+    if is_lfs_pointer(head):
+        raise BpeError(
+            f"{name} is only a Git LFS pointer, not the file itself: "
+            "run 'git lfs pull' in its repository, or download the file"
+        )
+
+
 def _named_file(path: Path, status: os.stat_result, format: str | None) -> File:
     if not stat.S_ISREG(status.st_mode):
         raise BpeError(f"{path} is a pipe or a device: save its text to a file first")
-    usual_format, compression = _kind(path.name.partition(".")[2])
-    format = format or usual_format
+    by_name, compression = _kind(path.name.partition(".")[2])
+    format = format or by_name
     if format is None:
         raise BpeError(
             f"{path} is a binary file, not text: unpack it, or save its contents as text or CSV"
         )
-    return File(str(path), status.st_size, _stamp(status), format, compression, True)
+    return File(str(path), status.st_size, _stamp(status), format, compression, named=True)
+
+
+def usual_format(name: str) -> str | None:
+    return _kind(name.partition(".")[2])[0]
 
 
 @lru_cache(maxsize=256)
 def _kind(extensions: str) -> tuple[str | None, str | None]:
     """Format and compression: ("jsonl", "gz") for `v2.JSONL.gz`. A binary file has no format."""
-    rest, _, last = extensions.lower().rpartition(".")
+    rest, _, last = _SHARD_NUMBER.sub("", extensions.lower()).rpartition(".")
     compression = _COMPRESSION_EXTENSIONS.get(last)
     if compression:
         last = rest.rpartition(".")[2]
@@ -122,8 +152,11 @@ class _Walk:
         if real in self._entered:
             return "a folder already reached by another path"
         self._entered.add(real)
-        with os.scandir(folder) as entries:
-            self._open_folders.append(iter(sorted(entries, key=attrgetter("name"))))
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=attrgetter("name"))
+        left_out = not_data(folder, [entry.name for entry in entries])
+        self.skipped += [(Path(folder, name), reason) for name, reason in left_out.items()]
+        self._open_folders.append(entry for entry in entries if entry.name not in left_out)
         return None
 
     def _visit(self, entry: os.DirEntry[str]) -> str | None:
@@ -144,14 +177,19 @@ class _Walk:
         format, compression = _kind(extensions)
         if format is None:
             return "binary"
-        self.files.append(
-            File(
-                entry.path,
-                status.st_size,
-                _stamp(status),
-                self._format or format,
-                compression,
-                False,
-            )
-        )
+        format = self._format or format
+        self.files.append(File(entry.path, status.st_size, _stamp(status), format, compression))
         return None
+
+    def leave_out_papers(self) -> None:
+        """Where all else is records, a README or a licence only describes them."""
+        data, papers = [], []
+        for file in self.files:
+            if is_paper(file.path.rpartition(os.sep)[2]):
+                papers.append((Path(file.path), ABOUT_A_DATASET))
+            elif file.format == "text":
+                return
+            else:
+                data.append(file)
+        if data:
+            self.files, self.skipped = data, self.skipped + papers

@@ -1,205 +1,175 @@
-"""JSON Lines and JSON arrays. The contents say which, whatever the extension.
+"""JSON Lines, JSON arrays and wrapper objects. The contents say which, whatever the extension.
 
-Arrow parses lines of plain objects straight into a batch, without the GIL. Whatever it refuses, or
-might read in another way, is parsed record by record, which also finds the line of a fault.
+{"id": 1, "text": "A record on each line."}
+{"messages": [{"role": "user", "content": "Fields may differ between records."}]}
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, repeat
-from typing import Any
-
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from operator import getitem
+from typing import Any, TypeVar
 
 from bpe_studio.batch import Batch
-from bpe_studio.corpus.blocks import Block, cut_into_blocks
-from bpe_studio.corpus.fields import FieldChoice, listed, quoted, text_fields
-from bpe_studio.corpus.json_values import Record, line_records, spread_records
-from bpe_studio.corpus.records import (
-    FEWEST_ARROW_BYTES,
-    MOST_ARROW_BYTES,
-    SMALL_CHUNK_BYTES,
-    BadRecord,
-    LineTooLong,
-    arrow_batch,
-    check_utf8,
-    pack_texts,
-    too_large,
-    whole_lines,
+from bpe_studio.corpus.blocks import Block, record_blocks
+from bpe_studio.corpus.fields import (
+    FieldChoice,
+    KeyPath,
+    NotText,
+    dotted,
+    listed,
+    survey,
 )
-from bpe_studio.corpus.stream import Stream
-from bpe_studio.progress import Skipped
+from bpe_studio.corpus.json_fields import joined_texts, texts_at
+from bpe_studio.corpus.json_values import Values, line_values, spread_values
+from bpe_studio.corpus.lines import BadRecord, line_ends, whole_lines
+from bpe_studio.corpus.stream import Span, Stream
+from bpe_studio.errors import BpeError
 
-_FEWEST_RECORDS = 32
-_SAMPLE_RECORDS = 1000
+# The parser holds the GIL, and the values of a small chunk stay in the processor's cache.
+_CHUNK_BYTES = 1 << 18
+_SAMPLE_CHUNK_BYTES = 1 << 14
 _SAMPLE_BYTES = 1 << 18
+_SEARCHED_BYTES = 1 << 24
 # An array, or a first line that leaves its record open.
-_SPREAD = re.compile(r"\s*(\[|[^\r\n]*[{\[,:][ \t]*[\r\n])")
-_KINDS = {list: "a list", dict: "an object", bool: "true or false"}
+_SPREAD = re.compile(r"\[|[^\r\n]*[{\[,:][ \t]*[\r\n]")
+
+_Result = TypeVar("_Result")
+
+
+def opening(stream: Stream) -> str:
+    return stream.head.decode(stream.codec, "replace").removeprefix("\ufeff").lstrip()
 
 
 def is_json_lines(stream: Stream) -> bool:
-    head = stream.head.decode(stream.codec, "replace").removeprefix("\ufeff").lstrip()
-    return not _SPREAD.match(head)
+    return not _SPREAD.match(opening(stream))
 
 
-def can_be_divided(stream: Stream) -> bool:
-    """Whether it is JSON Lines whose sample, which each range reads anew, ends soon."""
-    return is_json_lines(stream) and b"\n" in next(stream.unpacked(_SAMPLE_BYTES), b"\n")
-
-
-def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
-    by_lines = is_json_lines(stream)
-    counted_from = 0
+def read_json(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> Iterator[Block]:
     try:
-        if by_lines:
-            records = line_records(whole_lines(stream.chunks(size=SMALL_CHUNK_BYTES)))
-        else:
-            records = spread_records(stream.texts(SMALL_CHUNK_BYTES))
-        # Every range of a file samples its start, so that all choose the same field.
-        sample, blanks = _sample(records, choice)
+        # Every part of a file samples its start, so that all choose the same fields.
+        sample, is_whole = _sample(stream, choice)
         picker = _Picker(sample, choice)
-        is_range = stream.start > 0 or stream.stop is not None
-        if by_lines and (is_range or stream.file.size >= FEWEST_ARROW_BYTES):
-            counted_from = stream.start
-            del sample, records
-            yield from _read_lines(stream, picker)
-        else:
-            yield from pack_texts(
-                chain(repeat(None, blanks), map(picker.text, chain(sample, records)))
-            )
-    except BadRecord as fault:
-        before = whole_lines(stream.chunks(0, counted_from)) if counted_from else ()
-        lines_before = sum(len(chunk.splitlines()) for chunk in before)
-        raise fault.in_file(stream.file.path, lines_before) from None
+        is_one_object = is_whole and len(sample) == 1 and opening(stream).startswith("{")
+        is_wrapper = is_one_object and stream.file.format == "json"
+        if is_wrapper and (choice.wanted or choice.is_guess):
+            yield from picker.unwrapped_blocks(sample[0])
+            return
+        del sample
+        for span in spans:
+            for blocks in _read(stream, span, _CHUNK_BYTES, picker.blocks, picker.only_key):
+                yield from blocks
+    except RecursionError:
+        raise BpeError(f"{stream.file.path} has a record that is nested too deeply") from None
     except UnicodeDecodeError:
         stream.explain_bad_text()
 
 
-def _sample(records: Iterator[Record], choice: FieldChoice) -> tuple[list[Record], int]:
-    """The first records that are not blank, and how many were."""
-    sample = []
-    blanks = size = 0
-    for record in records:
-        if record.value is None:
-            blanks += 1
-            continue
-        sample.append(record)
-        size += record.size
-        is_settled = len(sample) == _FEWEST_RECORDS and choice.is_settled_by(record.value)
-        if is_settled or len(sample) == _SAMPLE_RECORDS or size > _SAMPLE_BYTES:
-            break
-    return sample, blanks
+def _read(
+    stream: Stream, span: Span, size: int, use: Callable[[Values], _Result], key: str | None = None
+) -> Iterator[_Result]:
+    """Passes the span's values to `use`, and gives a fault in either its file and line."""
+    chunks, line = stream.chunks(span, size), 0
+    if is_json_lines(stream):
+        all_values = line_values(chunks, key)
+    else:
+        all_values = spread_values(chunks, is_array=opening(stream).startswith("["))
+    try:
+        for values in all_values:
+            yield use(values)
+            line += values.lines
+    except BadRecord as fault:
+        before = whole_lines(stream.chunks(Span(0, span.start))) if span.start else ()
+        line += sum(map(line_ends, before)) + fault.line
+        raise BpeError(f"{stream.file.path}, line {line}: {fault.cause}") from None
+
+
+def _sample(stream: Stream, choice: FieldChoice) -> tuple[list[Any], bool]:
+    """The first records, until their names settle the choice, and whether those are all."""
+    sample: list[Any] = []
+    leaves: dict[KeyPath, object] = {}
+    size, most = 0, _SEARCHED_BYTES if choice.wanted else _SAMPLE_BYTES
+    for values in _read(stream, stream.whole, _SAMPLE_CHUNK_BYTES, lambda values: values):
+        sample += [record for record in values.records if record is not None]
+        size += values.size
+        if len(sample) > 1:
+            leaves |= survey(sample if not leaves else values.records)
+            if size > most or choice.match(leaves):
+                return sample, False
+    return sample, True
 
 
 class _Picker:
-    """Takes the text out of records, by the field that a sample of them suggests."""
+    """Takes the text out of records, by the fields that a sample of them suggests."""
 
-    def __init__(self, sample: Sequence[Record], choice: FieldChoice) -> None:
+    def __init__(self, sample: Sequence[Any], choice: FieldChoice) -> None:
         self._choice = choice
-        objects = [record.value for record in sample if isinstance(record.value, dict)]
-        columns: dict[str, list[Any]] = {}
-        for fields in objects:
-            for name, value in fields.items():
-                columns.setdefault(name, []).append(value)
-        self.field = choice.choose([*columns], lambda: text_fields(columns)) if columns else None
-        self._companions = {name for fields in objects if self.field in fields for name in fields}
+        if seen := survey(sample):
+            choice.choose(seen, lambda: seen)
+        if not choice.wanted and len(choice.paths) == 2:
+            # Many instruction sets leave `input` out where it is empty, so the sample may lack it.
+            choice.paths = (choice.paths[0], ("input",), choice.paths[1])
+        self._fields = choice.names
+        key = dotted(choice.paths[0]) if choice.paths else ""
+        is_plain = choice.paths == ((key,),) and (key,) in seen and key.isidentifier()
+        self.only_key = key if is_plain and not choice.is_guess else None
+        # Fields that come along with the chosen ones do not stand in for them.
+        keys = {path[0] for path in choice.paths}
+        self._companions = survey([r for r in sample if type(r) is dict and keys & r.keys()])
 
-    def text(self, record: Record) -> str | None:
-        value = record.value
-        holder = "the record"
-        if isinstance(value, dict):
-            name = self.field if self.field in value else self._stand_in(record)
-            value = value.get(name)
-            if isinstance(value, str):
-                return value
-            holder = f"field {quoted(name or '')}"
-        # pandas writes a missing value as NaN.
-        if value is None or value != value:
-            return None
-        if isinstance(value, str):
-            return value
-        kind = _KINDS.get(type(value), "a number")
-        raise BadRecord(record.line, f"{holder} is {kind}, not text{self._choice.advice()}")
+    def blocks(self, values: Values) -> Iterator[Block]:
+        records, choice = values.records, self._choice
+        are_strings = set(map(type, records)) == {str}
+        texts = records if are_strings else self._texts(values)
+        batch = Batch.of(list(map(str.encode, texts)))
+        if choice.is_guess and values.size > 2 * len(batch.data):
+            choice.check_guess(survey(records), len(batch.data))
+        return record_blocks(batch, self._fields)
 
-    def _stand_in(self, record: Record) -> str | None:
-        """The field to read in a record that lacks the usual one.
-
-        Writers leave nulls out, so there may be none. But text under a new name must not be lost.
-        """
-        new = [name for name in record.value if name not in self._companions]
-        matches = self._choice.matches(new)
-        if len(matches) == 1:
-            return matches[0]
-        has_text = any(isinstance(record.value[name], str) for name in new)
-        if matches or (has_text and self._choice.wanted is None):
-            raise BadRecord(
-                record.line,
-                f"the record has no field {quoted(self.field or 'text')}, only "
-                f"{listed(record.value)}: set field to skip the records that lack it, "
-                "or format to text to read the file as it is",
-            )
-        return None
-
-
-def _read_lines(stream: Stream, picker: _Picker) -> Iterator[Block]:
-    lines_before = 0
-    try:
-        for chunk in whole_lines(stream.chunks(stream.start, stream.stop)):
-            if parsed := _parse_at_once(chunk, picker):
-                batch, lines = parsed
-                yield from cut_into_blocks(batch, Skipped((), lines - len(batch.starts)))
-            else:
-                lines = len(chunk.splitlines())
-                yield from pack_texts(map(picker.text, line_records([chunk], lines_before)))
-            lines_before += lines
-    except LineTooLong:
-        raise BadRecord(lines_before + 1, too_large()) from None
-
-
-def _parse_at_once(chunk: bytes, picker: _Picker) -> tuple[Batch, int] | None:
-    """The chunk's documents and its number of lines, if each line is blank or one plain object."""
-    import pyarrow
-    import pyarrow.json
-
-    if picker.field is None or len(chunk) > MOST_ARROW_BYTES:
-        return None
-    data = np.frombuffer(chunk, np.uint8)
-    ends = np.flatnonzero(data == ord("\n"))
-    if not chunk.endswith(b"\n"):
-        ends = np.append(ends, len(chunk))
-    lines = len(ends)
-    starts = np.append(0, ends[:-1] + 1)
-    ends -= data[ends - 1] == ord("\r")
-    filled = ends > starts
-    starts, ends = starts[filled], ends[filled]
-    if not len(starts) or (data[starts] != ord("{")).any() or (data[ends - 1] != ord("}")).any():
-        return None
-    try:
-        schema = pyarrow.schema([(picker.field, pyarrow.large_string())])
-        table = pyarrow.json.read_json(
-            pyarrow.BufferReader(chunk),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(chunk) + 1),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
-        )
-        strings = table.column(0).chunk(0)
-        batch = arrow_batch(strings)
-        # Some versions of Arrow let invalid bytes and escaped surrogates through.
-        check_utf8(batch.data.data)
-        if not chunk.isascii():
-            check_utf8(chunk)
-    except (pyarrow.ArrowException, UnicodeError):
-        return None
-    if len(strings) != len(starts):
-        return None
-    if strings.null_count:
-        # To Arrow, a record with its text under another name is null as well.
-        valid = np.unpackbits(np.frombuffer(strings.buffers()[0], np.uint8), bitorder="little")
-        nulls = valid[: len(strings)] == 0
-        null_lines = (chunk[slice(*line)] for line in zip(starts[nulls], ends[nulls], strict=True))
+    def _texts(self, values: Values) -> list[str]:
         try:
-            if any(map(picker.text, line_records(null_lines))):
-                return None
-        except BadRecord:
-            return None
-    return batch, lines
+            texts = joined_texts(values.records, self._choice.paths)
+        except NotText:
+            texts = [""] * len(values.records)  # The loop meets the fault again, on its line.
+        for index, record in enumerate(() if all(texts) else values.records):
+            try:
+                texts[index] = texts[index] or self._unusual_text(record)
+            except NotText as fault:
+                raise BadRecord(values.line_of(index), str(fault)) from None
+        return texts
+
+    def _unusual_text(self, record: Any) -> str:
+        """Writers leave nulls out, so a record may have none. But no text must be lost."""
+        choice = self._choice
+        if text := joined_texts([record], choice.paths)[0]:
+            return text
+        seen = survey([record])
+        if not seen and type(record) is not dict:
+            return texts_at([record], (), "the record")[0]
+        new = {path: each for path, each in seen.items() if path not in self._companions}
+        if paths := choice.match(new):
+            self._fields = tuple(dict.fromkeys([*self._fields, *map(dotted, paths)]))
+            return joined_texts([record], paths)[0]
+        lost = [each.name for each in new.values() if each.size]
+        if lost and not choice.wanted and not any(path in seen for path in choice.paths):
+            raise NotText(
+                f"the record has no {listed(self._fields or ['text'])}, but has text in "
+                f"{listed(lost)}: set field to all that is to be read"
+            )
+        return ""
+
+    def unwrapped_blocks(self, wrapper: Any) -> Iterator[Block]:
+        """A file's only value: the records are the items of the first list on each path."""
+        paths_by_list: dict[KeyPath, list[KeyPath]] = {}
+        for path in self._choice.paths:
+            value, depth = wrapper, 0
+            while type(value) is dict and depth < len(path):
+                value, depth = value.get(path[depth]), depth + 1
+            paths_by_list.setdefault(path[:depth] if type(value) is list else (), []).append(path)
+        for start, paths in paths_by_list.items():
+            items = reduce(getitem, start, wrapper) if start else [wrapper]
+            try:
+                texts = joined_texts(items, paths, len(start))
+            except NotText as fault:
+                raise BpeError(f"{self._choice.file}: {fault}") from None
+            yield from record_blocks(Batch.of([text.encode() for text in texts]), self._fields)

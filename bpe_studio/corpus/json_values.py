@@ -1,143 +1,157 @@
-"""JSON as a stream of values with their line numbers, by the standard library's parser.
+"""JSON as Python values, parsed by msgspec a chunk of whole records at a time.
 
-That parser reads all that Python programs write, NaN and lone surrogates included.
+A file is JSON Lines, or it is spread out: one array, or a series of indented values.
 """
 
-import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
 from bpe_studio import limits
-from bpe_studio.batch import utf8
-from bpe_studio.corpus.records import BadRecord, LineTooLong, too_large
+from bpe_studio.corpus.lines import BadRecord, line_ends, too_large, whole_lines
 
-_PARSE = json.JSONDecoder().raw_decode
-_SPACE = re.compile(r"[ \t\r\n]*")
-# An error this near the end of the buffer may only be a cut through `-Infinity` or an escape.
-_LONGEST_ATOM = 12
+# Without the hook, a number such as 1e999 would be an error.
+_DECODER = msgspec.json.Decoder(float_hook=float)
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
+_STRING_OR_NAN = re.compile(rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|(NaN|-?Infinity)')
+_ERROR = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$")
+_MARK = b"\xef\xbb\xbf"
 
 
-class Record(NamedTuple):
-    line: int
+class Values(NamedTuple):
+    """The records in a chunk of a file. A blank line is None."""
+
+    records: list[Any]
     size: int
-    value: Any  # None for a blank line
+    lines: int  # how many line ends the chunk holds
+    line_of: Callable[[int], int]  # from a record's index to its line in the chunk
 
 
-def line_records(chunks: Iterable[bytes], lines_before: int = 0) -> Iterator[Record]:
-    """A record for each line of the chunks, which hold whole lines."""
-    number = lines_before
+def line_values(chunks: Iterable[bytes], key: str | None) -> Iterator[Values]:
+    """If all of a chunk's records have a string or null at `key`, only those are given."""
+    decode = _DECODER.decode_lines if key is None else _decoder_for(key)
+    for text in whole_lines(chunks):
+        lines = line_ends(text)
+        try:
+            records = _parse(text, decode)
+        except BadRecord:
+            records = []
+        # Going line by line finds the blank ones, and the place of a fault.
+        if len(records) != lines + (not text.endswith((b"\n", b"\r"))):
+            records = [_line(line, number) for number, line in enumerate(text.splitlines(), 1)]
+        yield Values(records, len(text), lines, lambda index: index + 1)
+
+
+@lru_cache
+def _decoder_for(key: str) -> Callable[[bytes], list[Any]]:
+    """Building no dictionaries makes reading short records nearly twice as fast."""
+    record = msgspec.defstruct("Record", [("text", str | None)], rename={"text": key}, gc=False)
+    decoder: Any = msgspec.json.Decoder(record)
+
+    def decode(text: bytes) -> list[Any]:
+        try:
+            return [each.text or "" for each in decoder.decode_lines(text)]
+        except msgspec.ValidationError:
+            return _DECODER.decode_lines(text)
+
+    return decode
+
+
+def parse_values(texts: Iterable[str | None]) -> list[Any]:
+    return [text and _parse(text.encode(), _DECODER.decode) for text in texts]
+
+
+def _line(line: bytes, number: int) -> Any:
+    # Joining files leaves their byte-order marks at the start of lines.
+    line = line.removeprefix(_MARK).strip()
     try:
-        for chunk in chunks:
-            for line in chunk.splitlines():
-                number += 1
-                # Joining files leaves their byte-order marks at the start of lines.
-                text = line.decode().removeprefix("\ufeff").strip()
-                try:
-                    value, end = _PARSE(text) if text else (None, 0)
-                except (ValueError, RecursionError) as error:
-                    raise _damaged(number, _cause(error)) from None
-                if end < len(text):
-                    raise _damaged(number, "more follows the record on its line")
-                yield Record(number, len(line), value)
-    except LineTooLong:
-        raise BadRecord(number + 1, too_large()) from None
+        return _parse(line, _DECODER.decode) if line else None
+    except BadRecord as fault:
+        raise BadRecord(number, fault.cause) from None
 
 
-def spread_records(texts: Iterator[str]) -> Iterator[Record]:
-    """The items of one array, or else a series of values, laid out over lines in any way."""
-    cursor = _Cursor(texts)
-    if not cursor.take("["):
-        while cursor.peek():
-            yield cursor.record()
-        return
-    if not cursor.take("]"):
-        yield cursor.record()
-        while cursor.take(","):
-            yield cursor.record()
-        if not cursor.take("]"):
-            cause = "a comma is missing" if cursor.peek() else "the array is not closed"
-            raise _damaged(cursor.line, cause)
-    if cursor.peek():
-        raise _damaged(cursor.line, "more follows the array")
+def spread_values(chunks: Iterable[bytes], *, is_array: bool) -> Iterator[Values]:
+    """An array is parsed as a series of shorter arrays, each cut off at a comma."""
+    waiting = bytearray()
+    next_attempt = 0
+    for chunk in chunks:
+        waiting += chunk
+        if len(waiting) < min(next_attempt, limits.RECORD_BYTES):
+            continue
+        text = bytes(waiting)
+        ends = _record_ends(text, is_array)
+        if (ends[0] if len(ends) else len(text)) > limits.RECORD_BYTES:
+            raise BadRecord(_line_at(text, 0, is_array), too_large())
+        if len(ends):
+            yield _spread(text[: ends[-1]] + b"]" * is_array, ends, is_array)
+            waiting[: ends[-1] + is_array] = b"[" * is_array
+        # Waiting for twice as much keeps the search linear in a long record.
+        next_attempt = 2 * len(waiting)
+    text = bytes(waiting)
+    yield _spread(text, _record_ends(text, is_array), is_array)
 
 
-class _Cursor:
-    """A place in text that arrives in chunks. Only the current record is kept."""
-
-    def __init__(self, texts: Iterator[str]) -> None:
-        self.line = 1
-        self._texts = texts
-        self._buffer = ""
-        self._at = 0
-
-    def peek(self) -> str:
-        """The next character that is not white space, or "" at the end."""
-        while True:
-            character = self._buffer[self._at : self._at + 1]
-            if character not in " \t\r\n":
-                return character
-            if character and (space := _SPACE.match(self._buffer, self._at)):
-                self._advance(space.end())
-            elif not self._read_more():
-                return ""
-
-    def take(self, character: str) -> bool:
-        found = self.peek() == character
-        self._at += found
-        return found
-
-    def record(self) -> Record:
-        self.peek()
-        while True:
-            try:
-                value, end = _PARSE(self._buffer, self._at)
-            except json.JSONDecodeError as error:
-                near_end = error.pos > len(self._buffer) - _LONGEST_ATOM
-                if (near_end or error.msg.startswith("Unterminated")) and self._read_more():
-                    continue
-                # A record that lacks its end is found out only at the end of the file.
-                place = self._at if error.pos >= len(self._buffer) else error.pos
-                line = self.line + self._buffer.count("\n", self._at, place)
-                raise _damaged(line, _cause(error)) from None
-            except (ValueError, RecursionError) as error:
-                raise _damaged(self.line, _cause(error)) from None
-            record = Record(self.line, end - self._at, value)
-            if 4 * record.size > limits.RECORD_BYTES < len(utf8(self._buffer[self._at : end])):
-                raise BadRecord(self.line, too_large())
-            self._advance(end)
-            return record
-
-    def _advance(self, to: int) -> None:
-        self.line += self._buffer.count("\n", self._at, to)
-        self._at = to
-
-    def _read_more(self) -> bool:
-        """Doubles what is waiting, so that parsing a long record anew stays linear."""
-        waiting = len(self._buffer) - self._at
-        more: list[str] = []
-        size = 0
-        for text in self._texts:
-            more.append(text)
-            size += len(text)
-            if size > min(waiting, limits.RECORD_BYTES - waiting):
-                break
-        if size and waiting > limits.RECORD_BYTES:
-            raise BadRecord(self.line, too_large())
-        if size:
-            self._buffer, self._at = "".join([self._buffer[self._at :], *more]), 0
-        return size > 0
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
-    return (
-        "it is nested too deeply" if isinstance(error, RecursionError) else "a number is too long"
+def _spread(text: bytes, ends: NDArray[np.intp], is_array: bool) -> Values:
+    records = _parse(text, _DECODER.decode if is_array else _DECODER.decode_lines)
+    starts = np.append(0, ends)
+    return Values(
+        records,
+        len(text),
+        line_ends(text),
+        lambda index: _line_at(text, starts[min(index, len(ends))], is_array),
     )
 
 
-def _damaged(line: int, cause: str) -> BadRecord:
-    return BadRecord(
-        line, f"not valid JSON ({cause}): mend it, or set format to text to read the file as it is"
+def _line_at(text: bytes, place: int, is_array: bool) -> int:
+    """The line of the record that follows a place, past the comma or bracket before it."""
+    record = text[place:].lstrip()[is_array:].lstrip()
+    return line_ends(text[: len(text) - len(record)]) + 1
+
+
+def _record_ends(text: bytes, is_array: bool) -> NDArray[np.intp]:
+    """The commas between an array's items, or the places after the objects of a series."""
+    data = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    # A quote is escaped if an odd number of backslashes comes before it.
+    is_escaped, suspects, back = np.zeros(len(quotes), bool), np.arange(len(quotes)), 1
+    while len(suspects := suspects[data.take(quotes[suspects] - back, mode="clip") == ord("\\")]):
+        is_escaped[suspects] ^= True
+        back += 1
+    braces = data | 0x20  # This turns square brackets into braces.
+    marks = np.flatnonzero((braces == ord("{")) | (braces == ord("}")) | (data == ord(",")))
+    marks = marks[np.searchsorted(quotes[~is_escaped], marks) % 2 == 0]
+    opens, closes = braces[marks] == ord("{"), braces[marks] == ord("}")
+    depths = np.cumsum(opens) - np.cumsum(closes)
+    ends: NDArray[np.intp] = (
+        marks[(depths == 1) & ~opens & ~closes] if is_array else marks[(depths == 0) & closes] + 1
     )
+    return ends
+
+
+def _parse(text: bytes, decode: Callable[[bytes], Any]) -> Any:
+    try:
+        try:
+            return decode(text)
+        except msgspec.DecodeError:
+            text = _standard(text)
+            return decode(text)
+    except RecursionError:
+        raise BadRecord(1, "not valid JSON (it is nested too deeply)") from None
+    except msgspec.DecodeError as error:
+        text.decode()  # A wrong encoding is the likelier cause, and has its own message.
+        cause, place = _ERROR.findall(str(error))[0]
+        line = line_ends(text[: int(place)] if place else text.rstrip()) + 1
+        raise BadRecord(line, f"not valid JSON ({cause.lower()})") from None
+
+
+def _standard(text: bytes) -> bytes:
+    """Python writes lone surrogates, NaN and Infinity. These become U+FFFD and null."""
+    text = _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], text)
+    if b"NaN" in text or b"Infinity" in text:
+        text = _STRING_OR_NAN.sub(lambda found: b"null" if found[1] else found[0], text)
+    return text

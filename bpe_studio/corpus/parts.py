@@ -1,6 +1,6 @@
 """Independent units of reading, each handed to the reader for its format."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -8,33 +8,46 @@ from typing import NoReturn
 
 from bpe_studio.corpus.blocks import Block, gathered, no_documents
 from bpe_studio.corpus.fields import FieldChoice
-from bpe_studio.corpus.files import File
+from bpe_studio.corpus.files import File, changed
 from bpe_studio.corpus.json_records import read_json
-from bpe_studio.corpus.parquet import read_parquet
-from bpe_studio.corpus.stream import Stream, changed, open_stream
-from bpe_studio.corpus.tables import read_table
+from bpe_studio.corpus.stream import Span, Stream, open_stream
 from bpe_studio.corpus.text import SMALL_FILE_BYTES, read_small_texts, read_text
+from bpe_studio.errors import BpeError
 from bpe_studio.progress import Skipped
 from bpe_studio.source import Source
 
-READERS: dict[str, Callable[[Stream, FieldChoice], Iterator[Block]]] = {
-    "text": read_text,
-    "jsonl": read_json,
-    "json": read_json,
-    "csv": read_table,
-    "tsv": read_table,
-    "parquet": read_parquet,
-}
+
+def read_blocks(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> Iterator[Block]:
+    """The documents in a file's spans."""
+    read: Callable[[Stream, FieldChoice, Sequence[Span]], Iterator[Block]]
+    # The readers that need pyarrow are imported late, since importing it is slow.
+    match stream.file.format:
+        case "text":
+            read = read_text
+        case "json" | "jsonl":
+            read = read_json
+        case "csv" | "tsv":
+            from bpe_studio.corpus.tables import read_table as read
+        case _:
+            from bpe_studio.corpus.columnar import read_columnar as read
+    try:
+        yield from read(stream, choice, spans)
+    except BpeError as error:
+        # Reading real records as text would train on their syntax, so only this case is advised to.
+        if stream.file.among_text:
+            advice = "if the folder is source code and not a dataset, set format to text"
+            raise BpeError(f"{error}; {advice}") from None
+        raise
 
 
 @dataclass(frozen=True)
 class Part:
-    """Whole files, or the stored bytes from `start` to `stop` (None: the end) of a single one."""
+    """Whole files, or spans of a single one."""
 
     files: tuple[File, ...]
     source: Source
-    start: int = 0
-    stop: int | None = None
+    spans: tuple[Span, ...] = ()
+    ends_at_cut: bool = False  # whether its text file goes on in the next part
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -42,7 +55,9 @@ class Part:
 
     @property
     def stored_bytes(self) -> int:
-        return (self.stop or sum(file.size for file in self.files)) - self.start
+        if self.spans:
+            return sum(stop - start for start, stop in self.spans)
+        return sum(file.size for file in self.files)
 
     def read(self) -> Generator[Block, None, None]:
         """The documents in order. The blocks' `stored_bytes` add up to the part's."""
@@ -70,18 +85,23 @@ class Part:
                     yield from self._read_file(file)
 
     def _read_file(self, file: File) -> Iterator[Block]:
-        done, end = self.start, self.stop or file.size
-        with open_stream(file, self.source, self.start, self.stop) as stream:
+        done, total = 0, self.stored_bytes if self.spans else file.size
+        with open_stream(file, self.source) as stream:
             if stream.is_skipped():
                 skipped = Skipped(((Path(file.path), "binary"),))
-                yield no_documents(stored_bytes=end - done, skipped=skipped)
+                yield no_documents(stored_bytes=total, skipped=skipped)
                 return
-            for block in READERS[file.format](stream, FieldChoice(file.path, self.source.field)):
-                position = min(max(done, stream.stored.tell()), end)
-                yield block._replace(stored_bytes=position - done)
-                done = position
-        if done < end:
-            yield no_documents(stored_bytes=end - done)
+            spans = self.spans or (stream.whole,)
+            for block in read_blocks(stream, FieldChoice(file.path, self.source.fields), spans):
+                place = stream.stored.tell()
+                passed = sum(min(stop, place) - start for start, stop in spans if start < place)
+                yield block._replace(
+                    stored_bytes=max(passed - done, 0),
+                    ends_at_cut=self.ends_at_cut and not block.continues,
+                )
+                done = max(done, passed)
+        if done < total:
+            yield no_documents(stored_bytes=total - done)
 
 
 def _is_small_text(file: File) -> bool:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from bpe_studio.corpus.blocks import Block
 from bpe_studio.corpus.corpus import Corpus
-from bpe_studio.corpus.fields import FieldChoice
+from bpe_studio.corpus.fields import Candidate, FieldChoice
 from bpe_studio.corpus.files import COMPRESSION_TITLES, File
 from bpe_studio.corpus.json_records import is_json_lines
-from bpe_studio.corpus.parts import READERS
+from bpe_studio.corpus.parts import read_blocks
 from bpe_studio.corpus.stream import Stream, open_stream
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import Skipped
@@ -26,11 +26,20 @@ class Preview:
     format: str  # a label, such as "Text", "JSON Lines, gzip" or "Mixed"
     files: int
     encoding: str  # of the first file: by its byte-order mark, else the setting
-    fields: tuple[str, ...]
-    field: str | None
+    candidates: tuple[Candidate, ...]  # the fields of the first records, at any depth
+    chosen: tuple[str, ...]  # those that are read
+    in_doubt: bool  # whether nothing can be read until the user chooses among the candidates
     documents: tuple[str, ...]
     skipped: Skipped  # what listing found, and what was met in the part that was read
     problem: str | None  # the error that training would give, if it shows this early
+
+    @property
+    def fields(self) -> tuple[str, ...]:  # GOING: use candidates
+        return tuple(each.name for each in self.candidates)
+
+    @property
+    def field(self) -> str | None:  # GOING: use chosen
+        return ", ".join(self.chosen) or None
 
 
 def preview(corpus: Corpus, *, documents: int = 5, characters: int = 2000) -> Preview:
@@ -52,8 +61,9 @@ def preview(corpus: Corpus, *, documents: int = 5, characters: int = 2000) -> Pr
         format=label,
         files=files,
         encoding=look.encoding or corpus.source.codec,
-        fields=tuple(look.fields),
-        field=look.field,
+        candidates=tuple(look.candidates.values()),
+        chosen=look.chosen,
+        in_doubt=look.in_doubt,
         documents=tuple(look.documents),
         skipped=corpus.skipped + look.skipped,
         problem=look.problem,
@@ -69,8 +79,9 @@ class _Look:
         self._characters = characters
         self.titles: dict[str, str] = {}
         self.encoding: str | None = None
-        self.fields: dict[str, None] = {}
-        self.field: str | None = None
+        self.candidates: dict[str, Candidate] = {}
+        self.chosen: tuple[str, ...] = ()
+        self.in_doubt = False
         self.documents: list[str] = []
         self.skipped = Skipped()
         self.problem: str | None = None
@@ -81,7 +92,7 @@ class _Look:
 
     def read(self, file: File) -> None:
         title = FORMAT_TITLES[file.format]
-        choice = FieldChoice(file.path, self._source.field)
+        choice = FieldChoice(file.path, self._source.fields, surveys=True)
         try:
             with open_stream(file, self._source) as stream:
                 if stream.is_skipped():
@@ -90,12 +101,14 @@ class _Look:
                 self.encoding = self.encoding or stream.codec
                 if file.format in ("json", "jsonl"):
                     title = FORMAT_TITLES["jsonl" if is_json_lines(stream) else "json"]
-                self._take(READERS[file.format](stream, choice), stream)
+                self._take(read_blocks(stream, choice, [stream.whole]), stream)
         except BpeError as error:
             self.problem = self.problem or str(error)
         self.titles.setdefault(file.format, title)
-        self.fields |= dict.fromkeys(choice.names)
-        self.field = self.field or choice.chosen
+        for candidate in choice.candidates.values():
+            self.candidates.setdefault(candidate.name, candidate)
+        self.chosen = self.chosen or choice.names
+        self.in_doubt |= choice.in_doubt
 
     def _take(self, blocks: Iterator[Block], stream: Stream) -> None:
         is_rest = False  # whether the block's first segment belongs to a document already taken

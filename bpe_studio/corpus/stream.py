@@ -1,55 +1,55 @@
-"""One stored file, or a range of it, as a stream of UTF-8 without a byte-order mark."""
+"""One stored file, or a span of it, as a stream of UTF-8 without a byte-order mark."""
 
 import codecs
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from io import BufferedIOBase
-from typing import IO, Any, NoReturn, TypeVar, cast
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from bpe_studio.batch import Batch, utf8
 from bpe_studio.corpus import decoding
 from bpe_studio.corpus.blocks import BLOCK_BYTES
-from bpe_studio.corpus.files import COMPRESSION_TITLES, File, unreadable
+from bpe_studio.corpus.files import File, changed, refuse_lfs_pointer, unreadable
+from bpe_studio.corpus.unpacking import unpack
 from bpe_studio.errors import BpeError
 from bpe_studio.source import Source
 
-# These unpack at tens of megabytes a second, and a step must stay short.
-_SLOW_COMPRESSIONS = ("bz2", "xz")
-_SLOW_CHUNK_BYTES = 1 << 18
+COLUMNAR_FORMATS = ("parquet", "arrow")
+
 _ROOM = 1024
 
-_Chunk = TypeVar("_Chunk", bytes, memoryview)
+
+class Span(NamedTuple):
+    """A range of a file's stored bytes."""
+
+    start: int
+    stop: int
 
 
 class Stream:
     """Only one iterator over a stream may be in use: starting another moves its position.
 
-    A range, `start` to `stop` in stored bytes, is only for files that are not compressed.
+    A span other than `whole` is only for a file that is stored as plain UTF-8.
     """
 
-    def __init__(
-        self,
-        file: File,
-        source: Source,
-        stored: IO[bytes],
-        unpacked: IO[bytes],
-        start: int,
-        stop: int | None,
-    ) -> None:
+    def __init__(self, file: File, source: Source, stored: BufferedReader) -> None:
         self.file = file
         self.source = source
         self.stored = stored
-        self.start = start
-        self.stop = stop
-        self._unpacked = unpacked
-        self.head = self._checked(unpacked.read, decoding.HEAD_BYTES)
+        self.whole = Span(0, file.size)
+        self.head = next(self.unpacked(self.whole, decoding.HEAD_BYTES), b"")
         self.codec = decoding.codec_of(self.head, source.codec)
+
+    @property
+    def is_plain_utf8(self) -> bool:
+        return self.codec == "utf-8" and not self.file.compression
 
     def is_skipped(self) -> bool:
         """Whether this is a binary file found in a folder. Refuses UTF-16 that lacks its mark."""
-        if self.file.format == "parquet" or not decoding.is_binary(self.head, self.codec):
+        if self.file.format in COLUMNAR_FORMATS or not decoding.is_binary(self.head, self.codec):
             return False
         if self.source.format != "text" and (wide := decoding.unmarked_wide_codec(self.head)):
             raise BpeError(
@@ -58,61 +58,47 @@ class Stream:
             )
         return not self.file.named
 
-    def unpacked(
-        self, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES
-    ) -> Iterator[bytes]:
+    def unpacked(self, span: Span, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         """The bytes as they were before compression, in chunks of at most `size`."""
-        return self._reads(self._unpacked.read, start, stop, size)
-
-    def _reads(
-        self, read: Callable[[int], _Chunk], start: int, stop: int | None, size: int
-    ) -> Iterator[_Chunk]:
-        if self.file.compression in _SLOW_COMPRESSIONS:
-            size = min(size, _SLOW_CHUNK_BYTES)
-        self._unpacked.seek(start)
-        while chunk := self._checked(read, size if stop is None else min(size, stop - start)):
-            start += len(chunk)
+        if self.file.compression:
+            yield from unpack(self.stored, self.file, size)
+            return
+        self.stored.seek(span.start)
+        while chunk := self.stored.read(min(size, span.stop - self.stored.tell())):
             yield chunk
-        # bz2 and lzma take a damaged later stream for padding, and stop without a word.
-        if self.file.compression and self.stored.read(1):
-            raise self._damaged("it goes on after its last readable stream")
 
-    def chunks(
-        self, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES
-    ) -> Iterator[bytes]:
-        """The text as UTF-8. If it is stored so it passes unchecked, and may be read in ranges."""
+    def chunks(self, span: Span, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+        """The text as UTF-8. If it is stored so, it passes unchecked."""
         if self.codec != "utf-8":
-            return filter(None, map(utf8, self.texts(size)))
-        return self.unpacked(self._after_mark(start), stop, size)
+            yield from filter(None, map(utf8, self._texts(size)))
+            return
+        chunks = self.unpacked(span, size)
+        if span.start == 0:
+            yield from filter(None, [next(chunks, b"").removeprefix(codecs.BOM_UTF8)])
+        yield from chunks
 
-    def batches(self) -> Iterator[Batch]:
-        """The range's `chunks`, with room before each for the unfinished end of the one before."""
-        if self.codec != "utf-8":
-            return map(Batch.whole, self.chunks())
-        views = self._reads(
-            self._read_after_room, self._after_mark(self.start), self.stop, BLOCK_BYTES
-        )
-        bounds = ((view.obj, np.array([[_ROOM], [_ROOM + len(view)]], np.int64)) for view in views)
-        return (Batch(np.asarray(data)[: end[0]], start, end) for data, (start, end) in bounds)
+    def batches(self, span: Span) -> Iterator[Batch]:
+        """The `chunks`, with room before each for the unfinished end of the one before."""
+        if not self.is_plain_utf8:
+            yield from map(Batch.whole, self.chunks(span))
+            return
+        has_mark = self.head.startswith(codecs.BOM_UTF8)
+        self.stored.seek(max(span.start, len(codecs.BOM_UTF8) if has_mark else 0))
+        while (size := min(BLOCK_BYTES, span.stop - self.stored.tell())) > 0:
+            data = np.empty(_ROOM + size, np.uint8)
+            data[:_ROOM] = 0
+            if self.stored.readinto(data.data[_ROOM:]) < size:
+                raise changed(self.file)
+            yield Batch(data, np.array([_ROOM], np.int64), np.array([len(data)], np.int64))
 
-    def _after_mark(self, start: int) -> int:
-        return (
-            len(codecs.BOM_UTF8) if start == 0 and self.head.startswith(codecs.BOM_UTF8) else start
-        )
-
-    def _read_after_room(self, size: int) -> memoryview:
-        buffer = np.empty(_ROOM + size, np.uint8)
-        buffer[:_ROOM], view = 0, buffer.data[_ROOM:]
-        return view[: cast(BufferedIOBase, self._unpacked).readinto(view)]
-
-    def texts(self, size: int = BLOCK_BYTES) -> Iterator[str]:
+    def _texts(self, size: int = BLOCK_BYTES) -> Iterator[str]:
         """The whole file, strictly decoded."""
-        return decoding.decode(self.unpacked(size=size), self.codec, self.file.path)
+        return decoding.decode(self.unpacked(self.whole, size), self.codec, self.file.path)
 
     def check_text(self) -> None:
         """Raises the error for the first bytes that do not decode, if there are any."""
         try:
-            for _ in self.texts():
+            for _ in self._texts():
                 pass
         except BpeError:
             if decoding.is_binary(self.head, self.codec):
@@ -126,42 +112,31 @@ class Stream:
         self.check_text()
         raise changed(self.file)
 
-    def _checked(self, read: Callable[[int], _Chunk], size: int) -> _Chunk:
-        try:
-            return read(size)
-        except MemoryError:
-            raise
-        except Exception as error:
-            if not self.file.compression:
-                raise
-            # Each library that xopen may choose has error classes of its own.
-            raise self._damaged(str(error)) from None
-
-    def _damaged(self, cause: str) -> BpeError:
-        kind = COMPRESSION_TITLES[str(self.file.compression)]
-        return BpeError(f"{self.file.path} is cut short, damaged or not {kind}: {cause}")
-
-
-def changed(file: File) -> BpeError:
-    return BpeError(f"{file.path} changed while it was being read: try again")
-
 
 @contextmanager
-def open_stream(
-    file: File, source: Source, start: int = 0, stop: int | None = None
-) -> Iterator[Stream]:
+def open_stream(file: File, source: Source) -> Iterator[Stream]:
+    """Refuses a file that differs from its listing, before the reading or after it."""
     try:
-        with ExitStack() as stack:
-            stored = stack.enter_context(open(file.path, "rb"))  # noqa: PTH123
-            unpacked: IO[bytes] = stored
+        with open(file.path, "rb") as stored:  # noqa: PTH123
+            _check_unchanged(file, stored)
+            head = stored.peek()
+            refuse_lfs_pointer(head, file.path)
             # In names such as `data.parquet.gzip`, the ending often tells how the pages are packed.
-            if file.format == "parquet" and stored.peek().startswith(b"PAR1"):
+            if file.format == "parquet" and head.startswith(b"PAR1"):
                 file = file._replace(compression=None)
-            if file.compression:
-                from xopen import xopen
-
-                kind: Any = file.compression
-                unpacked = stack.enter_context(xopen(stored, "rb", threads=0, format=kind))
-            yield Stream(file, source, stored, unpacked, start, stop)
+            try:
+                yield Stream(file, source, stored)
+            except BpeError:
+                # A file that was cut under the reader looks damaged, which is not the cause.
+                _check_unchanged(file, stored)
+                raise
+            _check_unchanged(file, stored)
     except OSError as error:
         raise unreadable(file.path, error) from None
+
+
+def _check_unchanged(file: File, stored: BufferedReader) -> None:
+    status = os.fstat(stored.fileno())
+    # Inode numbers are left out, as they may differ between the machines of a cluster.
+    if status.st_size != file.size or status.st_mtime_ns != file.stamp[0]:
+        raise changed(file)

@@ -1,203 +1,190 @@
 """Where a table begins in a CSV or TSV file, and what separates its cells.
 
-A row that names the text's field is the header. Failing that, it is the first row that is as wide
-as most. Rows above it are titles and are dropped, so wherever that is in doubt the file is refused.
+The header is the first row that names the text's field, or else the first that is as wide as most.
+Rows above it are titles and are dropped, so wherever that is in doubt the file is refused.
 """
 
 import csv
 from collections import Counter
 from collections.abc import Sequence
-from statistics import median
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
+from bpe_studio import limits
 from bpe_studio.corpus.fields import FieldChoice, is_text, quoted
-from bpe_studio.corpus.records import BadRecord
+from bpe_studio.corpus.lines import BadRecord
 
-# For a table of one column. No line that was decoded from UTF-8 holds a surrogate.
-_NO_SEPARATOR = "\ud800"
+NO_HEADER_ADVICE = "; in a table with no header row, set it to a column's number"
+
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
-_LONGEST_NAME = 60
-_MOST_WORDS_IN_NAME = 4
+_MOST_TITLES_OF_ONE_COLUMN = 3
 
 
 class Row(NamedTuple):
     line: int  # the first, from 1
     last_line: int
     cells: list[str]
-
-    @property
-    def names(self) -> list[str]:
-        return [cell.strip() for cell in self.cells]
-
-    @property
-    def width(self) -> int:
-        """Without the empty cells at its end."""
-        width = len(self.cells)
-        while width and not self.cells[width - 1].strip():
-            width -= 1
-        return width
+    names: list[str]  # the cells without spaces around them, and without empty ones at the end
 
     @property
     def is_padded(self) -> bool:
-        """Whether a space follows each separator, as in `id, text`."""
+        """Whether a space follows each separator, as in `id, text`, and as in a sentence."""
         return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
 
-    def could_head(self, columns: int) -> bool:
+    def fills(self, width: int) -> bool:
         # pandas leaves the first column unnamed.
-        return self.width >= max(2, columns) and all(self.names[1 : self.width])
+        return len(self.names) >= width and all(self.names[1:])
 
 
 class Layout(NamedTuple):
+    separator: str | None  # None for a single column
+    names: list[str]  # from the header, or else the columns' numbers
+    width: int  # the cells in most rows, with any empty ones at the end
+    lines_above: int  # the lines before the first record
+    header: Row | None
+
+
+class _Table(NamedTuple):
+    """The first rows as one separator cuts them, and the one that would be the header."""
+
     separator: str
     titles: list[Row]
-    header: Row
-    rows: list[Row]  # a sample
-
-    @classmethod
-    def headed_by(cls, index: int, rows: list[Row], separator: str) -> "Layout":
-        return cls(separator, rows[:index], rows[index], rows[index + 1 :])
+    top: Row
+    rows: list[Row]
+    is_named: bool
 
     @property
-    def is_one_column(self) -> bool:
-        return self.separator == _NO_SEPARATOR
-
-    @property
-    def fitting_rows(self) -> list[Row]:
-        fewest, most = self.header.width, len(self.header.cells)
-        return [row for row in self.rows if fewest <= len(row.cells) and row.width <= most]
-
-    @property
-    def fit(self) -> float:
-        return len(self.fitting_rows) / len(self.rows) if self.rows else 0
-
-    def encloses(self, other: "Layout") -> bool:
-        """Whether the other's header is only part of a record here, cut at the wrong places."""
-        line = other.header.line
-        if other.separator == self.separator or line <= self.header.line or self.fit <= 0.5:
-            return False
-        return any(row.line <= line <= row.last_line for row in self.fitting_rows)
+    def fits(self) -> bool:
+        """Whether most rows bear the header out."""
+        fewest, most = len(self.top.names), len(self.top.cells)
+        fitting = [row for row in self.rows if fewest <= len(row.cells) and len(row.names) <= most]
+        return 2 * len(fitting) > len(self.rows) or (most == 1 and self.is_named)
 
 
 def find_layout(lines: Sequence[str], usual_separator: str, choice: FieldChoice) -> Layout | None:
     """The layout of a file that begins with `lines`, or None if they are all blank."""
-    start = "".join(lines[: 2 * _MOST_TITLE_ROWS])
-    separators = [each for each in dict.fromkeys(usual_separator + _SEPARATORS) if each in start]
-    tables = {each: _filled_rows(lines, each) for each in [*separators, _NO_SEPARATOR]}
-    if not all(tables.values()):
+    separators = dict.fromkeys(usual_separator + _SEPARATORS)
+    text = "".join(lines)
+    cut = {each: _rows(lines, each) for each in separators if each in text or each == "\t"}
+    if not all(cut.values()):
         return None
-    by_shape = _best([found for table in tables.items() if (found := _layout_by_shape(*table))])
-    named = [
-        found
-        for table in tables.items()
-        if (found := _named_layout(*table, choice))
-        and (by_shape.is_one_column or not by_shape.encloses(found))
-    ]
-    layout = _best(named) if named else by_shape
-    if choice.wanted is None:
-        check = _check_titles if named else _check_header
-        check(layout, choice)
-    return layout
+    if choice.wanted and all(name.isdecimal() for name in choice.wanted):
+        layout = _without_header(cut)
+        if all(name in layout.names for name in choice.wanted) and not _is_numbered(cut, choice):
+            return layout
+    tables = [table for item in cut.items() if (table := _table(*item, choice))]
+    best = max(tables, key=_preference, default=None)
+    # Under its first row, one column of sentences with commas may pass for a table.
+    if not best or (best.titles and not best.is_named and (best.top.is_padded or not best.fits)):
+        raise _no_header(cut["\t"][0], choice)
+    if not choice.wanted:
+        _check_header(best, choice)
+    if len(best.top.cells) == 1:
+        return Layout(None, best.top.names, 1, best.top.last_line, best.top)
+    width = max(_usual([len(row.cells) for row in best.rows] or [0]), len(best.top.names))
+    return Layout(best.separator, best.top.names, width, best.top.last_line, best.top)
 
 
-def _filled_rows(lines: Sequence[str], separator: str) -> list[Row]:
-    rows = []
-    reader = csv.reader(lines, delimiter=separator)
-    line = 1
+def _rows(lines: Sequence[str], separator: str) -> list[Row]:
+    """The rows that are not blank. Arrow cannot give rows of several widths, so `csv` looks."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_BYTES))
+    tabs = {line.count("\t") for line in lines if line.strip()}
+    is_row_a_line = separator == "\t" and len(tabs) == 1
+    reader = csv.reader(
+        lines, delimiter=separator, quoting=csv.QUOTE_NONE if is_row_a_line else csv.QUOTE_MINIMAL
+    )
+    rows, line = [], 1
     for cells in reader:
-        if "".join(cells).strip():
-            rows.append(Row(line, reader.line_num, cells))
+        names = [cell.strip().strip('"') for cell in cells]
+        while names and not names[-1]:
+            names.pop()
+        if names and not (line == 1 and lines[0].startswith("sep=")):
+            rows.append(Row(line, reader.line_num, cells, names))
         line = reader.line_num + 1
     return rows
 
 
-def _is_name(cell: str) -> bool:
-    is_sentence = len(cell.split()) > _MOST_WORDS_IN_NAME or (" " in cell and cell[-1] in ".!?")
-    return is_text(cell) and len(cell) <= _LONGEST_NAME and not is_sentence
+def _usual(widths: Sequence[int]) -> int:
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width))
 
 
-def _named_layout(separator: str, rows: list[Row], choice: FieldChoice) -> Layout | None:
-    """The table under the first row that names the text's field."""
-    for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        matches = choice.matches(row.names)
-        if not matches or (len(row.cells) == 1) != (separator == _NO_SEPARATOR):
-            continue
-        layout = Layout.headed_by(index, rows, separator)
-        below = layout.rows[0] if layout.rows else row
-        if row.width == 1 < below.width and choice.matches(below.cells):
-            continue  # a title that reads "Text"
-        if any(title.could_head(row.width) for title in layout.titles):
-            # In a column of kinds, "text" is a value.
-            column = row.names.index(matches[0])
-            recurs = any(each.cells[column : column + 1] == matches for each in layout.rows)
-            if recurs or not all(
-                _is_name(name) for name in row.names if name not in ("", *matches)
-            ):
-                return None
-        return layout
-    return None
+def _without_header(cut: dict[str, list[Row]]) -> Layout:
+    """The first separator that cuts most rows alike, other than as a sentence's commas do."""
+    for separator, rows in cut.items():
+        width = _usual([len(row.cells) for row in rows])
+        alike = [row for row in rows if len(row.cells) == width > 1]
+        is_prose = separator != "\t" and all(row.is_padded for row in alike)
+        if 2 * len(alike) > len(rows) and not is_prose:
+            names = [str(number + 1) for number in range(width)]
+            return Layout(separator, names, width, rows[0].line - 1, None)
+    return Layout(None, ["1"], 1, 0, None)
 
 
-def _layout_by_shape(separator: str, rows: list[Row]) -> Layout | None:
-    """The table under the first row that is as wide as most."""
-    if separator == _NO_SEPARATOR:
-        return Layout.headed_by(0, rows, separator)
-    widths = Counter(row.width for row in rows)
-    usual_width = max(widths, key=lambda width: (widths[width], width))
-    for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if row.could_head(usual_width):
-            return Layout.headed_by(index, rows, separator)
-    return None
-
-
-def _best(layouts: Sequence[Layout]) -> Layout:
-    """Several columns if the rows bear that out, else one. Ties go to the usual separator."""
-    *tables, last = layouts
-    single = last if last.is_one_column else None
-    table = max(
-        tables if single else layouts,
-        key=lambda layout: (layout.fit, len(layout.header.cells)),
-        default=last,
+def _is_numbered(cut: dict[str, list[Row]], choice: FieldChoice) -> bool:
+    """Whether digits name columns here: pandas heads unnamed ones 0, 1, 2 and so on."""
+    tops = (rows[0].names for rows in cut.values())
+    return not choice.has_numbers and any(
+        len(names) > 1 and names == [*map(str, range(len(names)))] for names in tops
     )
-    # Under its header, one column of prose with commas may pass for a table.
-    is_doubtful = table.fit <= 0.5 or table.header.is_padded
-    return single if single and is_doubtful and table.header.line > single.header.line else table
 
 
-def _check_titles(layout: Layout, choice: FieldChoice) -> None:
-    """Refuses to drop, as a title, a row that could as well be the header."""
-    titles, header = layout.titles, layout.header
-    if not titles or titles[-1].last_line + 1 < header.line:
-        return
-    first = titles[0].names[0]
-    if layout.is_one_column and first.isidentifier() and (first.islower() or len(titles) > 1):
-        _refuse_two_headers(titles[0], header, choice)
-    for row in titles:
-        is_names = all(map(_is_name, filter(None, row.names))) and not row.is_padded
-        if is_names and row.could_head(header.width):
-            _refuse_two_headers(row, header, choice)
+def _table(separator: str, rows: list[Row], choice: FieldChoice) -> _Table | None:
+    first_rows = rows[:_MOST_TITLE_ROWS]
+    named = [index for index, row in enumerate(first_rows) if _names_field(row, choice)]
+    if named[:2] == [0, 1] and len(rows[0].names) == 1 < len(rows[1].names):
+        # The first row is a title that reads "Text", unless the second is a sentence.
+        named = named[not rows[1].is_padded :]
+    width = max(2, _usual([len(row.names) for row in rows]))
+    for index in named or (index for index, row in enumerate(first_rows) if row.fills(width)):
+        return _Table(separator, rows[:index], rows[index], rows[index + 1 :], bool(named))
+    return None
 
 
-def _check_header(layout: Layout, choice: FieldChoice) -> None:
-    """Refuses a header that may be a record or a title."""
-    header = layout.header
-    is_phrase = layout.is_one_column and " " in header.names[0]
-    if is_phrase and layout.rows and layout.rows[0].names[0].isidentifier():
-        _refuse_two_headers(header, layout.rows[0], choice)
-    # A phrase names a column of longer texts, but among its like it is one of them.
-    lengths = [len(row.cells[0]) for row in layout.rows]
-    is_like_rows = is_phrase and 2 * len(header.names[0]) > median(lengths or [0])
-    for name in filter(None, header.names):
-        if is_like_rows or not _is_name(name):
-            choice.offer(header.names)
+def _names_field(row: Row, choice: FieldChoice) -> bool:
+    """In a row such as `1,text`, the number shows that "text" is only a value."""
+    is_header = choice.wanted or all(map(is_text, filter(None, row.names)))
+    return bool(is_header and choice.match([(name,) for name in row.names]))
+
+
+def _preference(table: _Table) -> tuple[bool, bool, int, int]:
+    has_named_columns = table.is_named and len(table.top.cells) > 1
+    return table.fits, has_named_columns, -table.top.line, len(table.top.cells)
+
+
+def _check_header(table: _Table, choice: FieldChoice) -> None:
+    """Refuses a header that may be a record, and titles that may be the header or records."""
+    top, titles = table.top, table.titles
+    if not all(map(is_text, filter(None, top.names))):
+        raise _no_header(top, choice)
+    if len(top.cells) == 1 and len(titles) > _MOST_TITLES_OF_ONE_COLUMN:
+        raise _no_header(titles[0], choice)
+    # A blank line sets titles apart.
+    for row in titles if titles and titles[-1].last_line + 1 == top.line else ():
+        if len(top.cells) == 1:
+            may_be_header = row.cells[0].isidentifier() and not row.cells[0].istitle()
+        else:
+            is_names = all(map(is_text, filter(None, row.names))) and not row.is_padded
+            may_be_header = is_names and row.fills(max(2, len(top.names)))
+        if may_be_header:
+            choice.offer(row.names + top.names)
             raise BadRecord(
-                header.line,
-                f"{quoted(name)} does not look like a column's name, so a header row may need to "
-                f"be added{choice.advice()}",
+                row.line,
+                f"either this line or line {top.line} is the header: "
+                f"set field to the name of the text's column{NO_HEADER_ADVICE}",
             )
 
 
-def _refuse_two_headers(upper: Row, lower: Row, choice: FieldChoice) -> NoReturn:
-    choice.offer(upper.names + lower.names)
-    cause = f"either this line or line {lower.line} is the header"
-    raise BadRecord(upper.line, f"{cause}{choice.advice()}")
+def _no_header(row: Row, choice: FieldChoice) -> BadRecord:
+    start = quoted(", ".join(row.names))
+    if choice.wanted:
+        wanted = ", ".join(map(quoted, choice.wanted))
+        return BadRecord(row.line, f"no header row has {wanted}: the table begins {start}")
+    choice.offer(
+        [*row.names, "1"] if len(row.cells) == 1 else map(str, range(1, len(row.cells) + 1))
+    )
+    return BadRecord(
+        row.line,
+        f"{start} may be a header row or a record: "
+        f"set field to the name of the text's column{NO_HEADER_ADVICE}",
+    )

@@ -1,181 +1,201 @@
-"""CSV and TSV, by the standard library's parser, which is strict about quotes and counts lines."""
+"""CSV and TSV, parsed by Arrow a chunk of whole rows at a time.
 
-import csv
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+Customer reviews
+id;text
+1;"A title, any separator; and ""quotes"" in a cell."
+"""
 
-from bpe_studio import limits
-from bpe_studio.corpus.blocks import Block, no_documents
-from bpe_studio.corpus.fields import FieldChoice, is_text, text_fields
-from bpe_studio.corpus.records import (
-    SMALL_CHUNK_BYTES,
-    BadRecord,
-    LineTooLong,
-    pack_texts,
-    too_large,
-    whole_lines,
-)
-from bpe_studio.corpus.stream import Stream
-from bpe_studio.corpus.table_chunks import Rest, read_regular_rows
-from bpe_studio.corpus.table_layout import Layout, find_layout
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from bpe_studio.corpus.arrow_fields import as_batch, is_utf8, survey_rows, take_texts
+from bpe_studio.corpus.blocks import Block, no_documents, record_blocks
+from bpe_studio.corpus.fields import FieldChoice, quoted
+from bpe_studio.corpus.lines import BadRecord, line_ends, whole_lines
+from bpe_studio.corpus.stream import Span, Stream, open_stream
+from bpe_studio.corpus.table_layout import NO_HEADER_ADVICE, Layout, find_layout
+from bpe_studio.corpus.table_quotes import has_quoted_cells, row_starts, whole_rows
+from bpe_studio.errors import BpeError
 from bpe_studio.progress import Skipped
 
-_SAMPLE_LINES = 500
-_SAMPLE_CHARACTERS = 1 << 18
+_SAMPLE_CHUNK_BYTES = 1 << 15
 _FEWEST_SAMPLE_LINES = 8
-_LONG_ROW_BYTES = 8 * limits.MIB
-_QUOTED = r'"(?:[^"]++|"")*+'
-# Cells as a spreadsheet writes them; the sample may end inside the last.
-_WELL_QUOTED = re.compile(rf'(?:(?:{_QUOTED}"|[^"\t\r\n]*+)(?:[\t\r\n]|\Z))*+(?:{_QUOTED})?')
+_MOST_SAMPLE_LINES = 200
+_MOST_SAMPLE_BYTES = 1 << 21
+_SURVEYED_ROWS = 1000
 
 
-def read_table(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
-    # The module's own limit, 128 KiB by default, is one setting for the whole process.
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.RECORD_BYTES))
+def read_table(stream: Stream, choice: FieldChoice, _: Sequence[Span]) -> Iterator[Block]:
     is_tsv = stream.file.format == "tsv"
+    lines_before = 0
     try:
-        lines = _Lines(whole_lines(stream.chunks(size=SMALL_CHUNK_BYTES)), 1).lines
-        sample = _sample(lines)
+        sample = _first_lines(stream)
         layout = find_layout(sample, "\t" if is_tsv else ",", choice)
         if layout is None:
-            if any(lines):
+            if any(line.strip() for line in _lines_after(stream, len(sample))):
                 raise BadRecord(len(sample), "all rows up to here are blank: remove them")
-            yield no_documents(skipped=Skipped((), len(sample)))
+            yield no_documents(skipped=Skipped(records=len(sample)))
             return
-        header = layout.header
-        column = header.names.index(choice.choose(header.names, lambda: _text_columns(layout)))
-        body = _after_lines(whole_lines(stream.chunks()), header.last_line)
-        rest = yield from read_regular_rows(Rest(body, header.last_line + 1), layout, column)
-        may_lack_quoting = layout.separator == "\t" or (is_tsv and layout.is_one_column)
-        source = _Lines(rest.chunks, rest.line)
-        rows = _rows(source, layout, may_lack_quoting and not rest.has_shown_quoting)
-        yield from pack_texts(_texts(rows, source, layout, column))
+        lines_before = layout.lines_above
+        # Whoever quotes the header quotes the cells too.
+        is_quoted = layout.header and '"' in sample[layout.header.line - 1]
+        may_be_plain = not is_quoted and (layout.separator == "\t" if layout.separator else is_tsv)
+        for text, has_quotes in _row_chunks(stream, layout, may_be_plain):
+            if text:
+                rows = _parse(text, layout, has_quotes)
+                if not choice.paths:
+                    _choose(rows, layout, choice)
+                yield from record_blocks(as_batch(take_texts(rows, choice)), choice.names)
+                lines_before += line_ends(text)
+        if not choice.paths:
+            _choose(_parse(b"", layout, False), layout, choice)
     except BadRecord as fault:
-        raise fault.in_file(stream.file.path) from None
+        line = lines_before + fault.line
+        raise BpeError(f"{stream.file.path}, line {line}: {fault.cause}") from None
     except UnicodeDecodeError:
         stream.explain_bad_text()
 
 
-class _Lines:
-    """Lines with their ends. Keep `row_line` at the current row's first, and it holds the limit."""
-
-    def __init__(self, chunks: Iterable[bytes], first_line: int) -> None:
-        self.row_line = first_line
-        self.lines = chain.from_iterable(self._by_chunk(chunks, first_line))
-
-    def _by_chunk(self, chunks: Iterable[bytes], line: int) -> Iterator[Iterator[str]]:
-        held: list[bytes] = []
-        row_bytes = 0
-        try:
-            for chunk in chunks:
-                held.append(chunk)
-                row_bytes += len(chunk)
-                # The parser takes four bytes a character, so a long cell waits here for its end.
-                is_inside = row_bytes - len(chunk) > _LONG_ROW_BYTES
-                if not is_inside or b'"' in chunk.replace(b'""', b""):
-                    for each in held:
-                        lines = each.splitlines(keepends=True)
-                        yield map(bytes.decode, lines)
-                        if self.row_line >= line:
-                            row_bytes = sum(map(len, lines[self.row_line - line :]))
-                        line += len(lines)
-                    held.clear()
-                if row_bytes > limits.RECORD_BYTES:
-                    raise BadRecord(self.row_line, f"a quote is never closed, or {too_large()}")
-        except LineTooLong:
-            raise BadRecord(self.row_line if held else line, too_large()) from None
+def _first_lines(stream: Stream) -> list[str]:
+    lines: list[bytes] = []
+    size = filled = 0
+    try:
+        for chunk in whole_lines(stream.chunks(stream.whole, _SAMPLE_CHUNK_BYTES)):
+            more = chunk.splitlines(keepends=True)
+            lines += more
+            size += len(chunk)
+            filled += sum(bool(line.strip(b",;\t\r\n ")) for line in more)
+            if filled > _FEWEST_SAMPLE_LINES or size > _MOST_SAMPLE_BYTES:
+                break
+    except BadRecord as fault:
+        raise BadRecord(len(lines) + 1, fault.cause) from None
+    return [line.decode() for line in lines[: len(lines) - filled + _MOST_SAMPLE_LINES]]
 
 
-def _sample(lines: Iterator[str]) -> list[str]:
-    sample = []
-    filled = size = 0
-    for line in lines:
-        sample.append(line)
-        filled += bool(line.strip(",;\t\r\n "))
-        size += len(line)
-        is_enough = size > _SAMPLE_CHARACTERS and filled > _FEWEST_SAMPLE_LINES
-        if is_enough or filled == _SAMPLE_LINES or 4 * size > _LONG_ROW_BYTES:
-            break
-    return sample
-
-
-def _after_lines(chunks: Iterator[bytes], count: int) -> Iterator[bytes]:
+def _lines_after(stream: Stream, count: int) -> Iterator[bytes]:
+    """The file's text but for its first lines, in chunks of whole lines."""
+    chunks = whole_lines(stream.chunks(stream.whole))
     for chunk in chunks:
         lines = chunk.splitlines(keepends=True)
-        if len(lines) >= count:
-            return chain([b"".join(lines[count:])], chunks)
-        count -= len(lines)
-    return chunks
+        yield b"".join(lines[count:])
+        if (count := count - len(lines)) <= 0:
+            break
+    yield from chunks
 
 
-def _text_columns(layout: Layout) -> list[str]:
-    names = layout.header.names
-    if len(names) == 1 and not layout.rows:
-        return names
-    columns: dict[str, list[str]] = {name: [] for name in names}
-    for row in layout.fitting_rows:
-        if row.cells != layout.header.cells:
-            for name, cell in zip(names, row.cells, strict=False):
-                columns[name].append(cell)
-    # Every cell is a string, so only the values tell text from numbers.
-    return [name for name in text_fields(columns) if any(map(is_text, columns[name]))]
+def _row_chunks(stream: Stream, layout: Layout, may_be_plain: bool) -> Iterator[tuple[bytes, bool]]:
+    """Chunks of whole rows, each with whether quotes mark its cells."""
+    chunks = _lines_after(stream, layout.lines_above)
+    for chunk in chunks if may_be_plain else ():
+        if b'"' in chunk:
+            chunks = chain([chunk], chunks)
+            # The answer may lie further on, so a second reader looks ahead.
+            with open_stream(stream.file, stream.source) as ahead:
+                is_plain = not has_quoted_cells(_lines_after(ahead, layout.lines_above), layout)
+            if is_plain:
+                yield from zip(chunks, repeat(False))
+            break
+        yield chunk, False
+    yield from zip(whole_rows(chunks, layout), repeat(True))
 
 
-def _rows(source: _Lines, layout: Layout, may_lack_quoting: bool) -> Iterator[list[str]]:
-    """The cells of each row, while `source.row_line` is the line on which it begins."""
-    lines: Iterator[str] = source.lines
-    has_quoting = True
-    if may_lack_quoting:
-        # Spreadsheets quote TSV; other programs write quotes as they are. The first quotes tell.
-        for line in source.lines:
-            if '"' in line:
-                sample = [line, *_sample(lines)]
-                has_quoting = _has_quoting(sample, len(layout.header.cells))
-                lines = chain(sample, lines)
-                break
-            yield line.rstrip("\r\n").split(layout.separator)
-            source.row_line += 1
-    reader = csv.reader(
-        lines,
-        delimiter=layout.separator,
-        quoting=csv.QUOTE_MINIMAL if has_quoting else csv.QUOTE_NONE,
-        skipinitialspace=layout.header.is_padded,
-        strict=True,
+def _parse(text: bytes, layout: Layout, has_quotes: bool) -> Any:
+    """A record batch with a row for each in the text."""
+    if not is_utf8(text):
+        text.decode()
+    # Arrow needs a separator even for one column.
+    separator = layout.separator or next((chr(c) for c in range(14, 32) if c not in text), "\x01")
+
+    def refusal(row: int, cells: int) -> BadRecord:
+        return BadRecord(
+            1 + (line_ends(text[: row_starts(text, layout)[row]]) if has_quotes else row),
+            f"the table has {len(layout.names)} columns, and this row {cells}: "
+            "text that holds a separator or a line break must be in quotes",
+        )
+
+    rows, uneven = _read_csv(text, separator, layout.width, has_quotes)
+    if uneven:
+        # Rows may differ in their empty last cells. Those are evened out, and put back in place.
+        lines = []
+        for index, row in uneven.items():
+            filled = row.text.rstrip(separator)
+            cells = row.actual_columns - (len(row.text) - len(filled))
+            if not filled.strip(f"{separator} \t"):
+                filled, cells = "", 1
+            elif row.actual_columns < len(layout.names) or cells > layout.width:
+                raise refusal(index, row.actual_columns)
+            lines.append(filled + separator * (layout.width - cells) + "\n")
+        evened, _ = _read_csv("".join(lines).encode(), separator, layout.width, has_quotes)
+        is_uneven = np.isin(np.arange(len(rows) + len(evened)), list(uneven))
+        places = np.argsort(np.argsort(is_uneven, kind="stable"))
+        rows = pa.concat_tables([rows, evened]).take(places)
+    columns = [column.combine_chunks() for column in rows.columns]
+    named = len(layout.header.cells) if layout.header else layout.width
+    for number, column in enumerate(columns[named:], named + 1):
+        if not (is_blank := _is_blank(column)).all():
+            raise refusal(int(is_blank.argmin()), number)
+    return _without_fillers(columns[: len(layout.names)], layout)
+
+
+def _read_csv(
+    text: bytes, separator: str, width: int, has_quotes: bool
+) -> tuple[Any, dict[int, Any]]:
+    """The rows of that width as a table, and the others by their index."""
+    names, uneven = [str(index) for index in range(width)], {}
+
+    def set_aside(row: Any) -> str:
+        uneven[row.number - 2] = row
+        return "skip"
+
+    table = pyarrow.csv.read_csv(
+        # An empty first row keeps Arrow from dropping a byte-order mark that is text.
+        pa.BufferReader(b"\n" + text),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 2, column_names=names),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            quote_char='"' if has_quotes else False,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+        ),
     )
-    first_line = source.row_line
-    try:
-        for cells in reader:
-            yield cells
-            source.row_line = first_line + reader.line_num
-    except csv.Error as error:
-        cause = "is never closed" if "end of data" in str(error) else "ends inside its cell"
-        raise BadRecord(
-            source.row_line, f'a quote {cause}: inside a quoted cell, write a quote as ""'
-        ) from None
+    return table[1:], uneven
 
 
-def _has_quoting(lines: Sequence[str], width: int) -> bool:
-    is_one_row_a_line = all(line.count("\t") == width - 1 for line in lines if line.strip())
-    return not is_one_row_a_line or bool(_WELL_QUOTED.fullmatch("".join(lines)))
+def _is_blank(column: Any) -> Any:
+    is_spaces = pc.ascii_is_space(column).to_numpy(zero_copy_only=False)
+    return is_spaces | (pc.binary_length(column).to_numpy() == 0)
 
 
-def _texts(
-    rows: Iterable[list[str]], source: _Lines, layout: Layout, column: int
-) -> Iterator[str | None]:
-    header = layout.header.cells
-    fewest, most = max(layout.header.width, column + 1), len(header)
-    for cells in rows:
-        is_regular = len(cells) == most
-        if (not is_regular or cells[column].isspace()) and not "".join(cells).strip(" \t"):
-            yield None
-        elif not is_regular and (len(cells) < fewest or "".join(cells[most:]).strip()):
-            raise BadRecord(
-                source.row_line,
-                f"the header has {most} columns, and this row {len(cells)}: "
-                "text that holds a separator or a line break must be in quotes",
-            )
-        elif most > 1 and cells == header:
-            yield None  # Files that were joined repeat their header.
-        else:
-            yield cells[column]
+def _without_fillers(columns: Sequence[Any], layout: Layout) -> Any:
+    """Makes blank rows null, and also the header where joining files has repeated it."""
+    is_filler = np.logical_and.reduce([_is_blank(column) for column in columns])
+    if layout.header and layout.separator:
+        repeats = [
+            pc.is_in(column, pa.array([cell, cell.strip(), f"\ufeff{cell}"], column.type))
+            for column, cell in zip(columns, layout.header.cells, strict=False)
+        ]
+        is_filler |= reduce(pc.and_, repeats).to_numpy(zero_copy_only=False)
+    if is_filler.any():
+        columns = [pc.if_else(is_filler, None, column) for column in columns]
+    return pa.RecordBatch.from_arrays(columns, layout.names)
+
+
+def _choose(rows: Any, layout: Layout, choice: FieldChoice) -> None:
+    names = layout.names
+    choice.choose(
+        [(name,) for name in names], lambda: survey_rows(rows[:_SURVEYED_ROWS]), NO_HEADER_ADVICE
+    )
+    for name in choice.names:
+        if names.count(name) > 1:
+            raise BpeError(f"{choice.file} has more than one field named {quoted(name)}")

@@ -1,14 +1,15 @@
 """Plain text: a file is one document."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from bpe_studio.batch import Batch
 from bpe_studio.corpus.blocks import BLOCK_BYTES, Block
 from bpe_studio.corpus.decoding import CONTROL_HEAD_BYTES, CONTROLS, HEAD_BYTES, MARKS
 from bpe_studio.corpus.fields import FieldChoice
-from bpe_studio.corpus.files import File, unreadable
-from bpe_studio.corpus.stream import Stream
+from bpe_studio.corpus.files import File, is_lfs_pointer, unreadable
+from bpe_studio.corpus.stream import Span, Stream
 
 SMALL_FILE_BYTES = BLOCK_BYTES // 2
 
@@ -16,8 +17,8 @@ _FILES_PER_BLOCK = 512
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
-def read_text(stream: Stream, _: FieldChoice) -> Iterator[Block]:
-    batches = stream.batches()
+def read_text(stream: Stream, _: FieldChoice, spans: Sequence[Span]) -> Iterator[Block]:
+    batches = chain.from_iterable(map(stream.batches, spans))
     batch = next(batches, Batch.whole(b""))
     for following in batches:
         yield Block(batch, continues=True)
@@ -46,7 +47,7 @@ def read_small_texts(
 
 
 def _plain_contents(file: File) -> bytes | None:
-    """None if the file has a byte-order mark, may be binary, or has changed in size."""
+    """None if the file has a byte-order mark, may not be text, or has changed in size."""
     try:
         descriptor = os.open(file.path, _READ_ONLY)
         try:
@@ -58,4 +59,5 @@ def _plain_contents(file: File) -> bytes | None:
     if len(data) != file.size or data.startswith(MARKS) or data.find(0, 0, HEAD_BYTES) >= 0:
         return None
     head = data[:CONTROL_HEAD_BYTES]
-    return data if len(head.translate(None, CONTROLS)) == len(head) else None
+    has_controls = len(head.translate(None, CONTROLS)) < len(head)
+    return None if has_controls or is_lfs_pointer(head) else data

@@ -1,13 +1,14 @@
+import gzip
 import os
 import subprocess
 import sys
 
 import pytest
 
-from bpe_studio.corpus import open_corpus
+from bpe_studio.corpus import open_as_text, open_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.source import Source
-from tests.corpus.reading import read, read_all, refusal, write
+from tests.corpus.reading import divide_finely, read, read_all, read_part, refusal, write
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and permissions")
 
@@ -49,8 +50,10 @@ def test_what_the_user_names_is_never_skipped(tmp_path):
 
 def test_format_overrides_the_extension(tmp_path):
     write(tmp_path / "package.json", '{"name": "a", "main": "b"}')
-    assert "format" in refusal(tmp_path)
-    assert read(tmp_path, format="text") == ['{"name": "a", "main": "b"}']
+    assert "format to text" not in refusal(tmp_path)
+    write(tmp_path / "index.js", "code")
+    assert "source code and not a dataset, set format to text" in refusal(tmp_path)
+    assert read(tmp_path, format="text") == ["code", '{"name": "a", "main": "b"}']
     assert read(write(tmp_path / "shard.txt", '{"text": "a"}'), format="jsonl") == ["a"]
 
 
@@ -78,14 +81,6 @@ def test_a_file_that_goes_after_listing_is_an_error(tmp_path, other_files):
     gone.unlink()
     with pytest.raises(BpeError, match=r"0\.txt: it does not exist"):
         list(part.read())
-
-
-def test_a_file_that_grows_after_listing_is_read_whole(tmp_path):
-    for name in "ab":
-        write(tmp_path / name, name)
-    (part,) = open_corpus(Source(tmp_path)).parts()
-    write(tmp_path / "a", "a longer text")
-    assert [s for block in part.read() for s in block.batch.segments()] == [b"a longer text", b"b"]
 
 
 @posix_only
@@ -165,3 +160,116 @@ def test_listing_can_be_cancelled(tmp_path):
     write(tmp_path / "a.txt", "a")
     with pytest.raises(BpeError, match="cancelled"):
         open_corpus(Source(tmp_path), cancelled=lambda: True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *["a.jsonl.7", "a.jsonl.00001", "a.jsonl-00007-of-00128", "a.json_3", "a.jsonl07"],
+        *["a.jsonl.part2", "a.jsonl.003.gz", "a.jsonl.gz.1", "a.00001-of-01024.json.gz"],
+    ],
+)
+def test_a_shard_number_does_not_hide_the_format(tmp_path, name):
+    line = b'{"text": "a"}\n'
+    assert read(write(tmp_path / name, gzip.compress(line) if ".gz" in name else line)) == ["a"]
+
+
+CARD = "---\nlicense: mit\nsize_categories:\n- n<1K\n---\n# Tea\n"
+RECORD = '{"text": "data"}\n'
+
+
+@pytest.mark.parametrize(
+    ("data", "others"),
+    [
+        ({"data/a.jsonl": RECORD}, {"README.md": "# Tea", "LICENSE": "MIT"}),
+        ({"train.txt": "data"}, {"README.md": CARD, "tea.py": "import datasets"}),
+        ({"train.txt": "data"}, {"README.md": "# Tea", "dataset_infos.json": "{}"}),
+        (
+            {"train/a.jsonl": RECORD},
+            {
+                "dataset_dict.json": '{"splits": ["train"]}',
+                "train/dataset_info.json": '{"description": "About tea"}',
+                "train/state.json": '{"_fingerprint": "abc"}',
+                "train/cache-1f2e.arrow": "rows again",
+            },
+        ),
+        ({"day=1/part-00000": "data"}, {"_SUCCESS": "", "_temporary/0/part-00001": "again"}),
+    ],
+)
+def test_a_dataset_folder_is_read_as_its_data_alone(tmp_path, data, others):
+    for name, content in (data | others).items():
+        write(tmp_path / "tea" / name, content)
+    documents, skipped = read_all(tmp_path / "tea")
+    assert documents == ["data"]
+    listed = {path.relative_to(tmp_path / "tea").as_posix() for path, _ in skipped.files}
+    assert listed == {name.partition("/0/")[0] for name in others}
+
+
+def test_a_readme_is_text_outside_a_dataset(tmp_path):
+    page = "---\ntitle: Notes\n---\nconfigs: none"
+    assert read(write(tmp_path / "README.md", page).parent) == [page]
+    write(tmp_path / "state.json", RECORD)
+    write(tmp_path / "tea.py", "code")
+    assert read(tmp_path) == [page, "data", "code"]
+
+
+@pytest.mark.parametrize("name", ["train.txt", "a.jsonl", "a.csv", "a.parquet", "a.json.zst", "a"])
+def test_a_git_lfs_pointer_is_refused_by_name(tmp_path, name):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'4d' * 32}\nsize 12345\n"
+    path = write(tmp_path / name, pointer)
+    write(tmp_path / "0.txt", "fine")
+    for given in (path, tmp_path):
+        assert f"{path} is only a Git LFS pointer" in refusal(given)
+
+
+LINES = "".join(f'{{"text": "line {number}"}}\n' for number in range(100_000))
+
+
+@pytest.mark.parametrize("change", ["cut", "grow", "rewrite", "replace"])
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "a.tsv"])
+def test_a_file_that_changes_while_it_is_read_is_an_error(tmp_path, monkeypatch, name, change):
+    divide_finely(monkeypatch, 1_200_000)
+    content = ("text\n" if name == "a.tsv" else "") + LINES
+    path = write(tmp_path / name, content)
+    os.utime(path, (1, 1))
+    parts = open_corpus(Source(path)).parts(lambda window: 1)
+    blocks = (block for part in parts for block in part.read())
+    texts = next(blocks).batch.segments()
+    if change == "replace":
+        write(tmp_path / "new", content.upper()).replace(path)
+    else:
+        with path.open("r+b") as file:
+            file.write(content.upper().encode())
+            file.truncate(len(content) + {"cut": -500_007, "grow": 9, "rewrite": 0}[change])
+    if change == "replace" and len(parts) == 1:
+        # The open file is still the old one.
+        texts += [text for block in blocks for text in block.batch.segments()]
+        assert texts == LINES.encode().splitlines()
+    else:
+        with pytest.raises(BpeError, match="changed while it was being read"):
+            list(blocks)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "is_refused"),
+    [
+        ("a.jsonl", RECORD, True),
+        ("a.json", RECORD * 2, True),
+        ("a.parquet", "PAR1", True),
+        ("a.arrow", "ARROW1", True),
+        ("package.json", RECORD, False),
+        ("a.csv", "text\na\n", False),
+        ("a.txt", RECORD * 2, False),
+    ],
+)
+def test_records_are_opened_as_text_only_on_request(tmp_path, name, content, is_refused):
+    def text(**options):
+        [part] = open_as_text(Source(write(tmp_path / name, content), **options)).parts()
+        return b"".join(read_part(part)[0]).decode()
+
+    assert text(format="text") == content
+    if is_refused:
+        with pytest.raises(BpeError, match=r"use shard .*--format text"):
+            text()
+    else:
+        assert text() == content

@@ -5,13 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bpe_studio import limits
-from bpe_studio.errors import BpeError
 from tests.corpus.reading import DOCUMENTS, divide_finely, read, read_all, refusal, write
 
 RECORDS = [{"id": number, "text": text, "url": "a.b"} for number, text in enumerate(DOCUMENTS)]
-# Enough lines before a record to take it past the sample, and into a chunk for Arrow.
 FILLER = '{"id": 0, "text": "filler", "url": "a.b"}\n'
-both_parsers = pytest.mark.parametrize("before", [1, 3000])
+# Enough lines before a record take it past those from which the field is chosen.
+early_and_late = pytest.mark.parametrize("before", [1, 3000])
 
 
 def lines(records, end="\n", **options):
@@ -48,7 +47,7 @@ def test_json_as_people_save_it(tmp_path, monkeypatch, way, repeats):
         assert read(write(tmp_path / name, SAVED[way](RECORDS * repeats))) == DOCUMENTS * repeats
 
 
-@both_parsers
+@early_and_late
 @pytest.mark.parametrize(
     ("line", "text"),
     [
@@ -61,6 +60,10 @@ def test_json_as_people_save_it(tmp_path, monkeypatch, way, repeats):
         ('{"Text": "other case"}', "other case"),
         ('{"content": "other name"}', "other name"),
         ('{"text": " "}', " "),
+        ('{"text": "NaN, Infinity", "a": -Infinity, "b": 1e999}', "NaN, Infinity"),
+        (r'{"text": "\\ud83e \\\ud83e"}', "\\ud83e \\\ufffd"),
+        ('"bare"', "bare"),
+        ('{"messages": [{"content": "a"}, {"content": "b"}]}', "a\nb"),
     ],
 )
 def test_unusual_records(tmp_path, before, line, text):
@@ -68,7 +71,7 @@ def test_unusual_records(tmp_path, before, line, text):
     assert read(path) == ["filler"] * before + [text, "filler"]
 
 
-@both_parsers
+@early_and_late
 @pytest.mark.parametrize(
     "line", ["", "  ", "null", '{"text": null}', '{"text": NaN}', '{"text": ""}', '{"url": "c"}']
 )
@@ -77,33 +80,36 @@ def test_blanks_and_nulls_are_skipped_and_counted(tmp_path, before, line):
     assert (documents, skipped.records) == (["filler"] * 2 * before, 2)
 
 
-@both_parsers
+@early_and_late
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
         ('{"text": "cut', "not valid JSON"),
         ('{"text": "a",}', "not valid JSON"),
         ('{"text": "a", "id": tru}', "not valid JSON"),
-        ('{"text": "a"} {"text": "b"}', "more follows"),
+        ('{"text": "a"} {"text": "b"}', "trailing characters"),
         ('{"text":\n"split"}', "not valid JSON"),
         ('{"id": ' + "[" * 100_000, "nested too deeply"),
         ('{"text": 5}', "'text' is a number"),
-        ('{"text": ["a"]}', "'text' is a list"),
-        ("[1]", "the record is a list"),
+        ('{"text": {"en": "a"}}', "text"),
+        ("[1]", "not text"),
         ('{"body": "would be lost"}', "'body'"),
     ],
     ids=range(10),
 )
 def test_a_damaged_record_is_named_by_file_and_line(tmp_path, monkeypatch, before, line, cause):
     divide_finely(monkeypatch, 50_000)
-    path = write(tmp_path / "a.jsonl", f"{FILLER * before}\n{line}\n{FILLER}".replace("\n", "\r\n"))
+    path = write(
+        tmp_path / "a.jsonl", f"{FILLER * before}\n\n{line}\n{FILLER}".replace("\n", "\r\n")
+    )
     message = refusal(path)
-    assert message.startswith(f"{path}, line {before + 2}: ") and cause in message
+    assert message.startswith(f"{path}, line {before + 3}: ") and cause in message
+    assert "format" not in message
 
 
-@both_parsers
-@pytest.mark.parametrize("line", [b'{"text": "caf\xe9"}', b'{"text": "a", "url": "caf\xe9"}'])
-def test_records_in_another_encoding(tmp_path, before, line):
+@early_and_late
+def test_records_in_another_encoding(tmp_path, before):
+    line = b'{"text": "caf\xe9"}'
     path = write(tmp_path / "a.jsonl", (FILLER * before).encode() + line)
     message = refusal(path)
     assert f"not valid utf-8 at line {before + 1}," in message and "encoding" in message
@@ -133,45 +139,10 @@ def test_files_without_records(tmp_path, content):
     assert read(write(tmp_path / "a.json", content)) == []
 
 
-@pytest.mark.parametrize(
-    ("record", "field", "text"),
-    [
-        ({"content": "no", "text": "yes"}, None, "yes"),
-        ({"Text": "no", "text": "yes"}, None, "yes"),
-        ({"date": "2024-01-02", "id": "7", "body": "yes"}, None, "yes"),
-        ({"body": "yes", "meta": {"source": "wiki"}}, None, "yes"),
-        ({"body": "今日は晴れ", "meta": {"source": "a wiki"}}, None, "今日は晴れ"),
-        ({"body": "yes it is", "replies": [{"text": "no"}]}, None, "yes it is"),
-        ({"text": "no", "Title": "yes"}, "title", "yes"),
-    ],
-)
-def test_the_field(tmp_path, record, field, text):
-    assert read(write(tmp_path / "a.jsonl", lines([record])), field=field) == [text]
-
-
-@pytest.mark.parametrize(
-    ("record", "field"),
-    [
-        ({"title": "a", "body": "b"}, None),
-        ({"Text": "a", "TEXT": "b"}, None),
-        ({"id": 1}, None),
-        ({"id": "a1", "messages": [{"content": "the real text"}]}, None),
-        ({"version": "1.0", "data": [{"text": "the real text"}]}, None),
-        ({"id": "a1", "turns": [{"value": "今日は晴れです"}]}, None),
-        ({"version": "v1", "data": [{"Text": "word"}]}, None),
-        ({"title": "My data", "data": [{"text": "the real text"}]}, None),
-        ({"text": "a"}, "txet"),
-    ],
-)
-def test_an_unclear_field_is_an_error_that_lists_them(tmp_path, record, field):
-    message = refusal(write(tmp_path / "a.jsonl", lines([record])), field=field)
-    assert all(repr(name) in message for name in record) and "format" in message
-
-
 def test_a_named_field_may_be_absent_from_some_records(tmp_path):
-    path = write(tmp_path / "a.jsonl", lines([{"title": "a"}] * 100 + [{"body": "b"}]))
+    path = write(tmp_path / "a.jsonl", lines([{"title": "a"}] * 50_000 + [{"body": "b"}]))
     documents, skipped = read_all(path, field="body")
-    assert (documents, skipped.records) == (["b"], 100)
+    assert (documents, skipped.records) == (["b"], 50_000)
 
 
 @pytest.mark.parametrize("way", ["plain", "unescaped", "array"])
@@ -198,19 +169,60 @@ def test_any_texts_come_back(tmp_path_factory, texts, way):
 
 
 @settings(max_examples=300)
-@given(st.integers(0, 80), st.integers(0, 3), st.text('{}[]",:\\ \r\n\0nul1e.-', max_size=3))
-def test_both_parsers_agree_on_damaged_lines(tmp_path_factory, place, cut, inserted):
-    line = r'{"id": [1.5, {"a": "b\n"}], "text": "some text", "url": null}' + "\n" + FILLER
-    damaged = line[:place] + inserted + line[place + cut :]
+@given(st.integers(0, 80), st.integers(0, 3), st.text('{}[]",:\\ \0nul1e.-', max_size=3))
+def test_a_damaged_line_is_read_as_python_reads_it_or_refused(
+    tmp_path_factory, place, cut, inserted
+):
+    line = r'{"id": [1.5, {"a": "b\n"}], "text": "some text", "url": null}'
+    line = line[:place] + inserted + line[place + cut :]
+    path = write(tmp_path_factory.getbasetemp() / "damaged.jsonl", FILLER * 500 + line)
+    try:
+        expected = [json.loads(line)["text"]]
+    except (ValueError, KeyError):
+        assert "line 501: " in refusal(path)
+    else:
+        assert read(path)[500:] == expected
 
-    def outcome(before):
-        path = write(tmp_path_factory.getbasetemp() / "damaged.jsonl", FILLER * before + damaged)
-        try:
-            documents, skipped = read_all(path)
-        except BpeError:
-            return None
-        return documents[before:], skipped.records
 
-    # Arrow passes over a misspelled `null` in a field that it is not asked for.
-    intact = (["some text", "filler"], 0)
-    assert outcome(500) == outcome(40) or (outcome(40), outcome(500)) == (None, intact)
+@settings(max_examples=40)
+@given(st.lists(st.text('a"\\,[]{}\né', min_size=1), min_size=1), st.sampled_from([None, 1]))
+def test_an_array_may_be_cut_anywhere(tmp_path_factory, texts, indent):
+    records = [{"tags": [[], {"a": text}], "text": text} for text in texts] * 20
+    folder = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bpe_studio.corpus.json_records._CHUNK_BYTES", 7)
+        for content in (json.dumps(records, indent=indent), lines(records, indent=1)):
+            assert read(write(folder / "cut.json", content)) == texts * 20
+
+
+def test_the_items_in_a_wrapper_object_are_its_records(tmp_path):
+    articles = [
+        {"title": "Tea", "paragraphs": [{"context": "one", "qas": []}, {"context": "two"}]},
+        {"title": "Cake", "paragraphs": [{"context": "three", "qas": [{"question": "Why?"}]}]},
+    ]
+    for indent in (None, 2):
+        content = json.dumps({"version": "v2.0", "data": articles}, indent=indent)
+        path = write(tmp_path / "squad.json", content)
+        assert read(path, field="data.paragraphs.context") == ["one\ntwo", "three"]
+        both = ["data.title", "data.paragraphs.context"]
+        assert read(path, field=both) == ["Tea\none\ntwo", "Cake\nthree"]
+        assert "'data.paragraphs.context' (11 bytes: 'one')" in refusal(path)
+    write(path, json.dumps({"version": "1.0", "a": {"rows": [{"body": "x"}, {"body": "y"}]}}))
+    assert read(path) == ["x", "y"]
+    write(path, json.dumps({"train": ["a", "b"], "test": ["c"]}))
+    assert read(path, field=["train", "test"]) == ["a", "b", "c"]
+    write(path, json.dumps({"messages": [{"content": "one"}, {"content": "chat"}]}))
+    assert read(path) == ["one\nchat"]
+
+
+def test_a_turn_may_be_a_string_or_parts(tmp_path):
+    parts = [{"type": "text", "text": "two"}, {"type": "image_url", "image_url": {"url": "a b"}}]
+    turns = [{"content": "one"}, {"content": parts}, {"content": None}, {"content": {"value": 22}}]
+    path = write(tmp_path / "a.jsonl", lines([{"messages": [*turns, {"value": "three"}]}] * 2))
+    assert read(path) == read(path, field="messages") == ["one\ntwo\nthree"] * 2
+
+
+def test_an_input_that_most_records_lack_is_read(tmp_path):
+    records = [{"instruction": "a", "output": "c"}] * 9000
+    records.append({"output": "c", "input": "b", "instruction": "a"})
+    assert read(write(tmp_path / "a.jsonl", lines(records)))[-2:] == ["a\nc", "a\nb\nc"]

@@ -1,6 +1,6 @@
 import gzip
 
-from bpe_studio.corpus import Preview, open_corpus, preview
+from bpe_studio.corpus import Candidate, Preview, open_corpus, preview
 from bpe_studio.progress import Skipped
 from bpe_studio.source import Source
 from tests.corpus.reading import write
@@ -16,8 +16,9 @@ def test_records(tmp_path):
         format="JSON Lines, gzip",
         files=1,
         encoding="utf-16-le",
-        fields=("id", "text"),
-        field="text",
+        candidates=(Candidate("id", 0, ""), Candidate("text", 17, "猫猫猫猫猫")),
+        chosen=("text",),
+        in_doubt=False,
         documents=("猫猫猫猫", "b"),
         skipped=Skipped(records=1),
         problem=None,
@@ -37,7 +38,8 @@ def test_a_large_record_is_shown_once(tmp_path):
 def test_fields_are_offered_when_none_is_the_default(tmp_path):
     path = write(tmp_path / "a.csv", "title,body\none,two\n")
     seen = look(path)
-    assert (seen.fields, seen.field, seen.documents) == (("title", "body"), None, ())
+    assert seen.candidates == (Candidate("title", 3, "one"), Candidate("body", 3, "two"))
+    assert (seen.in_doubt, seen.chosen, seen.documents) == (True, (), ())
     assert "set field" in seen.problem
     assert look(path, field="body").documents == ("two",)
 
@@ -56,7 +58,10 @@ def test_a_mixed_folder(tmp_path):
     write(tmp_path / "z.tsv", "id\tcontent\n1\tz\n")
     seen = look(tmp_path)
     assert (seen.format, seen.files, seen.documents) == ("Mixed", 4, ("a", "b"))
-    assert (seen.fields, seen.field) == (("id", "content"), "content")
+    assert ([each.name for each in seen.candidates], seen.chosen) == (
+        ["id", "content"],
+        ("content",),
+    )
     assert seen.skipped.files == ((hidden, "hidden"), (binary, "binary"))
 
 

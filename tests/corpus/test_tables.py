@@ -9,8 +9,8 @@ from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from tests.corpus.reading import DOCUMENTS, read, read_all, refusal, write
 
-# Enough rows to pass the sample and to make a chunk for Arrow.
-both_parsers = pytest.mark.parametrize("repeats", [1, 150])
+# Enough rows pass those from which the layout is found.
+short_and_long = pytest.mark.parametrize("repeats", [1, 150])
 
 
 def table(rows, **dialect):
@@ -49,20 +49,21 @@ SAVED = {
 }
 
 
-@both_parsers
+@short_and_long
 @pytest.mark.parametrize("name", ["Text", "review"])
 @pytest.mark.parametrize("way", SAVED)
 def test_tables_as_people_save_them(tmp_path, way, name, repeats):
     content = SAVED[way](numbered(DOCUMENTS * repeats, name), name)
+    # Only its name can show that a single column has a header.
+    field = name if way.startswith("one column") and name != "Text" else None
     for file in ("a.CSV", "a.tsv"):
-        assert read(write(tmp_path / file, content)) == DOCUMENTS * repeats
+        assert read(write(tmp_path / file, content), field=field) == DOCUMENTS * repeats
 
 
 @pytest.mark.parametrize(
     ("content", "documents"),
     [
         ("text\nHello, world\nBye, moon\n", ["Hello, world", "Bye, moon"]),
-        ("sentence\nHello, world\nBye, moon\n", ["Hello, world", "Bye, moon"]),
         ("text\nfirst, text, and more\ntext\n", ["first, text, and more", "text"]),
         ("My reviews\n\ntext\none\n   \ntwo\n", ["one", "two"]),
         ("Text\nid,text\n1,one\n", ["one"]),
@@ -76,7 +77,9 @@ def test_tables_as_people_save_them(tmp_path, way, name, repeats):
         ("when,ok,score,body\n2024-01-02 03:04,TRUE,-1.5e3,one\n", ["one"]),
         ("id,text\n1,007\n2,NA\n3,null\n4, \n", ["007", "NA", "null", " "]),
         ('id,text\n1,a 5" disk\n', ['a 5" disk']),
-        ("Review text\nThe tea was cold and the cake dry\n", ["The tea was cold and the cake dry"]),
+        ("id,text,,\n1,a\n2,b,,,,\n  \n3,c,\n4,d,,note\n", ["a", "b", "c", "d"]),
+        ("id,text\n1,a\n\ufeffid,text\n2,b\n", ["a", "b"]),
+        ("instruction,input,output\na,,c\nd,e,f\n", ["a\nc", "d\ne\nf"]),
         ("id,text\n", []),
         ("\n,,\n", []),
         ("", []),
@@ -86,17 +89,53 @@ def test_small_tables(tmp_path, content, documents):
     assert read(write(tmp_path / "a.csv", content)) == documents
 
 
-@pytest.mark.parametrize("before", [0, 5000])
-def test_tsv_may_hold_quotes_as_they_are(tmp_path, before):
-    texts = ["filler"] * before + ['"Hello"', '"Open to the end', 'and "closed"', '"Hi," she said']
+@pytest.mark.parametrize("between", [0, 100_000])
+@pytest.mark.parametrize(
+    "later",
+    [
+        ['"Open to the end', 'and "closed"', '"Hi," she said'],
+        ['"It begins here', "goes on", 'and ends here"'],
+        ['"Never closed', "last"],
+    ],
+)
+def test_tsv_may_hold_quotes_as_they_are(tmp_path, between, later):
+    texts = ['"Hello"', *["filler"] * between, *later]
     content = "".join(f"{number}\t{text}\n" for number, text in numbered(texts))
     assert read(write(tmp_path / "a.tsv", content)) == texts
+
+
+def test_quotes_that_span_the_lines_of_one_tsv_column_are_in_doubt(tmp_path):
+    path = write(tmp_path / "a.tsv", 'text\n"one\ntwo"\n')
+    assert "set format to csv if they join them" in refusal(path)
+    assert read(path, format="csv") == ["one\ntwo"]
+
+
+@pytest.mark.parametrize(
+    ("content", "field", "documents"),
+    [
+        ('3\teng\t"Go, go\n4\tjpn\t行け"\n', 3, ['"Go, go', '行け"']),
+        ("3\teng\tGo.\n4\tjpn\t行け\n", "3", ["Go.", "行け"]),
+        ("Go.\tVa !\nHi.\tSalut.\n", [2, 1], ["Va !\nGo.", "Salut.\nHi."]),
+        ('sep=;\n1;"a;b"\n2;c\n', 2, ["a;b", "c"]),
+        ("今日は晴れ\n明日は雨\n", 1, ["今日は晴れ", "明日は雨"]),
+        ("Hello, world\nBye, moon\n", 1, ["Hello, world", "Bye, moon"]),
+        ("id,2023\n1,a\n", "2023", ["a"]),
+        ("0,1\na,b\n", "1", ["b"]),
+    ],
+)
+def test_columns_by_number(tmp_path, content, field, documents):
+    for name in ("a.csv", "a.tsv"):
+        assert read(write(tmp_path / name, content), field=field) == documents
+
+
+def test_a_column_that_is_not_there(tmp_path):
+    assert "'4'" in refusal(write(tmp_path / "a.tsv", "1\teng\tGo.\n"), field=4)
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("title,body\na,b\n", "'title', 'body'"),
+        ("title,body\na,b\n", "'title' (1 bytes: 'a'), 'body' (1 bytes: 'b')"),
         ("id,score\n1,2\n", "'id', 'score'"),
         ("text,text\na,b\n", "more than one field named 'text'"),
         ("1,first row\n2,second row\n", "header row"),
@@ -104,12 +143,15 @@ def test_tsv_may_hold_quotes_as_they_are(tmp_path, before):
         ("good film\nbad acting\nno plot\n", "header row"),
         ("kind,body\ntext,hello\nimage,cat\n", "line 1: either this line or line 2"),
         ("word\ncat\ncontent\ndog\n", "line 1: either this line or line 3"),
-        ("My export\nsentence\nHello there\n", "line 1: either this line or line 2"),
+        ("My export\nsentence\nHello there\n", "'My export' may be a header row or a record"),
+        ("今日は晴れ\n明日は雨が降るでしょう\n", "header row"),
+        ("sentence\nHello, world\nBye, moon\n", "header row"),
+        ("one day\ntwo days\nthree days\nfour days\ntext\nfive\n", "header row"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, content, cause):
     message = refusal(write(tmp_path / "a.csv", content))
-    assert cause in message and "field" in message and "format" in message
+    assert cause in message and "field" in message and "format" not in message
 
 
 def test_a_table_under_endless_blank_rows_is_not_taken_for_empty(tmp_path):
@@ -119,12 +161,12 @@ def test_a_table_under_endless_blank_rows_is_not_taken_for_empty(tmp_path):
 def test_field_settles_it(tmp_path):
     path = write(tmp_path / "a.csv", "kind,body\ntext,hello\nimage,cat\n")
     assert read(path, field="Body") == ["hello", "cat"]
-    assert "no field 'txet' (fields found: 'kind', 'body')" in refusal(path, field="txet")
+    assert "no text field 'txet': set field to one or more of 'kind'" in refusal(path, field="txet")
     write(path, "My export\nsentence\nHello there\n")
     assert read(path, field="sentence") == ["Hello there"]
 
 
-@both_parsers
+@short_and_long
 def test_blank_rows_and_empty_cells_are_counted(tmp_path, repeats):
     path = write(tmp_path / "a.csv", "id,text\n" + f'1,{"a" * 50}\n\n,\n2,\n3,""\n' * repeats)
     documents, skipped = read_all(path)
@@ -173,15 +215,21 @@ def test_any_texts_come_back(tmp_path_factory, texts, separator, repeats):
     assert read(path) == texts * repeats
 
 
-@settings(max_examples=150)
+@settings(max_examples=300)
 @given(st.text('a ,,""\r\n\n', max_size=10))
-def test_both_parsers_agree_on_any_rows(tmp_path_factory, rows):
-    def outcome(filler):
-        content = f"id,text\n0,{filler}\n{rows}\n9,last\n"
-        try:
-            documents, skipped = read_all(write(tmp_path_factory.getbasetemp() / "b.csv", content))
-        except BpeError as error:
-            return str(error)
-        return documents[1:], skipped.records
-
-    assert outcome("short") == outcome("long " * 4000)
+def test_any_rows_are_read_as_a_strict_parser_reads_them_or_refused(tmp_path_factory, rows):
+    content = "id,text\n" + "0,filler\n" * 20 + f"{rows}\n9,last\n"
+    path = write(tmp_path_factory.getbasetemp() / "b.csv", content)
+    try:
+        parsed = list(csv.reader(io.StringIO(content, newline=""), strict=True))[1:]
+    except csv.Error:
+        parsed = [["damaged"]]
+    filled = [row for row in parsed if "".join(row).strip()]
+    try:
+        documents = read(path)
+    except BpeError:
+        # Of the rows of another width, only those that are padded with bare separators are read.
+        assert any(len(row) != 2 for row in parsed if row)
+    else:
+        assert all(len(row) > 1 and not any(row[2:]) for row in filled)
+        assert documents == [row[1] for row in filled if row[1]]

@@ -1,12 +1,10 @@
-import bz2
-import gzip
 import lzma
 import random
 
 import pytest
 from xopen import xopen
 
-from bpe_studio.corpus import decode_whole, open_corpus
+from bpe_studio.corpus import decode_stream, open_corpus
 from bpe_studio.errors import BpeError
 from bpe_studio.source import Source
 from tests.corpus.reading import divide_finely, read, read_part, refusal, write
@@ -95,14 +93,18 @@ def test_an_encoding_must_be_a_text_codec(tmp_path, name):
 def test_other_bad_options(tmp_path):
     path = write(tmp_path / "a.txt", "a")
     assert "jsonl" in refusal(path, format="xml")
-    assert "field" in refusal(path, field=3)
+    assert "field" in refusal(path, field=1.5)
+    assert "at least 1" in refusal(path, field=["a", 0])
 
 
-def test_bytes_in_memory_decode_as_a_file_does():
-    assert decode_whole(TEXT.encode("utf-32"), Source("-"), "input") == TEXT
-    assert decode_whole(b"", Source("-"), "input") == ""
+def test_a_stream_decodes_as_a_file_does():
+    def decoded(data):
+        return "".join(decode_stream((bytes([byte]) for byte in data), Source("-"), "input"))
+
+    assert decoded(TEXT.encode("utf-32")) == decoded(TEXT.encode("utf-8-sig")) == TEXT
+    assert (decoded(b""), decoded(b"a")) == ("", "a")
     with pytest.raises(BpeError, match="input is not valid utf-8 at line 1, byte 3"):
-        decode_whole(b"caf\xe9", Source("-"), "input")
+        decoded(b"caf\xe9")
 
 
 def test_a_large_file_is_divided_only_where_the_caller_says(tmp_path, monkeypatch):
@@ -140,8 +142,16 @@ def test_a_damaged_archive_is_an_error(tmp_path, extension):
         assert f"{path} is cut short, damaged or not" in refusal(tmp_path)
 
 
-@pytest.mark.parametrize(("extension", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
-def test_damage_to_a_later_stream_is_not_taken_for_the_end(tmp_path, extension, module):
-    later = module.compress(random.Random(1).randbytes(200_000).hex().encode())
-    path = write(tmp_path / f"a.{extension}", module.compress(b"first") + b"??" + later[2:])
-    assert "damaged" in refusal(path)
+@pytest.mark.parametrize("size", [10, 100_000])
+@pytest.mark.parametrize("extension", COMPRESSIONS)
+def test_damage_to_a_later_stream_is_not_taken_for_the_end(tmp_path, extension, size):
+    path = tmp_path / f"a.{extension}"
+    first = packed(path, b"first").read_bytes()
+    later = packed(path, random.Random(1).randbytes(size).hex().encode()).read_bytes()
+    for damaged in (b"??" + later[2:], later[:8] + later[14:], later[:-5], later[:3]):
+        assert "damaged" in refusal(write(path, first + damaged))
+
+
+def test_zeros_between_xz_streams_are_padding(tmp_path):
+    data = lzma.compress(b"one ") + bytes(8) + lzma.compress(b"two") + bytes(4)
+    assert read(write(tmp_path / "a.xz", data)) == ["one two"]

@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 
 import pyarrow as pa
@@ -34,17 +35,38 @@ def test_a_file_without_text(tmp_path, texts):
     assert read(parquet(tmp_path / "a.parquet", {"text": texts})) == []
 
 
-def test_the_field(tmp_path):
-    path = tmp_path / "a.parquet"
-    assert read(parquet(path, {"id": [1], "body": ["a b"], "tags": [["c d"]]})) == ["a b"]
-    assert read(parquet(path, {"meta": [{"text": "no"}], "content": ["yes"]})) == ["yes"]
-    parquet(path, {"title": ["a"], "body": ["b"], "n": [1], "tags": [["c"]]})
-    assert read(path, field="body") == ["b"]
-    assert "'title', 'body', 'n', 'tags'" in refusal(path)
+def test_a_field_that_is_not_text(tmp_path):
+    path = parquet(tmp_path / "a.parquet", {"body": ["b"], "n": [1]})
     assert "'n' is int64, not text" in refusal(path, field="n")
-    assert "'tags' is list" in refusal(path, field="tags")
-    parquet(path, {"id": ["a1"], "messages": [[{"content": "the real text"}]]})
-    assert "'id', 'messages'" in refusal(path)
+
+
+def test_the_only_string_column_is_read_though_it_begins_empty(tmp_path):
+    path = parquet(tmp_path / "a.parquet", {"body": [None] * 999 + ["late"], "n": range(1000)})
+    assert read(path) == ["late"]
+
+
+@pytest.mark.skipif(not hasattr(pa, "json_"), reason="needs pyarrow 19")
+def test_turns_of_varying_types_as_datasets_stores_them(tmp_path):
+    turns = [{"content": [{"text": "one"}]}, {"content": None}, {"content": 'два "2"'}, {"id": 1}]
+    stored = pa.array([json.dumps(turn) for turn in turns] * 2, pa.json_())
+    path = parquet(
+        tmp_path / "a.parquet", {"messages": pa.ListArray.from_arrays([0, 4, 8], stored)}
+    )
+    assert read(path) == read(path, field="messages.content") == ['one\nдва "2"'] * 2
+
+
+@pytest.mark.parametrize("form", [pa.ipc.new_file, pa.ipc.new_stream])
+@pytest.mark.parametrize("compression", [None, "zstd"])
+def test_arrow_files_in_either_form(tmp_path, form, compression):
+    texts = DOCUMENTS * 30_000
+    table, path = pa.table({"id": range(len(texts)), "text": texts}), tmp_path / "a.arrow"
+    with form(path, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as file:
+        file.write_table(table, 100_000)
+    assert read(path) == texts
+    whole = path.read_bytes()
+    assert read(write(tmp_path / "a.feather.gz", gzip.compress(whole, 1))) == texts
+    for data in (b"", b"plain text", whole[: len(whole) // 2]):
+        assert f"{path} is cut short, damaged or not Arrow" in refusal(write(path, data))
 
 
 def test_row_groups_are_divided_among_parts(tmp_path, monkeypatch):
@@ -81,8 +103,14 @@ def test_a_damaged_file_is_an_error(tmp_path):
         assert f"{path} is cut short, damaged or not Parquet" in refusal(write(path, data))
 
 
-def test_random_damage_gives_text_or_a_message(tmp_path):
-    path = parquet(tmp_path / "a.parquet", {"id": range(6), "text": DOCUMENTS}, row_group_size=4)
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+def test_random_damage_gives_text_or_a_message(tmp_path, name):
+    table, path = pa.table({"id": range(6), "text": DOCUMENTS}), tmp_path / name
+    if name == "a.parquet":
+        pq.write_table(table, path, row_group_size=4)
+    else:
+        with pa.ipc.new_stream(path, table.schema) as file:
+            file.write_table(table, 4)
     whole, chance, refused = path.read_bytes(), random.Random(5), 0
     for _ in range(400):
         data = bytearray(whole)

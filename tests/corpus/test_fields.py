@@ -1,0 +1,135 @@
+"""The same records give the same text, or the same refusal, in every format that nests."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bpe_studio.corpus import Tally, open_corpus
+from bpe_studio.source import Source
+from tests.corpus.reading import divide_finely, read, refusal, write
+
+NAMES = ["a.jsonl", "a.json", "a.parquet", "a.arrow"]
+every_format = pytest.mark.parametrize("name", NAMES)
+
+
+def saved(path, records):
+    if path.suffix == ".jsonl":
+        return write(path, "".join(json.dumps(record) + "\n" for record in records))
+    if path.suffix == ".json":
+        return write(path, json.dumps(records))
+    table = pa.Table.from_struct_array(pa.array(records))
+    if path.suffix == ".parquet":
+        pq.write_table(table, path, row_group_size=1000)
+    else:
+        with pa.ipc.new_stream(path, table.schema) as file:
+            file.write_table(table, 1000)
+    return path
+
+
+def turns(key, *contents):
+    return [{"role": "the speaker", key: content} for content in contents]
+
+
+@every_format
+@pytest.mark.parametrize(
+    ("record", "field", "text"),
+    [
+        ({"content": "no", "text": "yes"}, None, "yes"),
+        ({"Text": "no", "text": "yes"}, None, "yes"),
+        ({"meta": [{"text": "no"}], "content": "yes"}, None, "yes"),
+        ({"html": "far more than the text", "text": "yes"}, None, "yes"),
+        ({"system": "Be brief.", "conversations": turns("value", "a", "", "b")}, None, "a\nb"),
+        ({"id": "a1", "messages": turns("content", "a", None, "b")}, None, "a\nb"),
+        (
+            {"messages": turns("content", [{"text": "a"}, {"url": "u"}], [{"text": "b"}])},
+            None,
+            "a\nb",
+        ),
+        ({"conversations": {"from": ["x", "y"], "value": ["a", "b"]}}, None, "a\nb"),
+        ({"output": "c", "input": "b", "instruction": "a"}, None, "a\nb\nc"),
+        ({"instruction": "a", "input": "", "output": "c", "source": "x y"}, None, "a\nc"),
+        ({"date": "2024-01-02", "id": "7", "body": "yes"}, None, "yes"),
+        ({"body": "yes it is", "meta": {"source": "wiki"}}, None, "yes it is"),
+        ({"id": 1, "post": {"lines": ["a", "b"]}}, None, "a\nb"),
+        ({"text": "no", "Title": "yes"}, "title", "yes"),
+        ({"translation": {"de": "ja", "en": "yes"}}, "translation.en", "yes"),
+        ({"t": {"de": "ja", "en": "yes"}}, ["t.en", "t.de"], "yes\nja"),
+        ({"a": [{"b": [["x"], ["y"]]}, {"b": None}, {"b": [["z"]]}]}, "a.b", "x\ny\nz"),
+        ({"a.b": "yes", "a": {"b": "no"}}, "a.b", "yes"),
+        ({"a": {"b.c": "yes"}}, "a.b.c", "yes"),
+        ({"chosen": turns("content", "a", "b"), "prompt": "no"}, "chosen", "a\nb"),
+    ],
+)
+def test_the_field(tmp_path, name, record, field, text):
+    assert read(saved(tmp_path / name, [record] * 2), field=field) == [text] * 2
+
+
+@every_format
+@pytest.mark.parametrize(
+    ("record", "field", "listed"),
+    [
+        ({"title": "a", "body": "b c"}, None, "'body' (3 bytes: 'b c'), 'title' (1 bytes: 'a')"),
+        ({"Text": "a", "TEXT": "b"}, None, "'TEXT', 'Text'"),
+        ({"id": 1}, None, "'id'"),
+        ({"id": "a1", "turns": [{"value": "今日は晴れ"}]}, None, "'turns.value' (15 bytes"),
+        ({"system": "Be brief.", "chat": [{"said": "Hi"}]}, None, "'chat.said'"),
+        ({"instruction": "a b", "response": "c d"}, None, "'response'"),
+        ({"translation": {"de": "ja", "en": "yes"}}, None, "'translation.en' (3 bytes: 'yes')"),
+        ({"translation": {"de": "ja", "en": "yes"}}, "translation", "'translation.de'"),
+        (
+            {"text": "a"},
+            ["text", "txet"],
+            "no text field 'txet': set field to one or more of 'text'",
+        ),
+    ],
+)
+def test_an_unclear_field_is_an_error_that_lists_them(tmp_path, name, record, field, listed):
+    message = refusal(saved(tmp_path / name, [record]), field=field)
+    assert listed in message and "format" not in message
+
+
+@pytest.mark.parametrize("name", [*NAMES, "a.csv"])
+def test_a_guess_hides_no_larger_text_further_on(tmp_path, name):
+    records = [{"title": "A title", "body": None}] * 20_000
+    records += [{"title": "A title", "body": "The real text. " * 100}] * 2000
+    if name == "a.csv":
+        rows = "".join(f"{record['title']},{record['body'] or ''}\n" for record in records)
+        path = write(tmp_path / name, "title,body\n" + rows)
+    else:
+        path = saved(tmp_path / name, records)
+    assert "more text outside 'title' further on: set field to one or more of 'body'" in refusal(
+        path
+    )
+
+
+TEXTS = st.none() | st.text("aé\n", max_size=2)
+POSTS = st.none() | st.lists(st.none() | st.fixed_dictionaries({"lines": st.lists(TEXTS)}))
+
+
+@settings(max_examples=40)
+@given(st.lists(st.fixed_dictionaries({"title": TEXTS, "posts": POSTS})))
+def test_a_record_is_its_strings_joined(tmp_path_factory, records):
+    records = [{"title": "first", "posts": [{"lines": ["a"]}]}, *records]
+
+    def document(record):
+        lines = [line for post in record["posts"] or () if post for line in post["lines"]]
+        return "\n".join(filter(None, [record["title"], *lines]))
+
+    for name in NAMES:
+        path = saved(tmp_path_factory.getbasetemp() / name, records)
+        assert read(path, field=["title", "posts.lines"]) == [*filter(None, map(document, records))]
+
+
+def test_blocks_tell_what_was_read(tmp_path, monkeypatch):
+    divide_finely(monkeypatch, 100_000)
+    saved(tmp_path / "a.jsonl", [{"text": "a" * 3_000_000}, {"text": None}, {"text": "b"}])
+    saved(tmp_path / "b.parquet", [{"messages": turns("content", "a", "b")}] * 5)
+    write(tmp_path / "c.txt", "word " * 500_000)
+    write(tmp_path / "d.txt", "short")
+    parts = open_corpus(Source(tmp_path)).parts(lambda window: 1)
+    tally = sum((block.tally for part in parts for block in part.read()), Tally())
+    assert tally == Tally(9, 3_000_001 + 15 + 2_500_005, ("messages", "text"))
