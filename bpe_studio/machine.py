@@ -1,4 +1,4 @@
-"""The memory and cores that this process may use, which can be far less than the machine has."""
+"""What this process may use: child processes, and memory and cores within their limits."""
 
 import math
 import os
@@ -10,6 +10,9 @@ from pathlib import Path
 
 import psutil
 
+CHILD_OPTION = "--run-module"
+"""A frozen app has no `python -m`. Given this and a module's name, it calls that one's `main`."""
+
 _THIS_PROCESS = Path("/proc/self")
 # A control group's file with a limit, and the lines of `memory.stat` that cannot be reclaimed.
 _MEMORY_LIMITS = {
@@ -18,6 +21,12 @@ _MEMORY_LIMITS = {
     "memory.limit_in_bytes": ("total_rss", "total_shmem"),
 }
 _CPU_QUOTAS = (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+
+
+def child_command(module: str) -> list[str]:
+    """The command that runs one of this package's modules as a program."""
+    entry = [CHILD_OPTION] if getattr(sys, "frozen", False) else ["-P", "-m"]
+    return [sys.executable, *entry, module]
 
 
 def free_memory() -> int:

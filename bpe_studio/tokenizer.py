@@ -1,6 +1,5 @@
 """The public tokenizer."""
 
-import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from bpe_studio import batch
 from bpe_studio.batch import utf8
-from bpe_studio.corpus import open_corpus
+from bpe_studio.corpus import open_as_text
 from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.spans import Annotation, Annotator
@@ -123,16 +122,18 @@ class Tokenizer:
         path: PathLike,
         *,
         specials: bool = False,
+        format: str | None = None,
         encoding: str = "utf-8",
         threads: int | None = None,
         progress: OnProgress | None = None,
     ) -> NDArray[Any]:
-        """The IDs of a text file, plain or compressed, as one array. Uses all cores."""
+        """The IDs of a text file, plain or compressed, as one array. Uses all cores.
+
+        A file of records is refused, unless `format` is "text".
+        """
         _check_switch(specials)
         path = checked_path(path, "the file to encode")
-        if os.path.isdir(path):  # noqa: PTH112 (unlike Path's, it never raises)
-            raise BpeError(f"{path} is a folder, and encoding takes one file")
-        corpus = open_corpus(Source(path, format="text", encoding=encoding))
+        corpus = open_as_text(Source(path, format=format, encoding=encoding))
 
         def chunks() -> Iterator[NDArray[Any]]:
             for chunk in encode_corpus(self.encoder, corpus, specials=specials, threads=threads):

@@ -15,12 +15,10 @@ from typing import TYPE_CHECKING
 import psutil
 
 from bpe_studio.kernels.cache import cache_folder
+from bpe_studio.machine import child_command
 
 if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer
-
-CHILD_OPTION = "--run-module"
-"""A frozen app has no `python -m`. Given this and a module's name, it calls that one's `main`."""
 
 _SECOND_HALF = "encoding"
 _DONE = "complete"
@@ -36,12 +34,6 @@ def can_cache() -> bool:
     with suppress(OSError):
         cache_folder().mkdir(parents=True, exist_ok=True)
     return is_compiled() or os.access(cache_folder(), os.W_OK)
-
-
-def child_command(module: str) -> list[str]:
-    """The command that runs one of this package's modules as a program."""
-    entry = [CHILD_OPTION] if getattr(sys, "frozen", False) else ["-P", "-m"]
-    return [sys.executable, *entry, module]
 
 
 def compile_in_child(*arguments: str) -> "subprocess.Popen[bytes]":

@@ -8,7 +8,7 @@ from typing import Annotated
 from bpe_studio.cli import options
 from bpe_studio.cli.commands import argument
 from bpe_studio.cli.terminal import progress_bars, tell, write
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, check_choice
 from bpe_studio.options import Option
 from bpe_studio.source import Source
 
@@ -31,6 +31,7 @@ def encode(
     as_array = output is not None and output.suffix.lower() == ".npy"
     if tokens and as_array:
         raise BpeError("a .npy file holds IDs: leave out --tokens, or choose another file name")
+    check_choice("format", format or "text", ["text"])
     source = Source(file, format=format, **encoding)
     with (
         streams.opened_output(output, file) as target,

@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from bpe_studio.cli import terminal
-from bpe_studio.corpus import decoding, open_corpus
+from bpe_studio.corpus import decode_stream, open_as_text
 from bpe_studio.encoding import streaming
 from bpe_studio.encoding.streaming import EncodedChunk
 from bpe_studio.errors import BpeError
@@ -53,10 +52,8 @@ def _name(source: Source) -> str:
 
 
 def _texts(file: BinaryIO, source: Source, head: bytes = b"") -> Iterator[str]:
-    source.check()
-    head += file.read(MIB)
-    parts = filter(None, chain([head], iter(partial(file.read, MIB), b"")))
-    return decoding.decode(parts, decoding.codec_of(head, source.codec), _name(source))
+    parts = chain([head + file.read(MIB)], iter(partial(file.read, MIB), b""))
+    return decode_stream(parts, source, _name(source))
 
 
 def _is_stored(source: Source) -> bool:
@@ -68,7 +65,7 @@ def read_text(source: Source) -> str:
     if not _is_stored(source):
         with _opened(source) as file:
             return "".join(_texts(file, source))
-    [part] = open_corpus(replace(source, format="text")).parts()
+    [part] = open_as_text(source).parts()
     try:
         return b"".join(text for block in part.read() for text in block.batch.segments()).decode()
     except UnicodeDecodeError:
@@ -79,7 +76,7 @@ def encoded(
     tokenizer: Tokenizer, source: Source, progress: OnProgress, **how: Any
 ) -> Generator[EncodedChunk, None, None]:
     if _is_stored(source):
-        corpus = open_corpus(replace(source, format="text"))
+        corpus = open_as_text(source)
         for chunk in streaming.encode_corpus(tokenizer.encoder, corpus, **how):
             yield chunk
             progress(Progress("encoding", chunk.done, corpus.stored_bytes))

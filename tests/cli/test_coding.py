@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bpe_studio import BpeError
 from bpe_studio.cli import streams
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer
 
@@ -140,3 +141,16 @@ def test_memory_does_not_grow_with_the_input(run, monkeypatch, command):
         return most
 
     assert peak(3 << 20) < peak(1 << 20) + (1 << 19)
+
+
+def test_records_are_encoded_as_text_only_on_request(run):
+    Path("data.jsonl").write_text(record := '{"text": "caf\\u00e9"}\n')
+    for more in [], ["--tokens"], ["-o", "ids.npy"]:
+        refusal = run("encode", "model", "data.jsonl", *more).error
+        assert "shard" in refusal and "--format text" in refusal
+    with pytest.raises(BpeError, match="shard"):
+        tokenizer().encode_file("data.jsonl")
+    ids = tokenizer().encode(record)
+    assert run("encode", "model", "data.jsonl", "--format", "text").text == line(ids)
+    assert tokenizer().encode_file("data.jsonl", format="text").tolist() == ids
+    assert "text" in run("encode", "model", "--format", "jsonl", stdin=b"{}").error
