@@ -15,8 +15,8 @@ from typing import Any, TypeVar, cast
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import export_formats
+from bpe_studio.machine import child_command
 from bpe_studio.model import Model
-from bpe_studio.warmup import child_command
 
 _T = TypeVar("_T")
 _Process = subprocess.Popen[bytes]

@@ -46,7 +46,7 @@ class SourceDetails(Card):
         look = self._looks.of(source)
         self._title.setText(source.path.name if source else "")
         self._form.setEnabled(source is not None)
-        for field in look.preview.fields if look.preview else ():
+        for field, *_ in look.preview.candidates if look.preview else ():
             if self._field.findData(field) < 0:
                 self._field.addItem(field, field)
         self._problem.show_error(look.problem or "")
