@@ -215,8 +215,3 @@ def _rearranged(by_id: tuple[_T | None, ...], new_ids: NDArray[np.int32]) -> tup
     for old, new in zip(later.tolist(), new_ids[later].tolist(), strict=True):
         rest[new - staying] = by_id[old]
     return by_id[:staying] + tuple(rest)
-
-
-# GOING: these stay only until their callers import them from their new homes.
-from bpe_studio.history import StopReason as StopReason  # noqa
-from bpe_studio.recipes.naming import BYTE_TOKEN_NAME as BYTE_TOKEN_NAME  # noqa

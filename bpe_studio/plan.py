@@ -58,7 +58,7 @@ class Plan:
     @property
     def piece_rules(self) -> PieceRules:
         start, given = self.start, self.start.conventions
-        tokens = start.added_tokens if self.recipe.spacing.is_lossless else ()
+        tokens = self.recipe.spacing.document_ends(start.added_tokens)
         conventions = Conventions((), given.normalizers, given.presplits, given.add_prefix_space)
         return PieceRules(start.split, tokens, conventions)
 
@@ -103,9 +103,7 @@ def make_plan(project: Project) -> Plan:
         raise BpeError(f"recipe {recipe.name} always splits into words, so it takes no {option}")
     if base is None:
         specials = recipe.layout.special_ids(recipe.name, project.special_tokens)
-        start = first_model(
-            recipe.converted_from or recipe, split or recipe.spacing.split, specials
-        )
+        start = first_model(recipe.trained, split or recipe.spacing.split, specials)
     else:
         start = _checked_base(project, split, base)
     size = project.vocab_size
@@ -138,10 +136,7 @@ def default_settings(recipe: Recipe, base: Model | None = None) -> MergeSettings
 
 def fixed_options(recipe: Recipe, base: Model | None = None) -> set[str]:
     """The options that the recipe, or the base, leaves no choice in."""
-    if base:
-        return {"recipe", "split", "pattern", "special_tokens"}
-    fixed = set() if recipe.spacing.is_lossless else {"split", "pattern"}
-    return fixed if recipe.layout.takes_specials else fixed | {"special_tokens"}
+    return {"recipe", "split", "pattern", "special_tokens"} if base else recipe.fixed_options
 
 
 def can_extend(model: Model) -> bool:

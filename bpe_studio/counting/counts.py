@@ -47,6 +47,10 @@ class PieceCounts:
     def __len__(self) -> int:
         return len(self.counts)
 
+    def __sizeof__(self) -> int:
+        """Dask places work, and spills results to disk, by this."""
+        return self.data.nbytes + self.offsets.nbytes + self.counts.nbytes
+
     def batch(self, first: int, last: int) -> Batch:
         offsets = self.offsets[first : last + 1]
         start = offsets[0]
@@ -98,6 +102,9 @@ class PieceCounts:
 class Counted(NamedTuple):
     counts: PieceCounts
     skipped: Skipped
+
+    def __sizeof__(self) -> int:
+        return self.counts.__sizeof__()
 
 
 def require_text(counted: Counted, plan: Plan, where: str = "") -> Counted:

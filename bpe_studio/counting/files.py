@@ -87,9 +87,9 @@ class CountFile:
             ("recipe", own.recipe, wanted.recipe),
             ("split", own.split or own.pattern, wanted.split or wanted.pattern),
         ]
-        if plan.recipe.spacing.is_lossless:  # Only there do special tokens change the pieces.
-            names = sorted(token.text for token in plan.piece_rules.tokens)
-            comparisons.append(("special_tokens", sorted(own.special_tokens), names))
+        own_ends = sorted(plan.recipe.spacing.document_ends(own.special_tokens))
+        ends = sorted(token.text for token in plan.piece_rules.tokens)
+        comparisons.append(("special_tokens", own_ends, ends))
         for name, counted_with, asked_for in comparisons:
             if counted_with != asked_for:
                 raise BpeError(

@@ -33,6 +33,16 @@ class Recipe:
     min_count: int = 2
     max_token_length: int | None = None
 
+    @property
+    def trained(self) -> "Recipe":
+        return self.converted_from or self
+
+    @property
+    def fixed_options(self) -> set[str]:
+        """The training options that this recipe leaves no choice in."""
+        fixed = set() if self.spacing.is_lossless else {"split", "pattern"}
+        return fixed if self.layout.takes_specials else fixed | {"special_tokens"}
+
 
 BYTE_LEVEL = Recipe(
     "byte-level",
@@ -90,21 +100,3 @@ RECIPES = {
 def named_recipe(name: str) -> Recipe:
     check_choice("recipe", name, RECIPES)
     return RECIPES[name]
-
-
-# GOING: these stay only until their callers use the parts.
-from bpe_studio.recipes.spacing import MARKER as MARKER  # noqa
-
-BYTE_NAMES = BYTE_MAP
-for _name, _get in {
-    "has_merges": lambda r: r.converted_from is None,
-    "marker": lambda r: r.naming.marker or None,
-    "marker_is_special": lambda r: r.naming.marker in r.layout.default_specials,
-    "units": lambda r: "characters" if r.alphabet.by_character else "bytes",
-    "token_name": lambda r: r.naming.name,
-    "split": lambda r: r.spacing.split,
-    "default_specials": lambda r: r.layout.default_specials,
-}.items():
-    setattr(Recipe, _name, property(_get))
-DecimalNames.__eq__ = lambda a, b: b == "decimal" or Naming.__eq__(a, b) is True  # type: ignore
-ByteMapNames.__eq__ = lambda a, b: b == "byte-map" or Naming.__eq__(a, b) is True  # type: ignore

@@ -1,9 +1,12 @@
 """What becomes of the spaces between words."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from bpe_studio.splitting.splits import Split
+
+_T = TypeVar("_T")
 
 MARKER = b" "
 """How a token's bytes spell the end-of-word marker. Words hold no spaces, so this is safe."""
@@ -19,7 +22,11 @@ class KeptSpaces:
     marker: ClassVar[bytes] = b""
     """What is put after each piece, and what decoding strips from the end."""
     is_lossless: ClassVar[bool] = True
-    """Whether other splits are possible, and special tokens can be told from words in a corpus."""
+    """Whether other splits are possible."""
+
+    def document_ends(self, specials: Iterable[_T]) -> tuple[_T, ...]:
+        """The special tokens that end a document in a corpus, and are not learned from."""
+        return tuple(specials)
 
     def ends_word(self, token: bytes) -> bool:
         return False
@@ -34,6 +41,9 @@ class MarkedWords(KeptSpaces):
 
     marker = MARKER
     is_lossless = False
+
+    def document_ends(self, specials: Iterable[_T]) -> tuple[_T, ...]:
+        return ()
 
     def ends_word(self, token: bytes) -> bool:
         return token.endswith(MARKER)

@@ -71,7 +71,8 @@ class Symbols:
             added = [token.text.encode() for token in plan.piece_rules.tokens]
             taken = np.sort(np.concatenate([fingerprints[1:], _fingerprints(added)[0]]))
         with_room = (np.resize(column, most_tokens) for column in (lengths, fingerprints, shifts))
-        return Rule(plan.settings.max_token_length or limits.HIGHEST_COUNT, taken, *with_room)
+        longest = plan.settings.max_token_length or limits.HIGHEST_COUNT
+        return Rule._make([longest, taken, *with_room])
 
     def names(self, most_tokens: int) -> Names:
         """Only the tie rules that go by name need any."""
