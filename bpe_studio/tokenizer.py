@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from bpe_studio import batch
 from bpe_studio.batch import utf8
+from bpe_studio.chat.configuring import configured
+from bpe_studio.chat.roles import guessed_roles, roles
+from bpe_studio.chat.settings import Changes
 from bpe_studio.corpus import open_as_text
 from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
@@ -81,6 +84,16 @@ class Tokenizer:
     @property
     def special_tokens(self) -> dict[str, int]:
         return dict(self._model.special_tokens)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The name of the token for "bos", "eos", "pad" and "unk", where there is one."""
+        return roles(self._model)
+
+    @property
+    def guessed_roles(self) -> set[str]:
+        """The roles that nobody stated, and that follow only from a special token's name."""
+        return guessed_roles(self._model)
 
     @property
     def stop_reason(self) -> StopReason | None:
@@ -190,6 +203,13 @@ class Tokenizer:
     def renumbered(self) -> "Tokenizer":
         """The tokenizer with its IDs in the same order, but from 0 and without gaps."""
         return Tokenizer(self._model.without_gaps(), self._source)
+
+    def configured(self, **changes: Any) -> "Tokenizer":
+        """The tokenizer with other chat settings, or with tokens added or renamed.
+
+        No existing ID moves. `chat.settings.Changes` declares the keywords.
+        """
+        return Tokenizer(configured(self._model, Changes.of(**changes)), self._source)
 
     def save(self, folder: PathLike, *, overwrite: bool = False, words: bool = False) -> str | None:
         """Writes the model folder, all or nothing. Returns a note for the user, if there is one.

@@ -12,6 +12,7 @@ import msgspec
 import webencodings
 
 from bpe_studio import limits
+from bpe_studio.corpus.files import refuse_lfs_pointer
 from bpe_studio.errors import BpeError
 
 _T = TypeVar("_T")
@@ -67,8 +68,7 @@ def read_head(path: Path | None) -> str:
 
 
 def refuse_pointer(path: Path) -> None:
-    if read_head(path).startswith("version https://git-lfs"):
-        raise BpeError("it is a Git LFS pointer, not the file itself; run `git lfs pull`")
+    refuse_lfs_pointer(read_start(path), "it")
 
 
 def read_json(path: Path) -> bytes:

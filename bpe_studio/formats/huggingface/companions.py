@@ -1,14 +1,14 @@
 """The settings that transformers keeps beside a tokenizer, chiefly `tokenizer_config.json`."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
 from bpe_studio.formats.documents import blaming, convert, parse, read_json, read_text
-from bpe_studio.formats.huggingface.framing import framed
+from bpe_studio.formats.huggingface.framing import Frame, with_extras, with_frame
 from bpe_studio.formats.names import (
     ADDED_TOKENS,
     CHAT_TEMPLATE,
@@ -113,19 +113,41 @@ class Companions:
 
     def applied_to(self, model: Model, *, has_post_processor: bool = True) -> Model:
         """The model with these settings, and with what the class that they name would do."""
-        extras, named_class = dict(model.conventions.extras), self.config.get("tokenizer_class")
+        named_class = self.config.get("tokenizer_class")
         kept = {key: value for key, value in self.config.items() if not _NOT_KEPT.fullmatch(key)}
         if kept and _DEFAULT_CLASS.fullmatch(str(named_class or "")):
             kept = dict.fromkeys(("bos_token", "unk_token"), "<|endoftext|>") | kept
         is_obeyed = not has_post_processor or _FRAMING_CLASS.fullmatch(str(named_class))
         if is_obeyed and kept.keys() & {"add_bos_token", "add_eos_token"}:
-            first, last = (
-                _role_by_name(kept.get(role)) if kept.get(f"add_{role}") else None
+            before, after = (
+                (_role_by_name(kept.get(role)) or "",) if kept.get(f"add_{role}") else ()
                 for role in ("bos_token", "eos_token")
             )
-            extras["post_processor"] = framed(model, first, last)
-        extras = {key: value for key, value in (extras | {_EXTRA: kept}).items() if value}
-        return replace(model, conventions=replace(model.conventions, extras=extras))
+            model = with_frame(model, Frame(before, after))
+        return with_extras(model, **{_EXTRA: kept})
+
+
+def stated_settings(model: Model) -> dict[str, Any]:
+    """The part of `tokenizer_config.json` that a file or the user gave, without our defaults."""
+    stated = model.conventions.extras.get(_EXTRA)
+    return stated if isinstance(stated, dict) else {}
+
+
+def with_stated(model: Model, settings: Mapping[str, Any]) -> Model:
+    """The keys are sorted, so that the order of changes does not show in the files."""
+    merged = dict(sorted({**stated_settings(model), **settings}.items()))
+    return with_extras(model, **{_EXTRA: merged}) if settings else model
+
+
+def default_template(model: Model) -> str | None:
+    match stated_settings(model).get("chat_template"):
+        case str() as template:
+            return template
+        case list() as several:
+            for named in several:
+                if isinstance(named, dict) and named.get("name") == "default":
+                    return str(named.get("template"))
+    return None
 
 
 def companion_names(folder: Folder) -> set[str]:
@@ -148,15 +170,13 @@ def tokenizer_config(
     match model.conventions.extras.get("post_processor"):
         case {"cls": [first, _], "sep": [last, _]} if first in specials and last in specials:
             config |= {"cls_token": first, "sep_token": last}
-    kept = model.conventions.extras.get(_EXTRA)
-    if isinstance(kept, dict):
-        # A special token that the model lacks would be added by transformers, with a new ID.
-        known = {token.text for token in model.added_tokens}
-        config |= {
-            key: _role_by_name(value) if key in _ROLES else value
-            for key, value in kept.items()
-            if known.issuperset(_named_specials({key: value}))
-        }
+    # A special token that the model lacks would be added by transformers, with a new ID.
+    known = {token.text for token in model.added_tokens}
+    config |= {
+        key: _role_by_name(value) if key in _ROLES else value
+        for key, value in stated_settings(model).items()
+        if known.issuperset(_named_specials({key: value}))
+    }
     if not isinstance(config.get("extra_special_tokens", {}), dict):
         # transformers 5 writes a list here, on which 4.57 fails. Both read the older key.
         listed = {key: config.pop(key, None) for key in _SPECIAL_LISTS}

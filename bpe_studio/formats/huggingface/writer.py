@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import dump, quoted
 from bpe_studio.formats.huggingface.companions import AddedEntry, tokenizer_config
+from bpe_studio.formats.huggingface.framing import Step, sequence
 from bpe_studio.formats.huggingface.published import (
     as_byte_level,
     check_holes,
@@ -24,8 +25,6 @@ from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.recipes.naming import unmapped
 from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split
-
-Step = dict[str, Any]
 
 _STAND_INS = "\x1c\x1d\x1e\x1f\t\n\v\f\r"
 """One-byte characters that separate words, and so are in no word."""
@@ -56,10 +55,10 @@ def document(model: Model) -> dict[str, Any]:
         "added_tokens": [
             AddedEntry.of(token) for token in sorted(model.added_tokens, key=lambda t: t.id)
         ],
-        "normalizer": _sequence("normalizers", pipeline.normalizers),
-        "pre_tokenizer": _sequence("pretokenizers", pipeline.pre_tokenizers),
+        "normalizer": sequence("normalizers", pipeline.normalizers),
+        "pre_tokenizer": sequence("pretokenizers", pipeline.pre_tokenizers),
         "post_processor": extras.get("post_processor"),
-        "decoder": extras.get("decoder") or _sequence("decoders", pipeline.decoders),
+        "decoder": extras.get("decoder") or sequence("decoders", pipeline.decoders),
         "model": {
             "type": "BPE",
             "dropout": None,
@@ -187,9 +186,3 @@ def _byte_map(*, add_prefix_space: bool = False, use_regex: bool = False) -> Ste
         "trim_offsets": True,
         "use_regex": use_regex,
     }
-
-
-def _sequence(key: str, steps: list[Step]) -> Step | None:
-    if len(steps) > 1:
-        return {"type": "Sequence", key: steps}
-    return steps[0] if steps else None
