@@ -1,6 +1,7 @@
-"""One file or folder of a corpus, with how to read it and how much it counts."""
+"""One file, folder or typed text of a corpus, with how to read it and how much it counts."""
 
 import codecs
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -10,6 +11,7 @@ from typing import Any
 from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.options import check_known, check_values, declared, option, typed
 from bpe_studio.paths import PathLike, checked_path
+from bpe_studio.sizes import parse_size
 
 FORMAT_TITLES = {
     "text": "Text",
@@ -27,7 +29,10 @@ Field = str | int
 
 @dataclass(frozen=True, init=False)
 class Source:
-    path: Path
+    """Constructing one checks only names and types, so that a half-edited source can be kept."""
+
+    path: Path | None
+    name: str | None = option("What reports call the source. By default its file's name.", "NAME")
     format: str | None = option("By default the extension decides.", "NAME", choices=FORMAT_TITLES)
     field: Field | tuple[Field, ...] | None = option(
         "What holds a record's text: a name, a dotted path, a column's number, or several.",
@@ -36,11 +41,36 @@ class Source:
     )
     encoding: str | None = option("For text without a byte-order mark. By default utf-8.", "CODEC")
     weight: float | None = option("Multiplies the source's counts. By default 1.", "X", float)
+    share: float | None = option("The source's part of the mix, in any unit.", "X", float)
+    sample: int | None = option(
+        "Read about this many bytes of text at most, spread evenly.", "SIZE", int, least=1
+    )
+    text: str | None = option("A short corpus itself, in place of a path.", "TEXT")
 
-    def __init__(self, path: PathLike, **options: Any) -> None:
+    def __init__(self, path: PathLike | None = None, **options: Any) -> None:
+        if isinstance(sample := options.get("sample"), str):
+            options["sample"] = parse_size(sample)
+        elif isinstance(sample, float) and sample.is_integer():
+            options["sample"] = int(sample)
         values = typed(self, options)
         values["field"] = _plain_field(values.get("field"))
-        vars(self).update(values, path=checked_path(path, "a corpus"))
+        if values.get("text") is None:
+            path = checked_path(path, "a corpus")
+        elif path is not None:
+            raise BpeError("a source takes a path or text, not both")
+        vars(self).update(values, path=path)
+
+    @property
+    def title(self) -> str:
+        """What reports call it. It gives away no folder above the source."""
+        if self.name or self.path is None:
+            return self.name or "Typed text"
+        return Path(os.path.abspath(self.path)).name or str(self.path)  # noqa: PTH100
+
+    @property
+    def reading(self) -> "Source":
+        """The source without what has no effect on the text that it gives."""
+        return replace(self, name=None, weight=None, share=None)
 
     def check(self) -> None:
         check_values(self)
@@ -63,7 +93,8 @@ class Source:
     @property
     def codec(self) -> str:
         """Python's own name for `encoding`."""
-        return codecs.lookup(self.encoding or "utf-8").name.removesuffix("-sig")
+        is_stated = self.encoding and self.text is None
+        return codecs.lookup(str(self.encoding) if is_stated else "utf-8").name.removesuffix("-sig")
 
 
 def _plain_field(given: object) -> Field | tuple[Field, ...] | None:

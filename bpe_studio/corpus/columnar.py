@@ -3,9 +3,10 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import accumulate, chain
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -21,8 +22,9 @@ from bpe_studio.corpus.arrow_fields import (
 )
 from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, no_documents, record_blocks
 from bpe_studio.corpus.fields import Candidate, FieldChoice, NotText, Survey, dotted
+from bpe_studio.corpus.files import File
 from bpe_studio.corpus.lines import BadRecord, too_large
-from bpe_studio.corpus.stream import Span, Stream
+from bpe_studio.corpus.stream import Stream
 from bpe_studio.errors import BpeError
 from bpe_studio.source import FORMAT_TITLES
 
@@ -31,11 +33,11 @@ _MEASURED_ROWS = 32
 _FEWEST_ROW_BYTES = 64
 
 
-def read_columnar(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> Iterator[Block]:
+def read_columnar(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
     read = _read_parquet if stream.file.format == "parquet" else _read_arrow
     if not stream.file.compression:
         with _explained(stream):
-            yield from read(stream.stored, choice, None if spans == [stream.whole] else spans)
+            yield from read(stream.stored, choice, stream.file)
         return
     # These formats are read from the end, and an archive cannot be.
     with tempfile.TemporaryFile() as copy:
@@ -43,13 +45,15 @@ def read_columnar(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) ->
             copy.write(chunk)
             yield no_documents()
         with _explained(stream):
-            yield from read(copy, choice, None)
+            yield from read(copy, choice, stream.file)
 
 
 def row_group_starts(stream: Stream) -> list[int]:
     with _explained(stream):
         metadata = pyarrow.parquet.read_metadata(stream.stored)
-        return sorted(_start(metadata.row_group(i)) for i in range(metadata.num_row_groups))
+        sizes = (metadata.row_group(index).num_rows for index in range(metadata.num_row_groups))
+        rows_before = list(accumulate(sizes, initial=0))[:-1]
+        return [rows * stream.file.size // max(1, metadata.num_rows) for rows in rows_before]
 
 
 @contextmanager
@@ -68,14 +72,8 @@ def _explained(stream: Stream) -> Iterator[None]:
         ) from None
 
 
-def _start(group: Any) -> int:
-    return max(0, int(group.column(0).data_page_offset)) if group.num_columns else 0
-
-
-def _read_parquet(
-    stored: IO[bytes], choice: FieldChoice, spans: Sequence[Span] | None
-) -> Iterator[Block]:
-    """The row groups that begin in the spans."""
+def _read_parquet(stored: IO[bytes], choice: FieldChoice, file: File) -> Iterator[Block]:
+    """Of a file with spans, a row group is decoded only as far as its last row in them."""
     # With a buffer, a row group of any size is streamed page by page.
     parquet = pyarrow.parquet.ParquetFile(
         stored, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
@@ -85,12 +83,17 @@ def _read_parquet(
         return next(parquet.iter_batches(count, groups, columns, use_threads=False), None)
 
     columns = _choose(parquet.schema_arrow, choice, lambda names: first_rows(_SAMPLE_ROWS, names))
+    groups = [parquet.metadata.row_group(i) for i in range(parquet.metadata.num_row_groups)]
+    total = sum(group.num_rows for group in groups)
+    # Each span's first row, and the row after its last. The division rounds up.
+    places = chain.from_iterable(file.spans or [(0, file.size)])
+    bounds = np.array([-(-place * total // file.size) for place in places]).reshape(-1, 2)
     rows_before = measured_bytes = 0
-    for index in range(parquet.metadata.num_row_groups):
-        group = parquet.metadata.row_group(index)
+    for index, group in enumerate(groups):
         row, rows_before = rows_before, rows_before + group.num_rows
-        is_wanted = spans is None or any(start <= _start(group) < stop for start, stop in spans)
-        if not group.num_rows or not is_wanted:
+        inside = bounds.clip(row, rows_before)
+        wanted = inside[inside[:, 0] < inside[:, 1]]
+        if not len(wanted):
             continue
         # The stated size counts a repeated text only once, so some rows are measured too.
         if not measured_bytes and (rows := first_rows(_MEASURED_ROWS, columns, [index])):
@@ -98,13 +101,17 @@ def _read_parquet(
         row_bytes = max(measured_bytes, _stated_row_bytes(group, columns), 1)
         batch_rows = max(1, BLOCK_BYTES // row_bytes)
         for rows in parquet.iter_batches(batch_rows, [index], columns, use_threads=False):
-            yield from _blocks(rows, choice, row)
+            for start, stop in wanted.clip(row, row + len(rows)).tolist():
+                if start < stop:
+                    yield from _blocks(rows[start - row : stop - row], choice, start)
             row += len(rows)
-        if row != rows_before:
+            if row >= wanted[-1, 1]:
+                break
+        else:
             raise BpeError(f"{choice.file} is damaged: rows are missing after row {row}")
 
 
-def _read_arrow(stored: IO[bytes], choice: FieldChoice, _: object) -> Iterator[Block]:
+def _read_arrow(stored: IO[bytes], choice: FieldChoice, _: File) -> Iterator[Block]:
     """Either form: a file with an index at its end, or a stream, as `datasets` writes."""
     stored.seek(0)
     has_index = stored.read(6) == b"ARROW1"

@@ -1,15 +1,19 @@
-"""A file or folder, listed and divided into parts."""
+"""A source, listed and divided into parts."""
 
 import os
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cached_property
 from pathlib import Path
 
+from bpe_studio.batch import utf8
+from bpe_studio.corpus.dividing import FindCut, divide
+from bpe_studio.corpus.estimating import estimate_text
 from bpe_studio.corpus.files import File, list_files, usual_format
 from bpe_studio.corpus.json_records import is_json_lines, opening
 from bpe_studio.corpus.parts import Part
-from bpe_studio.corpus.stream import COLUMNAR_FORMATS, Span, Stream, open_stream
+from bpe_studio.corpus.selecting import Wanted, select
+from bpe_studio.corpus.stream import COLUMNAR_FORMATS, open_stream
 from bpe_studio.errors import BpeError
 from bpe_studio.limits import MIB
 from bpe_studio.progress import Skipped
@@ -21,27 +25,50 @@ SMALLEST_PART_BYTES = 4 * MIB
 LARGEST_PART_BYTES = 16 * MIB
 
 _FILES_PER_PART = 2048
-_WINDOW_BYTES = 4096
-_WINDOWS_TRIED = 32
-
-FindCut = Callable[[bytes], int | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """A source's text for training, or else the text that is held out from it."""
+
     source: Source
-    files: tuple[File, ...]
+    files: tuple[File, ...]  # all of the source's
     skipped: Skipped  # as far as listing shows; blocks report what reading finds
-    stored_bytes: int
+    hold_out: float = 0
+    is_held_out: bool = False
 
     @property
-    def path(self) -> Path:
-        return self.source.path
+    def path(self) -> Path | str:
+        """For messages."""
+        return self.source.path or self.source.title
 
     @property
     def fingerprint(self) -> Hashable:
         """Equal for corpora that were opened on unchanged files with the same options."""
-        return replace(self.source, weight=None), self.files
+        return self.source.reading, self.files, self.hold_out, self.is_held_out
+
+    @cached_property
+    def stored_bytes(self) -> int:
+        """How much of the files is to be read."""
+        return sum(file.stored_bytes for file in self._selected)
+
+    def text_estimate(self) -> int:
+        """About how many bytes of text the whole source holds, from a look at a few places."""
+        return estimate_text(self.files, self.source)
+
+    def held_out(self) -> "Corpus":
+        """What `hold_out` keeps from training. The source's `sample` bounds this text too."""
+        return replace(self, is_held_out=True)
+
+    @cached_property
+    def _selected(self) -> tuple[File, ...]:
+        side = self.hold_out if self.is_held_out else 1 - self.hold_out
+        kept = 1.0
+        if self.source.sample and (size := side * self.text_estimate()) > self.source.sample:
+            kept = self.source.sample / size
+        if side == kept == 1:
+            return self.files
+        return select(self.files, self.source, Wanted(self.hold_out, self.is_held_out, kept))
 
     def parts(self, find_cut: FindCut | None = None, part_bytes: int | None = None) -> list[Part]:
         """Work that can be done independently, in the order of the corpus.
@@ -49,61 +76,57 @@ class Corpus:
         A text file is divided only where `find_cut` gives an offset into a few kilobytes of it.
         """
         usual = min(max(self.stored_bytes // PARTS, SMALLEST_PART_BYTES), LARGEST_PART_BYTES)
+        part_bytes = part_bytes or usual
         parts = []
-        for files in self._groups(part_bytes or usual):
+        for files in _groups(self._selected, part_bytes):
             first = files[0]
-            if cuts := self._cuts(first, part_bytes or usual, find_cut):
-                for start, stop in pairwise([0, *cuts, first.size]):
-                    ends_at_cut = first.format == "text" and stop < first.size
-                    parts.append(Part(files, self.source, (Span(start, stop),), ends_at_cut))
-            else:
+            if first.stored_bytes <= part_bytes or first.compression or first.thinning:
                 parts.append(Part(files, self.source))
+                continue
+            with open_stream(first, self.source) as stream:
+                *divided, last = divide(stream, part_bytes, find_cut)
+            parts += [Part((file,), self.source, first.format == "text") for file in divided]
+            parts.append(Part((last,), self.source))
         return parts
 
-    def _groups(self, part_bytes: int) -> Iterator[tuple[File, ...]]:
-        """Runs of files that fit in a part; a larger file is alone."""
-        first = size = 0
-        for index, file in enumerate(self.files):
-            size += file.size
-            if index > first and (size > part_bytes or index - first == _FILES_PER_PART):
-                yield self.files[first:index]
-                first, size = index, file.size
-        yield self.files[first:]
 
-    def _cuts(self, file: File, part_bytes: int, find_cut: FindCut | None) -> list[int]:
-        if file.size <= part_bytes or file.compression:
-            return []
-        with open_stream(file, self.source) as stream:
-            if file.format == "parquet":
-                from bpe_studio.corpus.columnar import row_group_starts
-
-                return _thinned(row_group_starts(stream), part_bytes, file.size)
-            if not stream.is_plain_utf8 or stream.is_skipped():
-                return []
-            if file.format in ("jsonl", "json") and is_json_lines(stream):
-                return list(_cuts_in_windows(stream, part_bytes, _after_line_end))
-            if file.format == "text" and find_cut:
-                return list(_cuts_in_windows(stream, part_bytes, find_cut))
-        return []
+def _groups(files: tuple[File, ...], part_bytes: int) -> Iterator[tuple[File, ...]]:
+    """Runs of files that fit in a part; a larger file is alone."""
+    first = size = 0
+    for index, file in enumerate(files):
+        size += file.stored_bytes
+        if index > first and (size > part_bytes or index - first == _FILES_PER_PART):
+            yield files[first:index]
+            first, size = index, file.stored_bytes
+    if files:
+        yield files[first:]
 
 
-def open_corpus(source: Source, *, cancelled: Callable[[], bool] | None = None) -> Corpus:
+def open_corpus(
+    source: Source, *, hold_out: float = 0, cancelled: Callable[[], bool] | None = None
+) -> Corpus:
     """Lists a file or folder without reading it. Raises BpeError once `cancelled` says so."""
     source.check()
+    if not 0 <= hold_out < 1:
+        raise BpeError(f"hold_out is a fraction from 0 to below 1, such as 0.01, not {hold_out!r}")
+    if source.path is None:
+        size = len(utf8(source.text or ""))
+        typed = File("the typed text", size, (0, 0, 0), source.format or "text", None, named=True)
+        return Corpus(source, (typed,), Skipped(), hold_out)
     files, skipped = list_files(source.path, source.format, cancelled)
     if not files:
         reasons = ", ".join(dict.fromkeys(reason for _, reason in skipped.files))
         cause = f"all that it holds was skipped ({reasons})" if reasons else "it holds no files"
         raise BpeError(f"there is no text in {source.path}: {cause}")
-    return Corpus(source, tuple(files), skipped, sum(file.size for file in files))
+    return Corpus(source, tuple(files), skipped, hold_out)
 
 
 def open_as_text(source: Source) -> Corpus:
     """One file, to be encoded as it is. Records are refused unless the format is set to text."""
-    if os.path.isdir(source.path):  # noqa: PTH112 (unlike Path's, it never raises)
+    if source.path and os.path.isdir(source.path):  # noqa: PTH112 (unlike Path's, it never raises)
         raise BpeError(f"{source.path} is a folder, and encoding takes one file")
     corpus = open_corpus(replace(source, format="text"))
-    if source.format != "text":
+    if source.path and source.format != "text":
         format = source.format or usual_format(source.path.name)
         with open_stream(corpus.files[0], source) as stream:
             if format == "json" and is_json_lines(stream) and "\n{" in opening(stream):
@@ -114,26 +137,3 @@ def open_as_text(source: Source) -> Corpus:
                 "Only to encode the file itself, syntax and all, set format to text (--format text)"
             )
     return corpus
-
-
-def _after_line_end(window: bytes) -> int | None:
-    return window.find(b"\n") + 1 or None
-
-
-def _cuts_in_windows(stream: Stream, part_bytes: int, find_cut: FindCut) -> Iterator[int]:
-    reach = min(_WINDOWS_TRIED * _WINDOW_BYTES, part_bytes // 2)
-    for wanted in range(part_bytes, stream.file.size - reach, part_bytes):
-        place = wanted
-        for window in stream.unpacked(Span(wanted, wanted + reach), _WINDOW_BYTES):
-            if (cut := find_cut(window)) is not None:
-                yield place + cut
-                break
-            place += len(window)
-
-
-def _thinned(places: list[int], gap: int, end: int) -> list[int]:
-    kept = [0]
-    for place in places:
-        if kept[-1] + gap <= place < end:
-            kept.append(place)
-    return kept[1:]

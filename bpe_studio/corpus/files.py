@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bpe_studio.corpus.datasets import ABOUT_A_DATASET, is_paper, not_data
+from bpe_studio.corpus.thinning import Thinning
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import Skipped
 from bpe_studio.source import FORMAT_TITLES
@@ -34,9 +35,17 @@ _SHARD_NUMBER = re.compile(r"([-_.](part|shard|chunk)?[-_]?\d+(-of-\d+)?|\d\d+)(
 _LFS_POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\r?\n(oid|ext-\S+) sha256:"
 )
+_IN_SOURCE_TREES = ("json", "csv", "tsv")
 _ENTRIES_PER_STEP = 500
 
 _stamp = attrgetter("st_mtime_ns", "st_ctime_ns", "st_ino")
+
+
+class Span(NamedTuple):
+    """A range of a file's stored bytes. In Parquet the rows count as spread evenly over those."""
+
+    start: int
+    stop: int
 
 
 class File(NamedTuple):
@@ -47,6 +56,13 @@ class File(NamedTuple):
     compression: str | None
     named: bool = False  # given by the user, so never skipped
     among_text: bool = False  # records in a folder of mostly text, which may be a source tree
+    spans: tuple[Span, ...] = ()  # if any, only these are read
+    thinning: Thinning | None = None  # if set, only some of what is read is passed on
+
+    @property
+    def stored_bytes(self) -> int:
+        """How much is to be read."""
+        return sum(stop - start for start, stop in self.spans) if self.spans else self.size
 
 
 def list_files(
@@ -67,8 +83,8 @@ def list_files(
         raise unreadable(error.filename or path, error) from None
     walk.leave_out_papers()
     files = walk.files
-    if 2 * sum(file.format == "text" for file in files) >= len(files):
-        files = [f if f.format == "text" else f._replace(among_text=True) for f in files]
+    if 2 * sum(file.format == "text" for file in files) > len(files):
+        files = [f._replace(among_text=True) if f.format in _IN_SOURCE_TREES else f for f in files]
     return files, Skipped(tuple(walk.skipped))
 
 

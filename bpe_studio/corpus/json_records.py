@@ -20,10 +20,11 @@ from bpe_studio.corpus.fields import (
     listed,
     survey,
 )
+from bpe_studio.corpus.files import Span
 from bpe_studio.corpus.json_fields import joined_texts, texts_at
 from bpe_studio.corpus.json_values import Values, line_values, spread_values
 from bpe_studio.corpus.lines import BadRecord, line_ends, whole_lines
-from bpe_studio.corpus.stream import Span, Stream
+from bpe_studio.corpus.stream import Stream
 from bpe_studio.errors import BpeError
 
 # The parser holds the GIL, and the values of a small chunk stay in the processor's cache.
@@ -45,7 +46,7 @@ def is_json_lines(stream: Stream) -> bool:
     return not _SPREAD.match(opening(stream))
 
 
-def read_json(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> Iterator[Block]:
+def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
     try:
         # Every part of a file samples its start, so that all choose the same fields.
         sample, is_whole = _sample(stream, choice)
@@ -56,9 +57,8 @@ def read_json(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> Ite
             yield from picker.unwrapped_blocks(sample[0])
             return
         del sample
-        for span in spans:
-            for blocks in _read(stream, span, _CHUNK_BYTES, picker.blocks, picker.only_key):
-                yield from blocks
+        for blocks in _read(stream, stream.spans, _CHUNK_BYTES, picker.blocks, picker.only_key):
+            yield from blocks
     except RecursionError:
         raise BpeError(f"{stream.file.path} has a record that is nested too deeply") from None
     except UnicodeDecodeError:
@@ -66,22 +66,24 @@ def read_json(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> Ite
 
 
 def _read(
-    stream: Stream, span: Span, size: int, use: Callable[[Values], _Result], key: str | None = None
+    stream: Stream,
+    spans: Sequence[Span],
+    size: int,
+    use: Callable[[Values], _Result],
+    key: str | None = None,
 ) -> Iterator[_Result]:
-    """Passes the span's values to `use`, and gives a fault in either its file and line."""
-    chunks, line = stream.chunks(span, size), 0
-    if is_json_lines(stream):
-        all_values = line_values(chunks, key)
-    else:
-        all_values = spread_values(chunks, is_array=opening(stream).startswith("["))
-    try:
-        for values in all_values:
-            yield use(values)
-            line += values.lines
-    except BadRecord as fault:
-        before = whole_lines(stream.chunks(Span(0, span.start))) if span.start else ()
-        line += sum(map(line_ends, before)) + fault.line
-        raise BpeError(f"{stream.file.path}, line {line}: {fault.cause}") from None
+    """Passes the values to `use`. A fault in parsing or using them gains its file and line."""
+    by_lines, is_array = is_json_lines(stream), opening(stream).startswith("[")
+    for span in spans:
+        chunks, line = stream.chunks(span, size), 0
+        try:
+            for values in line_values(chunks, key) if by_lines else spread_values(chunks, is_array):
+                yield use(values)
+                line += values.lines
+        except BadRecord as fault:
+            before = whole_lines(stream.chunks(Span(0, span.start))) if span.start else ()
+            line += sum(map(line_ends, before)) + fault.line
+            raise BpeError(f"{stream.file.path}, line {line}: {fault.cause}") from None
 
 
 def _sample(stream: Stream, choice: FieldChoice) -> tuple[list[Any], bool]:
@@ -89,7 +91,7 @@ def _sample(stream: Stream, choice: FieldChoice) -> tuple[list[Any], bool]:
     sample: list[Any] = []
     leaves: dict[KeyPath, object] = {}
     size, most = 0, _SEARCHED_BYTES if choice.wanted else _SAMPLE_BYTES
-    for values in _read(stream, stream.whole, _SAMPLE_CHUNK_BYTES, lambda values: values):
+    for values in _read(stream, [stream.whole], _SAMPLE_CHUNK_BYTES, lambda values: values):
         sample += [record for record in values.records if record is not None]
         size += values.size
         if len(sample) > 1:

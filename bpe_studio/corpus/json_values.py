@@ -75,7 +75,7 @@ def _line(line: bytes, number: int) -> Any:
         raise BadRecord(number, fault.cause) from None
 
 
-def spread_values(chunks: Iterable[bytes], *, is_array: bool) -> Iterator[Values]:
+def spread_values(chunks: Iterable[bytes], is_array: bool) -> Iterator[Values]:
     """An array is parsed as a series of shorter arrays, each cut off at a comma."""
     waiting = bytearray()
     next_attempt = 0

@@ -1,25 +1,28 @@
 """Independent units of reading, each handed to the reader for its format."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import NoReturn
 
+import numpy as np
+
 from bpe_studio.corpus.blocks import Block, gathered, no_documents
 from bpe_studio.corpus.fields import FieldChoice
 from bpe_studio.corpus.files import File, changed
 from bpe_studio.corpus.json_records import read_json
-from bpe_studio.corpus.stream import Span, Stream, open_stream
+from bpe_studio.corpus.stream import Stream, open_stream
 from bpe_studio.corpus.text import SMALL_FILE_BYTES, read_small_texts, read_text
+from bpe_studio.corpus.thinning import thinned
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import Skipped
 from bpe_studio.source import Source
 
 
-def read_blocks(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> Iterator[Block]:
-    """The documents in a file's spans."""
-    read: Callable[[Stream, FieldChoice, Sequence[Span]], Iterator[Block]]
+def read_blocks(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
+    """The documents in a file, or in its spans."""
+    read: Callable[[Stream, FieldChoice], Iterator[Block]]
     # The readers that need pyarrow are imported late, since importing it is slow.
     match stream.file.format:
         case "text":
@@ -31,7 +34,7 @@ def read_blocks(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> I
         case _:
             from bpe_studio.corpus.columnar import read_columnar as read
     try:
-        yield from read(stream, choice, spans)
+        yield from read(stream, choice)
     except BpeError as error:
         # Reading real records as text would train on their syntax, so only this case is advised to.
         if stream.file.among_text:
@@ -42,22 +45,19 @@ def read_blocks(stream: Stream, choice: FieldChoice, spans: Sequence[Span]) -> I
 
 @dataclass(frozen=True)
 class Part:
-    """Whole files, or spans of a single one."""
+    """Several files, or some of one."""
 
     files: tuple[File, ...]
     source: Source
-    spans: tuple[Span, ...] = ()
     ends_at_cut: bool = False  # whether its text file goes on in the next part
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return tuple(Path(file.path) for file in self.files)
+        return tuple(Path(file.path) for file in self.files if self.source.path)
 
     @property
     def stored_bytes(self) -> int:
-        if self.spans:
-            return sum(stop - start for start, stop in self.spans)
-        return sum(file.size for file in self.files)
+        return sum(file.stored_bytes for file in self.files)
 
     def read(self) -> Generator[Block, None, None]:
         """The documents in order. The blocks' `stored_bytes` add up to the part's."""
@@ -85,24 +85,29 @@ class Part:
                     yield from self._read_file(file)
 
     def _read_file(self, file: File) -> Iterator[Block]:
-        done, total = 0, self.stored_bytes if self.spans else file.size
+        done, total = 0, file.stored_bytes
         with open_stream(file, self.source) as stream:
             if stream.is_skipped():
                 skipped = Skipped(((Path(file.path), "binary"),))
                 yield no_documents(stored_bytes=total, skipped=skipped)
                 return
-            spans = self.spans or (stream.whole,)
-            for block in read_blocks(stream, FieldChoice(file.path, self.source.fields), spans):
-                place = stream.stored.tell()
-                passed = sum(min(stop, place) - start for start, stop in spans if start < place)
-                yield block._replace(
-                    stored_bytes=max(passed - done, 0),
-                    ends_at_cut=self.ends_at_cut and not block.continues,
+            blocks = read_blocks(stream, FieldChoice(file.path, self.source.fields))
+            if file.thinning:
+                blocks = thinned(blocks, file.thinning, by_lines=file.format == "text")
+            elif len(file.spans) > 1:
+                blocks = gathered(blocks)
+            starts, stops = np.array(stream.spans).T
+            for block in blocks:
+                passed = max(
+                    done, int((stream.stored.tell() - starts).clip(0, stops - starts).sum())
                 )
-                done = max(done, passed)
+                ends_at_cut = self.ends_at_cut and not block.continues
+                yield block._replace(stored_bytes=passed - done, ends_at_cut=ends_at_cut)
+                done = passed
         if done < total:
             yield no_documents(stored_bytes=total - done)
 
 
 def _is_small_text(file: File) -> bool:
-    return file.format == "text" and not file.compression and file.size < SMALL_FILE_BYTES
+    is_whole = not (file.compression or file.spans or file.thinning)
+    return file.format == "text" and is_whole and file.size < SMALL_FILE_BYTES

@@ -101,7 +101,7 @@ class _Look:
                 self.encoding = self.encoding or stream.codec
                 if file.format in ("json", "jsonl"):
                     title = FORMAT_TITLES["jsonl" if is_json_lines(stream) else "json"]
-                self._take(read_blocks(stream, choice, [stream.whole]), stream)
+                self._take(read_blocks(stream, choice), stream)
         except BpeError as error:
             self.problem = self.problem or str(error)
         self.titles.setdefault(file.format, title)

@@ -4,15 +4,15 @@ import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedReader
-from typing import NamedTuple, NoReturn
+from io import BufferedReader, BytesIO
+from typing import NoReturn
 
 import numpy as np
 
 from bpe_studio.batch import Batch, utf8
 from bpe_studio.corpus import decoding
 from bpe_studio.corpus.blocks import BLOCK_BYTES
-from bpe_studio.corpus.files import File, changed, refuse_lfs_pointer, unreadable
+from bpe_studio.corpus.files import File, Span, changed, refuse_lfs_pointer, unreadable
 from bpe_studio.corpus.unpacking import unpack
 from bpe_studio.errors import BpeError
 from bpe_studio.source import Source
@@ -20,13 +20,6 @@ from bpe_studio.source import Source
 COLUMNAR_FORMATS = ("parquet", "arrow")
 
 _ROOM = 1024
-
-
-class Span(NamedTuple):
-    """A range of a file's stored bytes."""
-
-    start: int
-    stop: int
 
 
 class Stream:
@@ -40,6 +33,8 @@ class Stream:
         self.source = source
         self.stored = stored
         self.whole = Span(0, file.size)
+        self.spans = file.spans or (self.whole,)
+        self.place = 0  # where `unpacked` has come to
         self.head = next(self.unpacked(self.whole, decoding.HEAD_BYTES), b"")
         self.codec = decoding.codec_of(self.head, source.codec)
 
@@ -60,11 +55,10 @@ class Stream:
 
     def unpacked(self, span: Span, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         """The bytes as they were before compression, in chunks of at most `size`."""
-        if self.file.compression:
-            yield from unpack(self.stored, self.file, size)
-            return
-        self.stored.seek(span.start)
-        while chunk := self.stored.read(min(size, span.stop - self.stored.tell())):
+        self.place = self.stored.seek(span.start)
+        chunks = iter(lambda: self.stored.read(min(size, span.stop - self.place)), b"")
+        for chunk in unpack(self.stored, self.file, size) if self.file.compression else chunks:
+            self.place += len(chunk)
             yield chunk
 
     def chunks(self, span: Span, size: int = BLOCK_BYTES) -> Iterator[bytes]:
@@ -116,6 +110,9 @@ class Stream:
 @contextmanager
 def open_stream(file: File, source: Source) -> Iterator[Stream]:
     """Refuses a file that differs from its listing, before the reading or after it."""
+    if source.text is not None:
+        yield Stream(file, source, BufferedReader(BytesIO(utf8(source.text))))
+        return
     try:
         with open(file.path, "rb") as stored:  # noqa: PTH123
             _check_unchanged(file, stored)

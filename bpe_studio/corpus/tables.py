@@ -19,7 +19,7 @@ from bpe_studio.corpus.arrow_fields import as_batch, is_utf8, survey_rows, take_
 from bpe_studio.corpus.blocks import Block, no_documents, record_blocks
 from bpe_studio.corpus.fields import FieldChoice, quoted
 from bpe_studio.corpus.lines import BadRecord, line_ends, whole_lines
-from bpe_studio.corpus.stream import Span, Stream, open_stream
+from bpe_studio.corpus.stream import Stream, open_stream
 from bpe_studio.corpus.table_layout import NO_HEADER_ADVICE, Layout, find_layout
 from bpe_studio.corpus.table_quotes import has_quoted_cells, row_starts, whole_rows
 from bpe_studio.errors import BpeError
@@ -32,7 +32,7 @@ _MOST_SAMPLE_BYTES = 1 << 21
 _SURVEYED_ROWS = 1000
 
 
-def read_table(stream: Stream, choice: FieldChoice, _: Sequence[Span]) -> Iterator[Block]:
+def read_table(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
     is_tsv = stream.file.format == "tsv"
     lines_before = 0
     try:

@@ -1,7 +1,7 @@
 """Plain text: a file is one document."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from bpe_studio.batch import Batch
@@ -9,7 +9,7 @@ from bpe_studio.corpus.blocks import BLOCK_BYTES, Block
 from bpe_studio.corpus.decoding import CONTROL_HEAD_BYTES, CONTROLS, HEAD_BYTES, MARKS
 from bpe_studio.corpus.fields import FieldChoice
 from bpe_studio.corpus.files import File, is_lfs_pointer, unreadable
-from bpe_studio.corpus.stream import Span, Stream
+from bpe_studio.corpus.stream import Stream
 
 SMALL_FILE_BYTES = BLOCK_BYTES // 2
 
@@ -17,8 +17,8 @@ _FILES_PER_BLOCK = 512
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
-def read_text(stream: Stream, _: FieldChoice, spans: Sequence[Span]) -> Iterator[Block]:
-    batches = chain.from_iterable(map(stream.batches, spans))
+def read_text(stream: Stream, _: FieldChoice) -> Iterator[Block]:
+    batches = chain.from_iterable(map(stream.batches, stream.spans))
     batch = next(batches, Batch.whole(b""))
     for following in batches:
         yield Block(batch, continues=True)

@@ -51,9 +51,10 @@ def test_what_the_user_names_is_never_skipped(tmp_path):
 def test_format_overrides_the_extension(tmp_path):
     write(tmp_path / "package.json", '{"name": "a", "main": "b"}')
     assert "format to text" not in refusal(tmp_path)
-    write(tmp_path / "index.js", "code")
+    for name in ("index.js", "main.js"):
+        write(tmp_path / name, "code")
     assert "source code and not a dataset, set format to text" in refusal(tmp_path)
-    assert read(tmp_path, format="text") == ["code", '{"name": "a", "main": "b"}']
+    assert read(tmp_path, format="text") == ["code", "code", '{"name": "a", "main": "b"}']
     assert read(write(tmp_path / "shard.txt", '{"text": "a"}'), format="jsonl") == ["a"]
 
 
