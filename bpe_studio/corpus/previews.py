@@ -33,14 +33,6 @@ class Preview:
     skipped: Skipped  # what listing found, and what was met in the part that was read
     problem: str | None  # the error that training would give, if it shows this early
 
-    @property
-    def fields(self) -> tuple[str, ...]:  # GOING: use candidates
-        return tuple(each.name for each in self.candidates)
-
-    @property
-    def field(self) -> str | None:  # GOING: use chosen
-        return ", ".join(self.chosen) or None
-
 
 def preview(corpus: Corpus, *, documents: int = 5, characters: int = 2000) -> Preview:
     """Reads the start of the first files, and of the first file in each format."""
