@@ -14,10 +14,10 @@ from bpe_studio.parallel import thread_count
 from bpe_studio.paths import checked_path
 from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project
 from bpe_studio.recipes import BYTE_LEVEL, RECIPES, Recipe
-from bpe_studio.splitting.automata import compile_split
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.splitting.splits import UNSPLIT, Split, chosen_split
+from bpe_studio.splitting.steps import compile_split
 from bpe_studio.starting import first_model, with_characters
 from bpe_studio.tokenizer import Tokenizer
 

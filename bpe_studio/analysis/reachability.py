@@ -10,7 +10,7 @@ from bpe_studio.batch import Batch
 from bpe_studio.display import token_body
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.model import Model
-from bpe_studio.splitting.edits import normalize
+from bpe_studio.splitting.normalizing import normalize
 from bpe_studio.splitting.pipeline import Pipeline
 
 _TOKENS_PER_CALL = 10_000

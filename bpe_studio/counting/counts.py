@@ -24,8 +24,8 @@ from bpe_studio.kernels.tables import check_distinct_bytes, check_window, new_ta
 from bpe_studio.limits import HIGHEST_COUNT, require_memory
 from bpe_studio.plan import Plan
 from bpe_studio.progress import Skipped
-from bpe_studio.splitting.automata import compile_split
 from bpe_studio.splitting.splits import UNSPLIT
+from bpe_studio.splitting.steps import compile_split
 
 _UNWEIGHTED = np.empty(0, np.int64)
 _LONGEST_WORD_SHOWN = 200

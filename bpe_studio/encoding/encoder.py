@@ -14,9 +14,9 @@ from bpe_studio.kernels.ranks import merge_piece
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.kernels.utf8 import spell_piece
 from bpe_studio.model import Model
-from bpe_studio.splitting.automata import compile_split, compile_vocabulary
 from bpe_studio.splitting.pipeline import Chunk, Pipeline
 from bpe_studio.splitting.splits import UNSPLIT
+from bpe_studio.splitting.steps import compile_split, compile_vocabulary
 
 
 class Encoded(NamedTuple):
@@ -64,7 +64,7 @@ class Encoder:
     def encode_chunk(self, chunk: Chunk, pipeline: Pipeline) -> Encoded:
         """The IDs with the added tokens among them, and where each document's IDs end."""
         text, literals = chunk.text, chunk.literals
-        encoded = self.encode_segments(text, pipeline.scanner)
+        encoded = self.encode_segments(text, chunk.scanner)
         if text.ends is chunk.document_ends:
             return encoded
         ids_before = np.concatenate([[0], encoded.token_ends])

@@ -23,8 +23,8 @@ from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
 from bpe_studio.kernels.stretches import STRETCH, STRETCHES
 from bpe_studio.kernels.tables import check_window, new_table, with_room
 from bpe_studio.limits import MIB, memory_advice, require_memory
-from bpe_studio.splitting.automata import compile_split
 from bpe_studio.splitting.splits import UNSPLIT
+from bpe_studio.splitting.steps import compile_split
 
 _Kernel = Callable[..., int]
 

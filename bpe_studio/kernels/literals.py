@@ -1,6 +1,6 @@
 """Finding special and added tokens in text."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bpe_studio.batch import Batch
 from bpe_studio.kernels.arrays import Bytes, Int64s
@@ -12,6 +12,22 @@ class Literals(NamedTuple):
     spellings: Batch
     """Sorted, so that those with a common prefix are neighbours."""
     first_bytes: Bytes
+    second_bytes: Bytes
+    """Empty if a spelling has only one byte."""
+
+
+@inline
+def _any_of(data: Any, block: int, wanted: Bytes) -> int:
+    """A bit for each of 64 bytes: whether it is one of those wanted."""
+    bits = 0
+    for byte in wanted:
+        bits |= equal_bits(data, block, byte)
+    return bits
+
+
+@inline
+def _byte_at(spellings: Batch, index: int, depth: int) -> int:
+    return int(raw(spellings.data)[raw(spellings.starts)[index] + depth])
 
 
 @inline
@@ -19,7 +35,7 @@ def _first_from(spellings: Batch, low: int, high: int, depth: int, byte: int) ->
     """The first spelling in a range whose byte at this depth is not below `byte`."""
     while low < high:
         middle = (low + high) // 2
-        if spellings.data[spellings.starts[middle] + depth] < byte:
+        if _byte_at(spellings, middle, depth) < byte:
             low = middle + 1
         else:
             high = middle
@@ -28,11 +44,14 @@ def _first_from(spellings: Batch, low: int, high: int, depth: int, byte: int) ->
 
 @inline
 def _longest(spellings: Batch, data: Bytes, start: int, end: int) -> int:
+    """The longest spelling that the data has at `start`, or -1."""
     low, high, longest = 0, len(spellings.starts), -1
     for depth in range(end - start):
         byte = data[start + depth] + 0
-        low = _first_from(spellings, low, high, depth, byte)
-        high = _first_from(spellings, low, high, depth, byte + 1)
+        if _byte_at(spellings, low, depth) != byte:
+            low = _first_from(spellings, low, high, depth, byte)
+        if _byte_at(spellings, high - 1, depth) != byte:
+            high = _first_from(spellings, low, high, depth, byte + 1)
         if low < high and spellings.ends[low] - spellings.starts[low] == depth + 1:
             longest = low
             low += 1
@@ -50,10 +69,11 @@ def find_literals(batch: Batch, literals: Literals, starts: Int64s, which: Int64
         free, end = batch.starts[segment], batch.ends[segment]
         for block in range(free, end, 64):
             candidates = -1
-            if block + 64 <= len(batch.data):
-                candidates = 0
-                for byte in literals.first_bytes:
-                    candidates |= equal_bits(data, block, byte)
+            if block + 65 <= len(batch.data):
+                candidates = _any_of(data, block, literals.first_bytes)
+                # GPT-NeoX's tokens are runs of spaces, so one byte alone would rule out little.
+                if candidates and len(literals.second_bytes):
+                    candidates &= _any_of(data, block + 1, literals.second_bytes)
             while candidates:
                 place = block + lowest_bit(candidates)
                 candidates &= ~(1 << (place - block))

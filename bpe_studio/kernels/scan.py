@@ -28,7 +28,7 @@ from bpe_studio.kernels.intrinsics import (
     raw,
 )
 from bpe_studio.kernels.runtime import inline, kernel, routine
-from bpe_studio.kernels.utf8 import INVALID, is_continuation, read_character
+from bpe_studio.kernels.utf8 import INVALID, is_continuation, previous_start, read_character
 
 CONTINUATION_CODES = range(0x80, 0xC0)
 FIRST_CLASS_CODE = 0xC0
@@ -107,17 +107,23 @@ def new_window(longest_segment: int) -> Window:
 def find_cut(
     codes: Bytes, safe_cuts: Bytes, data: Bytes, start: int, end: int, place: int, step: int
 ) -> int:
-    """The first safe cut met when going from `place` by `step`, inside (start, end); or -1."""
+    """The first safe cut met when going from `place` by `step`, inside (start, end); or -1.
+
+    A normalizer gives `GAP_CODE` to the characters that it may change. Such a character can also
+    change the one before it, so neither of the two characters after a cut may be one.
+    """
+    text = raw(data)
     while start < place < end:
-        if not is_continuation(data[place]):
-            before = place - 1
-            while before > max(start, place - 4) and is_continuation(data[before]):
-                before -= 1
-            left, length = read_character(raw(data), before, end)
-            right = read_character(raw(data), place, end)[0]
-            whole = before + length == place and left != INVALID and right != INVALID
-            if whole and safe_cuts[codes[left] * 256 + codes[right]]:
-                return place
+        if not is_continuation(text[place]):
+            before = previous_start(text, start, place)
+            left, length = read_character(text, before, end)
+            is_whole = before + length == place and left != INVALID
+            right, length = read_character(text, place, end)
+            is_whole &= place + length < end and right != INVALID
+            if is_whole and safe_cuts[codes[left] * 256 + codes[right]]:
+                following = read_character(text, place + length, end)[0]
+                if following != INVALID and codes[following] != GAP_CODE:
+                    return place
         place += step
     return -1
 

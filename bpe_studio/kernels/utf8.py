@@ -1,4 +1,4 @@
-"""Reading characters, and spelling a piece in starting tokens."""
+"""Reading and writing characters, and spelling a piece in starting tokens."""
 
 from typing import Any, NamedTuple
 
@@ -53,6 +53,28 @@ def read_character(text: Any, place: int, end: int) -> tuple[int, int]:
         return INVALID, 1
     point = ((lead & 0x0F) << 18) | (tail << 6) | (text[place + 3] & 0x3F)
     return (point, 4) if 0x10000 <= point < CODE_POINTS else (INVALID, 1)
+
+
+@inline
+def previous_start(text: Any, first: int, place: int) -> int:
+    """Where the character before a place starts, if the text there is valid."""
+    before = place - 1
+    while before > max(first, place - 4) and is_continuation(text[before]):
+        before -= 1
+    return before
+
+
+@inline
+def write_character(text: Any, place: int, point: int) -> int:
+    """Writes a code point as UTF-8, and returns the place after it."""
+    if point < 0x80:
+        text[place] = point
+        return place + 1
+    length = 2 + (point >= 0x800) + (point >= 0x10000)
+    text[place] = (0xF00 >> length) | (point >> (6 * (length - 1)))
+    for index in range(1, length):
+        text[place + index] = 0x80 | ((point >> (6 * (length - 1 - index))) & 0x3F)
+    return place + length
 
 
 @inline

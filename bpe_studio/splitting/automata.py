@@ -1,220 +1,176 @@
-"""Compiling a named split's pattern to the scanner's two automata.
+"""Laying a bimachine out as the tables that the kernels read."""
 
-Each character test in the pattern is a *step*, with the steps that may follow it in the order a
-backtracking engine would try them. A backward state is the set of steps from which the rest of
-the text can be matched. The forward automaton always takes the first step that is in that set,
-which is the path on which a backtracking engine would have ended.
-
-The syntax is what the named splits use: alternatives, groups, `? * + {m,n}`, and a last `(?!x)`.
-"""
-
-from collections.abc import Callable, Hashable, Iterable
-from functools import cache
-from typing import TypeVar
+from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from bpe_studio.batch import Batch
 from bpe_studio.kernels.arrays import Bytes, read_only
+from bpe_studio.kernels.cuts import Cutter, mark_starts
 from bpe_studio.kernels.scan import (
     CONTINUATION_CODES,
     DROPPED,
+    FIRST_CLASS_CODE,
     GAP,
     GAP_CODE,
+    KEPT,
     STARTS_PIECE,
     Scanner,
     automaton,
+    find_cut,
+    list_pieces,
+    new_window,
 )
-from bpe_studio.splitting.splits import Split
-from bpe_studio.splitting.unicode import code_table, examples
+from bpe_studio.kernels.utf8 import CODE_POINTS
+from bpe_studio.splitting.bimachine import Bimachine, safe_cuts
+from bpe_studio.splitting.states import Table, number_rows
+from bpe_studio.splitting.syntax import CannotCompile
+from bpe_studio.splitting.unicode import code_points
 
-_State = TypeVar("_State", bound=Hashable)
-_Steps = list[int]
-_Part = Callable[[_Steps], _Steps]
-"""A part of a pattern: given the steps that follow it, it adds its own and returns its first."""
-
-_SYNTAX = regex.compile(r"\(\?i?:|\(\?!|\[(?:\\.|[^\]])+\]|\\p\{\w+\}|\\.|\{\d,\d\}|.")
-_DONE, _GAP_STEP = 0, 1
+_ASCII = 0x80
+_SCANNER_STATES = 0x80
+"""A scanner's state is one byte, whose top bit is a flag."""
 _INSIDE_CHARACTER = 0x80
-"""Marks a backward state on a continuation byte."""
+"""The flag of a backward state on a continuation byte."""
+_FIRST_ROOM = 1 << 22
 
 
-@cache
-def _codes_matching(test: str) -> frozenset[int]:
-    matches = regex.compile(test).match
-    return frozenset(code for code, character in examples().items() if matches(character))
+class Compiled:
+    """A split, or a chain of them, ready to run. `dropped` and `lowercase` are as in `Split`."""
+
+    def __init__(
+        self, machine: Bimachine, dropped: str | None = None, *, lowercase: bool = False
+    ) -> None:
+        self.machine, self._dropped, self._lowercase = machine, dropped, lowercase
+        starts = np.union1d(machine.kinds.starts, np.arange(_ASCII + 1))
+        classes, firsts = number_rows(machine.kinds.of(starts[_ASCII:]))
+        if len(firsts) > GAP_CODE - FIRST_CLASS_CODE:
+            raise CannotCompile("it tells too many characters beyond ASCII apart")
+        self._run_starts = starts
+        self._run_codes = np.append(np.arange(_ASCII), FIRST_CLASS_CODE + classes).astype(np.uint8)
+        self._examples = np.zeros(256, np.int64)
+        """A code point for each code. A code that no character has is treated as NUL."""
+        self._examples[self._run_codes] = starts
+        if lowercase:  # Cuts are sought in text that is not yet lowered.
+            self._examples[ord("A") : ord("Z") + 1] += ord("a") - ord("A")
+        self._kinds = machine.kinds.of(self._examples)
+
+    @cached_property
+    def codes(self) -> Bytes:
+        """Each code point's code: itself for ASCII, and one for each kind beyond ASCII."""
+        return read_only(np.repeat(self._run_codes, np.diff(self._run_starts, append=CODE_POINTS)))
+
+    @cached_property
+    def _fates(self) -> Bytes:
+        """By kind, the fate of a piece that starts with it."""
+        fates = np.full(self.machine.left.shape[1], KEPT, np.uint8)
+        if self._dropped:
+            is_dropped = regex.compile(self._dropped).match
+            fates[self._kinds[[bool(is_dropped(chr(point))) for point in self._examples]]] = DROPPED
+        return fates
+
+    @cached_property
+    def safe_cuts(self) -> NDArray[np.bool_]:
+        """By two codes: whether any text may be divided between them."""
+        is_dropped = self._fates == DROPPED
+        by_kinds = safe_cuts(self.machine) | np.outer(is_dropped, is_dropped)
+        safe = by_kinds[self._kinds][:, self._kinds]
+        safe[GAP_CODE] = safe[:, GAP_CODE] = False
+        return read_only(safe)
+
+    @cached_property
+    def scanner(self) -> Scanner | None:
+        """None if the automata have too many states for it.
+
+        The scanner's forward automaton reads only backward states. So a backward state is a right
+        state together with how the character just read moves the left automaton, and a forward
+        state is a left state together with that character's fate.
+        """
+        _, left, right, cuts = self.machine
+        moves, movers = number_rows(left.T, self._fates)
+        backward_after, rights, move_of = _paired(right, moves, 0)
+        forward_after, lefts, fates = _paired(left, self._fates, GAP)
+        if max(len(rights), len(lefts)) > _SCANNER_STATES:
+            return None
+        backward, forward = np.zeros((2, 256, 256), np.uint8)
+        backward[: len(rights), :GAP_CODE] = backward_after[rights][:, self._kinds[:GAP_CODE]]
+        states = forward_after[lefts][:, movers[move_of]]
+        forward[: len(lefts), : len(rights)] = states | (STARTS_PIECE * cuts[lefts][:, rights])
+        forward[:, 0] = STARTS_PIECE  # A gap is a piece, and takes both automata to state 0.
+
+        # On continuation bytes both automata stand still, and neither heeds the other's flag.
+        plain = np.arange(_SCANNER_STATES)[:, None]
+        backward[plain, CONTINUATION_CODES] = plain | _INSIDE_CHARACTER
+        backward[_INSIDE_CHARACTER:] = backward[:_INSIDE_CHARACTER]
+        forward[:STARTS_PIECE, _INSIDE_CHARACTER:] = plain
+        forward[STARTS_PIECE:] = forward[:STARTS_PIECE]
+        fate_table = np.zeros(256, np.uint8)
+        fate_table[STARTS_PIECE : STARTS_PIECE + len(fates)] = fates
+        tables = automaton(backward), automaton(forward), fate_table, self.safe_cuts.view(np.uint8)
+        flat = (read_only(table.ravel()) for table in tables)
+        return Scanner._make([self.codes, *flat, bool(self._dropped), self._lowercase])
+
+    def pieces(self, batch: Batch, state: int = 0) -> Batch:
+        """`state` is the left automaton's at the first segment, if that continues earlier text."""
+        if self.scanner and state == 0:
+            return scanned(batch, self.scanner)
+        starts = np.flatnonzero(self._marked(batch, state)[0])
+        ends = np.append(starts[1:], len(batch.data))[: len(starts)]
+        # A segment's last piece ends with it, and not where the next segment starts.
+        lasts = np.searchsorted(starts, batch.ends[batch.starts < batch.ends]) - 1
+        ends[lasts] = batch.ends[batch.starts < batch.ends]
+        return Batch(batch.data, starts, ends)
+
+    def state_at(self, text: Bytes, place: int, state: int) -> int:
+        """The left automaton's state at a place, given that at the start of the text."""
+        safe = self.safe_cuts.view(np.uint8).ravel()
+        cut = find_cut(self.codes, safe, read_only(text), 0, len(text), place, -1)
+        start, state = (0, state) if cut < 0 else (cut, 0)
+        return self._marked(Batch.whole(text[start:place]), state)[1]
+
+    def _marked(self, batch: Batch, state: int) -> tuple[NDArray[np.bool_], int]:
+        lefts, starts = np.empty(len(batch.data), np.int16), np.zeros(len(batch.data), np.uint8)
+        state = mark_starts(batch.for_kernels(), self._cutter, state, lefts, starts)
+        return starts.view(bool), state
+
+    @cached_property
+    def _cutter(self) -> Cutter:
+        _, left, right, cuts = self.machine
+        tables = left[:, self._kinds], right[:, self._kinds], cuts
+        return Cutter(self.codes, *map(np.ascontiguousarray, tables))
 
 
-class _Pattern:
-    def __init__(self, source: str) -> None:
-        everything = frozenset([*examples(), GAP_CODE])
-        self.codes = [everything, frozenset([GAP_CODE])]
-        self.follows: list[_Steps] = [[], [_DONE]]
-        self.endings = {_DONE}
-        """Steps that take no character: the end of the pattern, and its look-aheads."""
-        self._words = _SYNTAX.findall(source)[::-1]
-        self.first = [_GAP_STEP, *self._alternatives("{}")([_DONE])]
+def _paired(transitions: Table, labels: Table, first_label: int) -> tuple[Table, Table, Table]:
+    """Pairs each state with the label of the kind that led to it, and numbers the pairs from 1.
 
-    def _step(self, codes: frozenset[int], follows: _Steps) -> _Steps:
-        self.codes.append(codes)
-        self.follows.append(list(follows))
-        return [len(self.codes) - 1]
-
-    def _alternatives(self, flags: str) -> _Part:
-        branches: list[list[_Part]] = [[]]
-        while self._words and (word := self._words.pop()) != ")":
-            if word == "|":
-                branches.append([])
-            elif word[0] in "?*+{":
-                branches[-1][-1] = self._repeated(branches[-1][-1], word)
-            else:
-                branches[-1].append(self._single(word, flags))
-
-        def add(after: _Steps) -> _Steps:
-            return [step for branch in branches for step in _in_turn(branch, after)]
-
-        return add
-
-    def _single(self, word: str, flags: str) -> _Part:
-        if word in ("(?:", "(?i:"):
-            return self._alternatives("(?i:{})" if "i" in word else flags)
-        if word != "(?!":
-            return lambda after: self._step(_codes_matching(flags.format(word)), after)
-        test, _closing = self._words.pop(), self._words.pop()
-        ending = self._step(self.codes[_DONE] - _codes_matching(test), [])
-        self.endings.update(ending)
-        return lambda _after: ending
-
-    def _repeated(self, part: _Part, quantifier: str) -> _Part:
-        def add(after: _Steps) -> _Steps:
-            if quantifier == "?":
-                return part(after) + after
-            if quantifier in "*+":
-                [step] = part(after)
-                self.follows[step].insert(0, step)
-                return [step, *after] if quantifier == "*" else [step]
-            least, most = int(quantifier[1]), int(quantifier[3])
-            optional = after
-            for _ in range(most - least):
-                optional = part(optional) + after
-            return _in_turn([part] * least, optional)
-
-        return add
-
-    def viable(self, later: frozenset[int], matching: frozenset[int]) -> frozenset[int]:
-        """The steps that lead to a match, among those that match a character."""
-        return frozenset(
-            step
-            for step in matching
-            if step in self.endings or not later.isdisjoint(self.follows[step])
-        )
-
-    def take(self, last: int, viable: frozenset[int]) -> tuple[int, bool]:
-        """The step that takes the next character, and whether it starts a piece."""
-        step = next((step for step in self.follows[last] if step in viable), _DONE)
-        if step not in self.endings:
-            return step, False
-        return next(step for step in self.first if step in viable), True
+    Returns the pair that each state and kind lead to, and each pair's state and label.
+    """
+    pairs, numbers = np.unique(transitions.astype(np.int64) * 256 + labels, return_inverse=True)
+    states, pair_labels = np.divmod(np.append(first_label, pairs), 256)
+    return 1 + numbers.reshape(transitions.shape), states, pair_labels
 
 
-def _in_turn(parts: list[_Part], after: _Steps) -> _Steps:
-    for part in reversed(parts):
-        after = part(after)
-    return after
+def scanned(batch: Batch, scanner: Scanner) -> Batch:
+    text, window = batch.for_kernels(), new_window(len(batch.data))
+    room = min(len(batch.data), _FIRST_ROOM)
+    while True:
+        starts, ends = np.empty((2, room), np.int64)
+        window.cursor.fill(0)
+        count = list_pieces(text, scanner, window, starts, ends)
+        if count <= room:
+            return Batch(batch.data, starts[:count], ends[:count])
+        room = count
 
 
-def _reachable(start: _State, successors: Callable[[_State], Iterable[_State]]) -> list[_State]:
-    states = [start]
-    for state in states:
-        states += [new for new in dict.fromkeys(successors(state)) if new not in states]
-    return states
-
-
-def _scanner(
-    backward: Bytes, forward: Bytes, fates: Bytes, joined: NDArray[np.bool_], *, lowercase: bool
-) -> Scanner:
-    """Completes the tables with continuation bytes, on which both automata stand still."""
-    plain = np.arange(_INSIDE_CHARACTER)
-    backward[plain[:, None], CONTINUATION_CODES] = (plain | _INSIDE_CHARACTER)[:, None]
-    backward[_INSIDE_CHARACTER:] = backward[:_INSIDE_CHARACTER]
-    forward[:STARTS_PIECE, _INSIDE_CHARACTER:] = np.arange(STARTS_PIECE)[:, None]
-    forward[STARTS_PIECE:] = forward[:STARTS_PIECE]
-    if lowercase:  # Cuts are sought in text that is not yet lowered.
-        upper, lower = slice(ord("A"), ord("Z") + 1), slice(ord("a"), ord("z") + 1)
-        joined[upper] = joined[lower]
-        joined[:, upper] = joined[:, lower]
-    tables = (
-        automaton(backward),
-        automaton(forward),
-        np.tile(fates, 2),
-        (~joined).astype(np.uint8),
-    )
-    flat = (read_only(table.ravel()) for table in tables)
-    return Scanner._make([code_table(), *flat, DROPPED in fates, lowercase])
-
-
-def _empty_tables() -> tuple[Bytes, Bytes, Bytes]:
-    backward, forward = np.zeros((2, 256, 256), np.uint8)
-    return backward, forward, np.zeros(STARTS_PIECE, np.uint8)
-
-
-@cache
-def compile_split(split: Split) -> Scanner:
-    pattern = _Pattern(split.pattern)
-    steps = range(len(pattern.codes))
-    alike: dict[frozenset[int], list[int]] = {}
-    for code in pattern.codes[_DONE]:
-        alike.setdefault(frozenset(s for s in steps if code in pattern.codes[s]), []).append(code)
-
-    at_end = frozenset([_GAP_STEP, *pattern.endings])
-    ahead = _reachable(at_end, lambda later: (pattern.viable(later, kind) for kind in alike))
-    backward, forward, fates = _empty_tables()
-    for number, viable in enumerate(ahead):
-        for matching, codes in alike.items():
-            backward[number, codes] = ahead.index(pattern.viable(viable, matching))
-        for last in steps:
-            step, starts = pattern.take(last, viable)
-            forward[last, number] = step | (STARTS_PIECE * starts)
-
-    fates[_GAP_STEP] = GAP
-    if split.dropped:
-        fates[[s for s in steps if pattern.codes[s] <= _codes_matching(split.dropped)]] = DROPPED
-    joined = np.zeros((256, 256), bool)
-    for step in np.flatnonzero(
-        fates[: len(steps)] != DROPPED
-    ).tolist():  # What is dropped may be cut.
-        for following in set(pattern.follows[step]) - {_DONE}:
-            # What precedes a look-ahead would match otherwise if the text ended after it.
-            codes_after = pattern.codes[_DONE if following in pattern.endings else following]
-            joined[np.ix_(list(pattern.codes[step]), list(codes_after))] = True
-    return _scanner(backward, forward, fates, joined, lowercase=split.lowercase)
-
-
-def adjacent_codes(texts: Iterable[str]) -> NDArray[np.bool_]:
+def adjacent(texts: Iterable[str], codes: Bytes) -> NDArray[np.bool_]:
     """By two codes: whether they stand side by side in one of the texts."""
     texts = list(texts)
-    points = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
-    codes = code_table()[points]
-    inside = np.ones(len(codes) + 1, bool)
+    coded = codes[code_points("".join(texts))]
+    inside = np.ones(len(coded) + 1, bool)
     inside[np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)))] = False
-    adjacent = np.zeros((256, 256), bool)
-    adjacent[codes[:-1][inside[1:-1]], codes[1:][inside[1:-1]]] = True
-    return adjacent
-
-
-def compile_vocabulary(tokens: Iterable[str]) -> Scanner:
-    """A scanner that cuts wherever none of the tokens could cross, so pieces can be cached."""
-    # A state is the kind of the last character. Rare control characters share one, to fit.
-    rare = {code for code in range(ord(" ")) if chr(code) not in "\t\n\r"}
-    kinds = [[GAP_CODE], list(rare), *([code] for code in examples() if code not in rare)]
-    backward, forward, fates = _empty_tables()
-    members = np.zeros((len(kinds), 256), np.int64)
-    for kind, codes in enumerate(kinds):
-        backward[:, codes], members[kind, codes] = kind, 1
-    joined_kinds = members @ adjacent_codes(tokens) @ members.T > 0
-    forward[: len(kinds), : len(kinds)] = np.arange(len(kinds)) | (STARTS_PIECE * ~joined_kinds)
-    fates[0] = GAP
-    return _scanner(
-        backward, forward, fates, members.T @ joined_kinds @ members > 0, lowercase=False
-    )
+    pairs = np.zeros((256, 256), bool)
+    pairs[coded[:-1][inside[1:-1]], coded[1:][inside[1:-1]]] = True
+    return pairs

@@ -8,11 +8,10 @@ from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import Bytes
 from bpe_studio.kernels.tables import check_piece_bytes
 from bpe_studio.splitting.literals import NOT_FOUND, Found
-from bpe_studio.splitting.pipeline import Chunk, Pipeline
+from bpe_studio.splitting.pipeline import NO_CONTEXT, Chunk, Pipeline
 
 LOOK_AHEAD = 1 << 18
-LOOK_BEHIND = 1 << 12
-"""How many bytes past its match, and before it, a pattern can see in a long document."""
+"""How many bytes past its match a pattern can see in a long document that has no safe cut."""
 _UNSETTLED_PIECES = 8
 """More text can change only this many of a named split's last pieces, however long they are."""
 
@@ -26,7 +25,7 @@ class Chunker:
         self._pipeline = pipeline
         self._not_yet = Chunk(_NO_TEXT, _NO_TEXT, NOT_FOUND, _NO_TEXT.ends, pipeline.scanner)
         self._held: list[Bytes] = []
-        self._context = b""
+        self._context = NO_CONTEXT
         self._next_attempt = 0
 
     def feed(self, batch: Batch, continues: bool) -> Chunk:
@@ -65,11 +64,11 @@ class Chunker:
 
     def _chunk(self, chunk: Chunk, rest: Bytes | None) -> Chunk:
         self._held = [] if rest is None else [rest.copy()]
-        self._context, self._next_attempt = b"", 0
+        self._context, self._next_attempt = NO_CONTEXT, 0
         return chunk._replace(continues=rest is not None)
 
     def _settled_part(self) -> Chunk:
-        """Where no cut is safe in itself, splits the text and keeps back its last pieces."""
+        """Where the text has no safe cut, splits it and holds back only its last pieces."""
         size, most = sum(map(len, self._held)), limits.PIECE_BYTES + 2 * LOOK_AHEAD
         if not self._pipeline.can_resume:
             if size > most:
@@ -86,31 +85,44 @@ class Chunker:
         with limits.memory_advice(advice):
             self._held = [np.concatenate(self._held)]
             whole = Batch.whole(self._held[0])
-            prepared = self._pipeline.prepare(whole, self._context)
-            pieces, settled = self._pipeline.pieces(prepared), size - LOOK_AHEAD
-        literals = Found(
-            *(column[prepared.literals.ends <= settled] for column in prepared.literals)
-        )
-        segment_start = int(literals.ends.max(initial=0))
-        cut = max(
-            segment_start,
-            int(pieces.ends[pieces.ends <= settled][:-_UNSETTLED_PIECES].max(initial=0)),
-        )
-        if cut == 0:
+            chunk = self._pipeline.before_splitting(whole, self._context)
+            pieces = self._pipeline.first_pieces(chunk, self._context)
+        cut, original_cut = _last_settled_end(chunk, pieces)
+        if original_cut == 0:
             check_piece_bytes(size - 2 * LOOK_AHEAD)
             self._next_attempt = 2 * size  # Doubling keeps the total work linear.
             return self._not_yet
-        context = whole.data[max(segment_start, cut - LOOK_BEHIND) : cut].tobytes()
-        if segment_start == 0:
-            context = (self._context + context)[-LOOK_BEHIND:]
-        count = np.searchsorted(pieces.ends, cut, "right")
-        head = _until(whole, cut)
-        text = Batch(whole.data, pieces.starts[:count], pieces.ends[:count])
-        chunk = self._chunk(
-            Chunk(head, text, literals, head.ends, prepared.scanner), whole.data[cut:]
+        literals = Found(*(column[chunk.literals.ends <= cut] for column in chunk.literals))
+        segment_start = int(literals.ends.max(initial=0))
+        before = NO_CONTEXT if segment_start else self._context
+        context = self._pipeline.context_at(
+            pieces.data[segment_start:], cut - segment_start, before
         )
+        count = np.searchsorted(pieces.ends, cut, "right")
+        head = chunk._replace(
+            original=_until(whole, original_cut),
+            text=Batch(pieces.data[:cut], pieces.starts[:count], pieces.ends[:count]),
+            literals=literals,
+            document_ends=np.array([cut]),
+        )
+        chunk = self._chunk(self._pipeline.after_first_step(head), whole.data[original_cut:])
         self._context = context
         return chunk
+
+
+def _last_settled_end(chunk: Chunk, pieces: Batch) -> tuple[int, int]:
+    """The last end of a piece or added token that more text cannot change, or 0.
+
+    Returns its place in the edited text, and in the original.
+    """
+    settled, literal_ends = len(pieces.data) - LOOK_AHEAD, chunk.literals.ends
+    piece_ends = pieces.ends[: np.searchsorted(pieces.ends, settled, "right")][:-_UNSETTLED_PIECES]
+    ends = originals = np.concatenate([[0], piece_ends, literal_ends[literal_ends <= settled]])
+    for edits in reversed(chunk.edits):  # A place inside an edit has none in the original.
+        earliest, latest = (edits.backward(originals, to_start=side) for side in (True, False))
+        ends, originals = ends[earliest == latest], earliest[earliest == latest]
+    last = np.argmax(ends)
+    return int(ends[last]), int(originals[last])
 
 
 def _until(batch: Batch, cut: int) -> Batch:

@@ -40,16 +40,17 @@ class LiteralFinder:
         spellings = sorted(by_spelling)
         self._tokens = [by_spelling[spelling] for spelling in spellings]
         batch = Batch.of(spellings)
-        self._literals = Literals(
-            batch.for_kernels(), np.array(sorted({s[0] for s in spellings}), np.uint8)
-        )
         self._lengths = batch.ends - batch.starts
+        seconds = batch.starts + 1 if (self._lengths > 1).all() else batch.starts[:0]
+        self._literals = Literals(
+            batch.for_kernels(), np.unique(batch.data[batch.starts]), np.unique(batch.data[seconds])
+        )
         self._ids = np.array([token.id for token in self._tokens], np.int64)
         self._flagged = np.array([t.lstrip or t.rstrip or t.single_word for t in self._tokens])
 
     def cut_out(self, batch: Batch) -> tuple[Batch, Found]:
         """The text around the tokens, and the tokens."""
-        text, room = batch.for_kernels(), 1024
+        text, room = batch.for_kernels(), 64 + len(batch.data) // 16
         while True:
             starts, which = np.empty((2, room), np.int64)
             count = find_literals(text, self._literals, starts, which)

@@ -1,4 +1,4 @@
-"""Listing the pieces of a batch, by the compiled scanner or by `regex`."""
+"""Splitting with the `regex` package, for the patterns that cannot be compiled."""
 
 import threading
 from array import array
@@ -8,40 +8,23 @@ import regex
 
 from bpe_studio.batch import Batch
 from bpe_studio.errors import BpeError
-from bpe_studio.kernels.scan import Scanner, list_pieces, new_window
-from bpe_studio.splitting.automata import compile_split
-from bpe_studio.splitting.splits import Split
+from bpe_studio.splitting.unicode import code_points
 
 _PATIENCE_SECONDS = 2.0
 _PATIENCE_PER_CHARACTER = 4e-6
 """About twenty times what an ordinary pattern takes."""
-_FIRST_ROOM = 1 << 22
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
 
 _one_at_a_time = threading.Lock()
 """`regex` drops and retakes the GIL for each match, so two threads are slower than one."""
 
 
-def scanned(batch: Batch, scanner: Scanner) -> Batch:
-    text, window = batch.for_kernels(), new_window(len(batch.data))
-    room = min(len(batch.data), _FIRST_ROOM)
-    while True:
-        starts, ends = np.empty((2, room), np.int64)
-        window.cursor.fill(0)
-        count = list_pieces(text, scanner, window, starts, ends)
-        if count <= room:
-            return Batch(batch.data, starts[:count], ends[:count])
-        room = count
-
-
-def split_batch(batch: Batch, split: Split, context: bytes = b"") -> Batch:
+def matched(batch: Batch, pattern: str, context: bytes = b"") -> Batch:
     """The pieces. `context` is what a pattern may look back at, before the data's first byte."""
-    if split.name:
-        return scanned(batch, compile_split(split))
     texts = [segment.decode(errors="surrogateescape") for segment in batch.segments()]
     behind = context.decode(errors="ignore") if texts and batch.starts[0] == 0 else ""
     with _one_at_a_time:
-        cuts = _match_bounds(split.pattern, texts, behind)
+        cuts = _match_bounds(pattern, texts, behind)
     lengths = batch.ends - batch.starts
     bounds = _byte_offsets("".join(texts), int(lengths.sum()), cuts)
     # So far the segments were taken as lying end to end.
@@ -81,7 +64,7 @@ def _match_bounds(pattern: str, texts: list[str], behind: str) -> np.ndarray:
 def _byte_offsets(text: str, size: int, offsets: np.ndarray) -> np.ndarray:
     if size == len(text):
         return offsets
-    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    points = code_points(text)
     widths = 1 + np.searchsorted([0x80, 0x800, 0x10000], points, "right")
     widths[(points >= _ESCAPED_BYTES.start) & (points < _ESCAPED_BYTES.stop)] = 1
     byte_offsets: np.ndarray = np.concatenate([[0], np.cumsum(widths)])[offsets]

@@ -9,16 +9,33 @@ import numpy as np
 
 from bpe_studio.batch import Batch, utf8
 from bpe_studio.kernels.arrays import Bytes, Int64s, read_only
-from bpe_studio.kernels.scan import Scanner, find_cut
-from bpe_studio.splitting.automata import adjacent_codes, compile_split
+from bpe_studio.kernels.scan import GAP_CODE, Scanner, find_cut
+from bpe_studio.splitting.automata import Compiled, adjacent, scanned
 from bpe_studio.splitting.conventions import AddedToken, Conventions
-from bpe_studio.splitting.edits import Edits, normalize, normalized, with_prefix_spaces
+from bpe_studio.splitting.edits import Edits, with_prefix_spaces
 from bpe_studio.splitting.literals import NOT_FOUND, Found, LiteralFinder
-from bpe_studio.splitting.matching import scanned, split_batch
+from bpe_studio.splitting.matching import matched
+from bpe_studio.splitting.normalizing import form_of, normalize, normalized
 from bpe_studio.splitting.splits import UNSPLIT, Split
-from bpe_studio.splitting.unicode import code_table
+from bpe_studio.splitting.steps import Step, compile_split, steps_for
+from bpe_studio.splitting.unicode import members, stored_classes
+
+LOOK_BEHIND = 1 << 12
+"""How many bytes before its match a pattern that is not compiled can see in a long document."""
 
 _NO_CONVENTIONS = Conventions()
+
+
+class Context(NamedTuple):
+    """What came before a text that continues a segment. The default is that nothing did."""
+
+    text: bytes = b""
+    """The last bytes, for a pattern that runs on `regex`."""
+    state: int = 0
+    """The left automaton's state, for a compiled one."""
+
+
+NO_CONTEXT = Context()
 
 
 class Chunk(NamedTuple):
@@ -52,46 +69,77 @@ class Chunk(NamedTuple):
 
 
 class Pipeline:
-    """`tokens` are those to cut out. A `scanner` takes the place of a split."""
+    """`tokens` are those to cut out. `compiled` takes the place of a split."""
 
     def __init__(
         self,
         split: Split | None,
         tokens: Sequence[AddedToken] = (),
         conventions: Conventions = _NO_CONVENTIONS,
-        scanner: Scanner | None = None,
+        compiled: Compiled | None = None,
     ) -> None:
-        self._conventions, self._tokens = conventions, tokens
-        self._pattern = split if split and not split.name else None
-        compiled = split if split and split.name else UNSPLIT
-        self.scanner = scanner or compile_split(compiled)
-        forms = conventions.normalizers
+        self._forms = forms = conventions.normalizers
         early = [token for token in tokens if not token.normalized]
         late = [replace(t, text=normalize(t.text, forms)) for t in tokens if t.normalized]
         self._early, self._late = (LiteralFinder(some) if some else None for some in (early, late))
-        self._has_stages = bool(forms or conventions.presplits or conventions.add_prefix_space)
-        self._flagged = [t for t in tokens if t.lstrip or t.rstrip or t.single_word]
-        self.is_plain = not (tokens or self._pattern or self._has_stages)
-        """Whether `prepare` has nothing to do."""
-        self.can_resume = not (self._has_stages or self._flagged)
-        """Whether text can be taken up again at any piece's end, given the text before it."""
+        self._tokens = [token for token in early + late if token.text]
 
-    def prepare(self, batch: Batch, context: bytes = b"") -> Chunk:
-        conventions = self._conventions
+        before, after = conventions.presplits, (split or UNSPLIT,)
+        if not (conventions.add_prefix_space or compiled):
+            before, after = (), (*before, *after)
+        self._steps = (*steps_for(before), *([compiled] if compiled else steps_for(after)))
+        self._prefixed_step = len(steps_for(before)) if conventions.add_prefix_space else None
+        """The number of the step before which each segment gains a space."""
+
+        last = self._steps[-1]
+        self._last_scanner = last.scanner if isinstance(last, Compiled) else None
+        self.piece_scanner = compile_split(split if split and split.dropped else UNSPLIT)
+        """For text that is already split. Words are split again, to drop what is between them."""
+        self.scanner = self._last_scanner or self.piece_scanner
+        has_stages = tokens or forms or conventions.add_prefix_space or len(self._steps) > 1
+        self.is_plain = bool(self._last_scanner and not has_stages)
+        """Whether `prepare` has nothing to do."""
+        self.can_resume = not any(t.lstrip or t.rstrip or t.single_word for t in tokens)
+        """Whether text can be taken up again after any piece of the first step, with a context."""
+
+    def prepare(self, batch: Batch, context: Context = NO_CONTEXT) -> Chunk:
+        chunk = self.before_splitting(batch, context)
+        if len(self._steps) == 1 and self._last_scanner and context.state == 0:
+            return chunk
+        return self.after_first_step(chunk._replace(text=self.first_pieces(chunk, context)))
+
+    def before_splitting(self, batch: Batch, context: Context) -> Chunk:
         chunk = Chunk(batch, batch, NOT_FOUND, batch.ends, self.scanner).without(self._early)
-        if conventions.normalizers:
-            chunk = chunk.edited(normalized(chunk.text, conventions.normalizers))
+        if self._forms:
+            chunk = chunk.edited(normalized(chunk.text, self._forms))
         chunk = chunk.without(self._late)
-        for presplit in conventions.presplits:
-            chunk = chunk._replace(text=split_batch(chunk.text, presplit))
-        if conventions.add_prefix_space:
-            chunk = chunk.edited(with_prefix_spaces(chunk.text))
-        if self._pattern:
-            chunk = chunk._replace(text=split_batch(chunk.text, self._pattern, context))
+        if self._prefixed_step == 0:
+            chunk = chunk.edited(with_prefix_spaces(chunk.text, continued=bool(context.text)))
         return chunk
 
+    def first_pieces(self, chunk: Chunk, context: Context) -> Batch:
+        """The pieces that the first step makes of what `before_splitting` gave."""
+        is_continued = len(chunk.text.starts) and chunk.text.starts[0] == 0
+        return _split(self._steps[0], chunk.text, context if is_continued else NO_CONTEXT)
+
+    def after_first_step(self, chunk: Chunk) -> Chunk:
+        """Runs the other steps, but leaves the last one to the chunk's scanner if it can."""
+        for number, step in enumerate(self._steps[1:], 1):
+            if number == self._prefixed_step:
+                chunk = chunk.edited(with_prefix_spaces(chunk.text))
+            if number == len(self._steps) - 1 and self._last_scanner:
+                return chunk
+            chunk = chunk._replace(text=_split(step, chunk.text, NO_CONTEXT))
+        return chunk._replace(scanner=self.piece_scanner)
+
+    def context_at(self, text: Bytes, place: int, context: Context) -> Context:
+        """The context at a place in a segment's edited text, given that at its start."""
+        first, behind = self._steps[0], text[:place][-LOOK_BEHIND:].tobytes()
+        state = first.state_at(text, place, context.state) if isinstance(first, Compiled) else 0
+        return Context((context.text + behind)[-LOOK_BEHIND:], state)
+
     def pieces(self, chunk: Chunk) -> Batch:
-        return chunk.text if self._pattern else scanned(chunk.text, chunk.scanner)
+        return scanned(chunk.text, chunk.scanner)
 
     def split_text(self, text: str) -> list[str]:
         pieces = self.pieces(self.prepare(Batch.whole(utf8(text)))).segments()
@@ -103,26 +151,40 @@ class Pipeline:
         end = len(array) if end is None else end
         if self._safe_cuts is None:
             return None
-        cut = find_cut(code_table(), self._safe_cuts, array, start, end, end - 1, -1)
+        cut = find_cut(*self._safe_cuts, array, start, end, end - 1, -1)
         return cut if cut >= 0 else None
 
     @cached_property
-    def _safe_cuts(self) -> Bytes | None:
-        conventions = self._conventions
-        if self._pattern or not all(split.name for split in conventions.presplits):
+    def _safe_cuts(self) -> tuple[Bytes, Bytes] | None:
+        """Each code point's code, and by two codes whether a cut between them is safe.
+
+        Only the first step matters, since the others see one of its pieces at a time.
+        """
+        first = self._steps[0]
+        if not isinstance(first, Compiled):
             return None
-        safe = self.scanner.safe_cuts.reshape(256, 256).astype(bool)
-        if not self.can_resume:
-            # Only a space neither combines with what precedes it nor is given a prefix.
+        codes = first.codes
+        safe = first.safe_cuts & ~adjacent((token.text for token in self._tokens), codes)
+        if self._prefixed_step == 0:  # Any other start would gain a space.
             safe[:, np.arange(256) != ord(" ")] = False
-        texts = [token.text for token in self._tokens]
-        safe &= ~adjacent_codes(texts + [normalize(t, conventions.normalizers) for t in texts])
-        for token in self._flagged:
+        spaces = np.unique(codes[members(stored_classes()[r"\s"])])
+        for token in self._tokens:
+            head, tail = codes[ord(token.text[0])], codes[ord(token.text[-1])]
+            if token.lstrip or token.rstrip:
+                safe[np.ix_(spaces, [*spaces, head])] = False
             if token.rstrip or token.single_word:
-                safe[code_table()[ord(token.text[-1])]] = False
+                safe[tail] = False
             if token.single_word:
-                safe[:, code_table()[ord(token.text[0])]] = False
-        return read_only(safe.astype(np.uint8).ravel())
+                safe[:, head] = False
+        if self._forms:
+            codes = np.where(form_of(self._forms).quick_check, np.uint8(GAP_CODE), codes)
+        return read_only(codes), read_only(safe.view(np.uint8).ravel())
+
+
+def _split(step: Step, batch: Batch, context: Context) -> Batch:
+    if isinstance(step, Compiled):
+        return step.pieces(batch, context.state)
+    return matched(batch, step.pattern, context.text)
 
 
 def split_text(split: Split, text: str) -> list[str]:

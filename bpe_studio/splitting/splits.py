@@ -9,12 +9,12 @@ from bpe_studio.errors import BpeError, check_choice
 
 @dataclass(frozen=True)
 class Split:
-    """A pattern whose matches are pieces. A named one runs on the compiled scanner."""
+    """A pattern whose matches are pieces, as is the text between them."""
 
     pattern: str
     name: str | None = None
     dropped: str | None = None
-    """A character class: pieces that start with one of these are left out."""
+    """A class that the pattern tests. Pieces that start with one of these are left out."""
     lowercase: bool = False
     """Whether A to Z are lowered first."""
 

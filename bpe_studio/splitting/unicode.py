@@ -1,30 +1,63 @@
-"""The classes of Unicode 16 that the named splits tell apart, the same on every Python."""
+"""Sets of characters, and Unicode's classes as such sets, the same on every Python.
+
+A set is an ascending array of code points: where its first run starts, where that run ends, where
+the second starts, and so on. `[a-c]` is `[97, 100]`.
+"""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from importlib import resources
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bpe_studio.kernels.arrays import Bytes, read_only
-from bpe_studio.kernels.scan import FIRST_CLASS_CODE
+from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.utf8 import CODE_POINTS
 
+CharacterSet = Int64s
 
-@cache
-def code_table() -> Bytes:
-    """Each code point's scanner code: itself for ASCII, its class's for the rest."""
-    runs = json.loads(
-        (resources.files("bpe_studio.resources") / "unicode-classes.json").read_bytes()
-    )
-    lengths = np.diff(runs["starts"], append=CODE_POINTS)
-    classes = np.repeat(np.array(runs["classes"], np.uint8) + FIRST_CLASS_CODE, lengths)
-    return read_only(np.concatenate([np.arange(runs["starts"][0], dtype=np.uint8), classes]))
+EVERYTHING: CharacterSet = np.array([0, CODE_POINTS], np.int64)
 
 
 @cache
-def examples() -> dict[int, str]:
-    """A character for each code. They are old enough for every `regex` to agree on them."""
-    table = code_table()
-    codes, firsts = np.unique(table[:0x3000], return_index=True)
-    return {int(code): chr(first) for code, first in zip(codes, firsts, strict=True)}
+def stored_classes() -> dict[str, CharacterSet]:
+    """Unicode 16's classes by their spelling in a pattern, and two that are as in tokenizers."""
+    path = resources.files("bpe_studio.resources") / "unicode-classes.json"
+    return {name: np.cumsum(runs) for name, runs in json.loads(path.read_bytes()).items()}
+
+
+def from_runs(bounds: Sequence[int] | Int64s) -> CharacterSet:
+    """The set of some runs, each given as its start and end, which may overlap or be unsorted."""
+    starts, ends = np.sort(np.array(bounds, np.int64).reshape(-1, 2), axis=0).T
+    is_bound = np.ones((len(starts), 2), bool)
+    is_bound[1:, 0] = is_bound[:-1, 1] = starts[1:] > ends[:-1]
+    return np.column_stack([starts, ends])[is_bound]
+
+
+def union(sets: Sequence[CharacterSet]) -> CharacterSet:
+    return from_runs(np.concatenate(sets))
+
+
+def complement(characters: CharacterSet) -> CharacterSet:
+    return np.setxor1d(characters, EVERYTHING, assume_unique=True)
+
+
+def contains(characters: CharacterSet, points: NDArray[np.integer]) -> NDArray[np.bool_]:
+    is_member: NDArray[np.bool_] = np.searchsorted(characters, points, "right") % 2 == 1
+    return is_member
+
+
+def members(characters: CharacterSet) -> Int64s:
+    starts, ends = characters.reshape(-1, 2).T
+    counts = ends - starts
+    points: Int64s = np.arange(counts.sum()) + np.repeat(ends - np.cumsum(counts), counts)
+    return points
+
+
+def as_text(points: NDArray[np.integer]) -> str:
+    return points.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")

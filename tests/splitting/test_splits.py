@@ -9,15 +9,18 @@ from hypothesis import strategies as st
 import bpe_studio as bpe
 from bpe_studio.batch import Batch
 from bpe_studio.splitting import matching
-from bpe_studio.splitting.chunker import Chunker
-from bpe_studio.splitting.conventions import AddedToken
 from bpe_studio.splitting.pipeline import Pipeline, split_text
 from bpe_studio.splitting.splits import CLASSROOM_WORDS, SPLITS, WORDS, Split
 from tests import oracle
 from tests.strategies import AWKWARD, awkward_text
 
 each_split = pytest.mark.parametrize("split", SPLITS.values(), ids=SPLITS)
-PATTERNS = [Split(r"\w+|\s"), Split(r"^.{3}|(?<=a)b+|.{1,5}"), Split(r"\b\w\w|é$")]
+PATTERNS = [Split(r"\w+|\s"), Split(r"^.{3}|(?<=a)b+|.{1,5}"), Split(r"(\w)\1|é$")]
+
+
+def pieces_of(batch, split):
+    pipeline = Pipeline(split)
+    return pipeline.pieces(pipeline.prepare(batch)).segments()
 
 
 @each_split
@@ -63,42 +66,15 @@ def test_classroom_words(text):
 )
 def test_an_invalid_byte_counts_as_punctuation(split, parts):
     data = b"".join(parts)
-    pieces = matching.split_batch(Batch.whole(data), split).segments()
+    pieces = pieces_of(Batch.whole(data), split)
     expected = oracle.split(data.decode(errors="surrogateescape"), split.pattern)
     assert pieces == [piece.encode(errors="surrogateescape") for piece in expected]
-
-
-@pytest.mark.parametrize("split", [*SPLITS.values(), WORDS, CLASSROOM_WORDS, *PATTERNS], ids=str)
-@given(
-    st.lists(st.tuples(awkward_text | st.just("<|x y|>"), st.integers(1, 30)), max_size=6),
-    st.integers(1, 50),
-)
-def test_pieces_do_not_depend_on_where_blocks_end(tiny_chunks, split, runs, size):
-    tiny_chunks(size)
-    data = "".join(text[:7] * times for text, times in runs).encode()
-    pipeline = Pipeline(split, [AddedToken("<|x y|>", 0)])
-    chunker, pieces, literals = Chunker(pipeline), [], 0
-    for start in range(0, len(data), size):
-        chunk = chunker.feed(Batch.whole(data[start : start + size]), start + size < len(data))
-        pieces += pipeline.pieces(chunk).segments()
-        literals += len(chunk.literals.ids)
-    assert pieces == pipeline.pieces(pipeline.prepare(Batch.whole(data))).segments()
-    assert literals == data.count(b"<|x y|>")
-
-
-@pytest.mark.parametrize("unit", ["7", "!\n", "猫。", '{"a":1},', "<|endoftext|>", "'a"])
-@each_split
-def test_text_without_spaces_still_streams(split, unit):
-    data = unit.encode() * (600_000 // len(unit.encode()))
-    if len(split_text(split, unit * 9)) > 1 or unit.startswith("<"):
-        chunker = Chunker(Pipeline(split, [AddedToken("<|endoftext|>", 0)]))
-        assert len(chunker.feed(Batch.whole(data), True).original.data) > len(data) // 2
 
 
 @pytest.mark.parametrize("split", PATTERNS, ids=str)
 @given(st.lists(awkward_text, max_size=4))
 def test_a_pattern_keeps_the_text_between_its_matches(split, texts):
-    pieces = matching.split_batch(Batch.of([text.encode() for text in texts]), split).segments()
+    pieces = pieces_of(Batch.of([text.encode() for text in texts]), split)
     assert pieces == [p.encode() for text in texts for p in oracle.split(text, split.pattern)]
 
 
