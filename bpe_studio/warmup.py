@@ -1,7 +1,7 @@
 """Compiling the kernels ahead of use.
 
 Compiling holds the GIL for seconds, so the window has a child process fill Numba's cache, and
-then only loads the result. This module is imported at launch, so it imports the engine late.
+then only loads the result.
 """
 
 import os
@@ -10,15 +10,18 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import psutil
 
+from bpe_studio.api import evaluate, health, train_from_texts
+from bpe_studio.counting.counts import PieceCounter
+from bpe_studio.formats import FORMATS
 from bpe_studio.kernels.cache import cache_folder
 from bpe_studio.machine import child_command
-
-if TYPE_CHECKING:
-    from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.model import NO_MERGES, Model
+from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.splitting.conventions import Conventions
+from bpe_studio.tokenizer import Tokenizer
 
 _SECOND_HALF = "encoding"
 _DONE = "complete"
@@ -43,20 +46,15 @@ def compile_in_child(*arguments: str) -> "subprocess.Popen[bytes]":
 
 def load() -> None:
     """Runs every kernel once, on a tiny text."""
-    from bpe_studio.api import train_from_texts
-
     train_from_texts([_TEXT], base=_run_training(), merges=1)
     _run_encoding()
 
 
-def _run_training() -> "Tokenizer":
+def _run_training() -> Tokenizer:
     """With all else that needs no encoder, so that the two halves take equally long."""
-    from bpe_studio.api import train_from_texts
-    from bpe_studio.counting.counts import PieceCounter
-    from bpe_studio.formats import FORMATS
-
     PieceCounter().reserve(10_000)
     train_from_texts([_TEXT], recipe="characters", threads=2)
+    train_from_texts([_TEXT], pattern=".{1,200}", merges=1)
     tokenizer = train_from_texts([_TEXT], merges=1)
     tokenizer.decode([0])
     tokenizer.pieces(_TEXT)
@@ -66,16 +64,10 @@ def _run_training() -> "Tokenizer":
 
 
 def _run_encoding() -> None:
-    from bpe_studio.api import evaluate, health
-    from bpe_studio.model import NO_MERGES, Model
-    from bpe_studio.recipes import BYTE_LEVEL
-    from bpe_studio.splitting.conventions import Conventions
-    from bpe_studio.tokenizer import Tokenizer
-
     # As a published tokenizer may be: with a byte missing, and whole pieces looked up.
     tokens = (*(bytes([byte]) for byte in range(1, 256)), b"low")
-    split, conventions = BYTE_LEVEL.spacing.split, Conventions(ignore_merges=True)
-    model = Model(BYTE_LEVEL, split, tokens, NO_MERGES, {}, conventions)
+    conventions = Conventions(normalizers=("NFC",), ignore_merges=True)
+    model = Model(BYTE_LEVEL, BYTE_LEVEL.spacing.split, tokens, NO_MERGES, {}, conventions)
     tokenizer = Tokenizer(model)
     tokenizer.annotate(_TEXT)
     tokenizer.encoder.pipeline(False).last_cut(_TEXT.encode())

@@ -23,6 +23,8 @@ for recipe in RECIPES:
     bpe.health(tokenizer)
     if tokenizer.merges:
         bpe.train_from_texts([text], base=tokenizer, merges=5)
+for pattern in r"\\w+|\\s", r"(?s).{1,200}":
+    bpe.train_from_texts([text], pattern=pattern, merges=5).encode(text)
 print(len(before) > 20, signatures() - before)
 """
 

@@ -7,10 +7,14 @@ import sys
 import time
 
 import pytest
+from dask.sizeof import sizeof
 from distributed import Client, LocalCluster
 
 import bpe_studio as bpe
 from bpe_studio.counting import cluster
+from bpe_studio.counting.in_memory import count_texts
+from bpe_studio.plan import make_plan
+from bpe_studio.progress import run_to_end
 from tests.references import made_up_text, saved_files
 
 
@@ -132,3 +136,8 @@ def test_a_scheduler_without_the_package(tmp_path, corpus):
         pytest.raises(bpe.BpeError, match="install BPE Studio on the scheduler"),
     ):
         bpe.count(corpus, tmp_path / "c.parquet", scheduler=dask.address)
+
+
+def test_dask_sees_the_size_of_counts():
+    counted = run_to_end(count_texts([made_up_text(0, 300_000)], make_plan(bpe.Project())))
+    assert sizeof(counted) > counted.counts.data.nbytes + counted.counts.counts.nbytes > 10_000
