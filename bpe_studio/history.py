@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 StopReason = Literal["size", "no-pairs", "min-count", "limit", "stopped"]
+RARE_BELOW = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,13 @@ class History:
     """The tokens that each of the last steps saved. A base's steps are not among them."""
     words: tuple[tuple[str, int], ...] = ()
     """The most frequent pieces, by count and then by name. Saved only on request."""
+    real_counts: NDArray[np.int64] | None = None
+    """Each step's count without weights, up to `RARE_BELOW`; None if there were no weights."""
+
+    def rare_steps(self) -> NDArray[np.intp]:
+        """The steps whose pair really occurred so seldom that a model can hardly learn it."""
+        counts = self.counts if self.real_counts is None else self.real_counts
+        return np.flatnonzero((counts > 0) & (counts < RARE_BELOW))
 
     def bytes_per_token(self) -> NDArray[np.float64]:
         """The corpus's compression after each step of `saved`."""
@@ -39,4 +47,6 @@ class History:
         if is_kept.all():
             return self
         saved = self.saved[is_kept[len(is_kept) - len(self.saved) :]]
-        return replace(self, counts=self.counts[is_kept], saved=saved, stop_reason="size")
+        real = None if self.real_counts is None else self.real_counts[is_kept]
+        counts = self.counts[is_kept]
+        return replace(self, counts=counts, saved=saved, real_counts=real, stop_reason="size")

@@ -37,6 +37,11 @@ def require_memory(size: int) -> None:
         raise NotEnoughMemory(needed, free)
 
 
+def spare_memory() -> int:
+    """How much work may take in all, before `require_memory` refuses it."""
+    return free_memory() - _MEMORY_RESERVE
+
+
 def memory_refusal(error: MemoryError, advice: str) -> BpeError:
     amounts = ""
     if isinstance(error, NotEnoughMemory):

@@ -2,19 +2,23 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import count
+from typing import NamedTuple, cast
 
 from bpe_studio import limits
+from bpe_studio.chat.configuring import configured, with_settings
+from bpe_studio.chat.settings import Changes, ChatSettings
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import check_extendable, identify, load_model
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.model import Model
-from bpe_studio.options import check_values
+from bpe_studio.options import check_values, declared
 from bpe_studio.parallel import thread_count
 from bpe_studio.paths import checked_path
 from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project
 from bpe_studio.recipes import BYTE_LEVEL, RECIPES, Recipe
-from bpe_studio.splitting.conventions import AddedToken, Conventions
+from bpe_studio.recipes.layouts import check_special_names
+from bpe_studio.splitting.conventions import AddedToken, Conventions, Normalizer
 from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.splitting.splits import UNSPLIT, Split, chosen_split
 from bpe_studio.splitting.steps import compile_split
@@ -98,14 +102,12 @@ def make_plan(project: Project) -> Plan:
     base = _opened_base(project)
     recipe = recipe_of(project, base)
     split = chosen_split(project.split, project.pattern)
-    if split and "split" in fixed_options(recipe):
-        option = "split" if project.pattern is None else "pattern"
-        raise BpeError(f"recipe {recipe.name} always splits into words, so it takes no {option}")
-    if base is None:
-        specials = recipe.layout.special_ids(recipe.name, project.special_tokens)
-        start = first_model(recipe.trained, split or recipe.spacing.split, specials)
-    else:
-        start = _checked_base(project, split, base)
+    for name, reason in _fixed_by(recipe).items():
+        if getattr(project, name):
+            raise BpeError(f"recipe {recipe.name} {reason}, so it takes no {name}")
+    start = (
+        _fresh_start(project, recipe, split) if base is None else _base_start(project, split, base)
+    )
     size = project.vocab_size
     if project.merges is None and size is None:
         size = DEFAULT_VOCAB_SIZE
@@ -136,7 +138,14 @@ def default_settings(recipe: Recipe, base: Model | None = None) -> MergeSettings
 
 def fixed_options(recipe: Recipe, base: Model | None = None) -> set[str]:
     """The options that the recipe, or the base, leaves no choice in."""
-    return {"recipe", "split", "pattern", "special_tokens"} if base else recipe.fixed_options
+    return {"recipe", "split", "pattern", "normalizer"} if base else set(_fixed_by(recipe))
+
+
+def _fixed_by(recipe: Recipe) -> dict[str, str]:
+    """Every chat setting needs special tokens."""
+    fixed = recipe.fixed_options
+    reason = fixed.get("special_tokens")
+    return fixed | dict.fromkeys(declared(ChatSettings), reason) if reason else fixed
 
 
 def can_extend(model: Model) -> bool:
@@ -158,7 +167,17 @@ def _opened_base(project: Project) -> Model | None:
     return load_model(base)
 
 
-def _checked_base(project: Project, split: Split | None, base: Model) -> Model:
+def _fresh_start(project: Project, recipe: Recipe, split: Split | None) -> Model:
+    specials = recipe.layout.special_ids(recipe.name, project.special_tokens)
+    brought = project.brought_specials(specials)
+    check_special_names(brought)
+    specials |= zip(brought, count(max(specials.values(), default=-1) + 1))
+    forms = (cast(Normalizer, project.normalizer),) if project.normalizer else ()
+    model = first_model(recipe.trained, split or recipe.spacing.split, specials)
+    return with_settings(replace(model, conventions=Conventions(normalizers=forms)), project)
+
+
+def _base_start(project: Project, split: Split | None, base: Model) -> Model:
     name = base.recipe.name
     if not can_extend(base):
         raise BpeError(f"base is a {name} model, which has no merges to continue")
@@ -169,8 +188,11 @@ def _checked_base(project: Project, split: Split | None, base: Model) -> Model:
         own = f"split {base.split.name}" if base.split and base.split.name else "its own split"
         given = f"split {project.split}" if project.split else f"pattern {project.pattern!r}"
         raise BpeError(f"base keeps {own}, so it cannot go with {given}")
-    specials, own_specials = project.special_tokens, base.special_tokens
-    wanted = set(specials) if isinstance(specials, tuple) else specials
-    if wanted not in (None, own_specials, set(own_specials)):
-        raise BpeError("base keeps its own special tokens, so it cannot go with special_tokens")
-    return base
+    if project.normalizer and (project.normalizer,) != base.conventions.normalizers:
+        own = " and ".join(base.conventions.normalizers) or "no normalizer"
+        raise BpeError(f"base has {own}, so it cannot go with normalizer {project.normalizer}")
+    names, own_ids = project.special_tokens or (), base.special_tokens
+    if isinstance(names, Mapping) and not names.items() <= own_ids.items():
+        raise BpeError("beside base, new special_tokens get the next IDs: give a list of names")
+    new = [name for name in names if name not in own_ids]
+    return configured(base, Changes.of(project, special_tokens=new))

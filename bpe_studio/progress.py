@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer
@@ -26,6 +26,25 @@ class Skipped:
 NOTHING_SKIPPED = Skipped()
 
 
+class SourceSummary(NamedTuple):
+    name: str
+    fields: tuple[str, ...]
+    """Where its records' text was taken from."""
+    documents: int
+    text_bytes: int
+    """As read, without a weight."""
+    share: float
+    """Its part of the weighted mix, from 0 to 1."""
+
+
+class Summary(NamedTuple):
+    """What a model was trained on."""
+
+    sources: tuple[SourceSummary, ...]
+    rare_tokens: int
+    """How many of the new tokens really occurred fewer than ten times, whatever the weights."""
+
+
 @dataclass(frozen=True)
 class Progress:
     phase: str
@@ -37,6 +56,8 @@ class Progress:
     finished: bool = False
     tokenizer: "Tokenizer | None" = None
     """While merging, the model so far. Its `stop_reason` is "stopped" until the last report."""
+    summary: Summary | None = None
+    """While merging, what the model so far was trained on."""
 
 
 OnProgress = Callable[[Progress], object]

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from bpe_studio.chat.settings import ChatSettings
 from bpe_studio.errors import BpeError
 from bpe_studio.options import option, typed
-from bpe_studio.paths import PathLike
+from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.recipes import RECIPES, TIES
 from bpe_studio.recipes.layouts import SpecialTokens
 from bpe_studio.source import Source, Sources, as_sources
@@ -20,9 +21,16 @@ if TYPE_CHECKING:
 
 DEFAULT_VOCAB_SIZE = 32_000
 
+_ALTERNATIVES = {
+    "vocab_size": "merges",
+    "merges": "vocab_size",
+    "split": "pattern",
+    "pattern": "split",
+}
+
 
 @dataclass(frozen=True, init=False)
-class Project:
+class Project(ChatSettings):
     """An option that is None takes the base's value, a count file's, or the recipe's default.
 
     Only names and types are checked here, so that a project can be kept while it is half made.
@@ -42,8 +50,20 @@ class Project:
     pattern: str | None = option(
         "An expression to split by, in place of a named split.", "REGEX", affects_counts=True
     )
+    normalizer: str | None = option(
+        "Normalizes text, in training and in encoding.",
+        "FORM",
+        choices=("NFC", "NFKC"),
+        affects_counts=True,
+    )
+    hold_out: float | None = option(
+        "The fraction of each source that training never sees.", "X", float, affects_counts=True
+    )
     special_tokens: SpecialTokens | None = option(
-        "Special tokens, in place of the defaults.", "NAME", object, affects_counts=True
+        "Special tokens, in place of the defaults; or to add to a base.",
+        "NAME",
+        object,
+        affects_counts=True,
     )
     vocab_size: int | None = option(
         f"All tokens, special ones too. By default {DEFAULT_VOCAB_SIZE}.", "N", int
@@ -81,10 +101,30 @@ class Project:
         specials = _frozen_specials(options.get("special_tokens"))
         vars(self).update(typed(self, options), sources=sources, special_tokens=specials)
 
+    # The file's module needs NumPy, which `--help` should not wait for.
+    @staticmethod
+    def read(path: PathLike) -> "Project":
+        """Opens a project file. Its paths are relative to the file."""
+        from bpe_studio.project_file import read_project
+
+        return read_project(checked_path(path, "the project file"))
+
+    def write(self, path: PathLike) -> None:
+        """Saves a project file, all or nothing."""
+        from bpe_studio.project_file import write_project
+
+        write_project(self, checked_path(path, "the project file"))
+
 
 def as_project(given: Sources | Project, **options: Any) -> Project:
     """A project of these sources; or the project given, with the options in place of its own."""
-    return replace(given, **options) if isinstance(given, Project) else Project(given, **options)
+    if not isinstance(given, Project):
+        return Project(given, **options)
+    is_set = {name: value for name, value in options.items() if value is not None}
+    displaced: dict[str, Any] = {
+        _ALTERNATIVES[name]: None for name in is_set if name in _ALTERNATIVES
+    }
+    return replace(given, **displaced | options)
 
 
 def _frozen_specials(given: Any) -> SpecialTokens | None:

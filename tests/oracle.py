@@ -54,8 +54,12 @@ def replace(word, pair):
     return result
 
 
-def train(counts, recipe, *, merges, ties, min_count, max_token_length=None):
-    """Returns the merged pairs, their counts, the tokens each saved, and why it stopped."""
+def train(counts, recipe, *, merges, ties, min_count, max_token_length=None, real=None):
+    """Returns the merged pairs, their counts, the tokens each saved, and why it stopped.
+
+    With shares, `real` is the pieces' unweighted counts, and a list that takes the merges'.
+    """
+    real_counts, learned_real_counts = real or (counts, [])
     words = [(spell(piece, recipe), count) for piece, count in counts.items()]
     starting = {token for word, _ in words for token in word}
     if recipe == "end-of-word":
@@ -64,16 +68,18 @@ def train(counts, recipe, *, merges, ties, min_count, max_token_length=None):
         order = sorted(starting, key=lambda token: name(token, recipe))
     learned, learned_counts, saved = [], [], []
     while len(learned) < merges:
-        pairs = Counter()
-        for word, count in words:
+        pairs, real_pairs = Counter(), Counter()
+        for (word, count), piece in zip(words, counts, strict=True):
             for pair in pairwise(word):
                 if max_token_length is None or byte_length(pair[0] + pair[1]) <= max_token_length:
                     pairs[pair] += count
+                    real_pairs[pair] += real_counts[piece]
         if not pairs:
             return learned, learned_counts, saved, "no-pairs"
-        most = max(pairs.values())
-        if most < min_count:
+        pairs = {pair: count for pair, count in pairs.items() if real_pairs[pair] >= min_count}
+        if not pairs:
             return learned, learned_counts, saved, "min-count"
+        most = max(pairs.values())
         tied = sorted(
             (pair for pair in pairs if pairs[pair] == most), key=lambda p: [*map(order.index, p)]
         )
@@ -84,6 +90,7 @@ def train(counts, recipe, *, merges, ties, min_count, max_token_length=None):
         words = [(replace(word, tied[0]), count) for word, count in words]
         learned.append(tied[0])
         learned_counts.append(most)
+        learned_real_counts.append(real_pairs[tied[0]])
         saved.append(before - sum(len(word) * count for word, count in words))
         order.append(tied[0][0] + tied[0][1])
     return learned, learned_counts, saved, "size"

@@ -17,6 +17,7 @@ from bpe_studio.limits import memory_advice
 from bpe_studio.model import LEFT, RESULT, RIGHT, Model
 from bpe_studio.paths import PathLike
 from bpe_studio.progress import OnProgress, Progress, Skipped, run_to_end
+from bpe_studio.project import Project
 from bpe_studio.source import Sources
 from bpe_studio.spreadsheet import write_csv
 from bpe_studio.tokenizer import Tokenizer
@@ -35,7 +36,7 @@ class EvaluationReport(Progress):
 
 def evaluate(
     tokenizers: Tokenizers,
-    paths: Sources,
+    paths: Sources | Project,
     *,
     specials: bool = False,
     curves: bool = False,
@@ -84,7 +85,8 @@ def evaluation_steps(
                     "evaluating", done + chunk.done, total, skipped, rows=tuple(rows)
                 )
         done += corpus.stored_bytes
-        if not tally.text.bytes:
+        # A source of a line or two may have nothing held out, which is no reason to stop.
+        if not tally.text.bytes and not corpus.is_held_out:
             raise BpeError(f"there is no text in {corpus.path}")
 
     for (name, tokenizer), smaller_sizes in zip(models, extra_sizes, strict=True):
@@ -93,7 +95,7 @@ def evaluation_steps(
             yield from run(tokenizer, corpus, tally)
             if len(rows) < len(corpora):  # The other models pass over the same.
                 skipped += tally.skipped
-            rows.append(tally.evaluation(name, str(corpus.path)))
+            rows.append(tally.evaluation(name, corpus.source.name or str(corpus.path)))
             if not curves or not rows[-1].tokens:
                 continue
             lengths = _lengths_when_undone(tokenizer.model, tally.counts)

@@ -13,6 +13,7 @@ from bpe_studio.analysis.usage import Example, Usage, usage_steps
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import OnProgress, run_to_end
+from bpe_studio.project import Project
 from bpe_studio.source import Sources
 from bpe_studio.tokenizer import Tokenizer
 
@@ -58,7 +59,7 @@ class Health:
 
 def health(
     tokenizer: Tokenizer,
-    paths: Sources | None = None,
+    paths: Sources | Project | None = None,
     *,
     specials: bool = False,
     threads: int | None = None,

@@ -6,6 +6,7 @@ from typing import Any
 from bpe_studio.corpus import Corpus, open_corpus
 from bpe_studio.counting.files import describe
 from bpe_studio.errors import BpeError
+from bpe_studio.project import Project
 from bpe_studio.source import Source, Sources, as_sources
 from bpe_studio.tokenizer import Tokenizer
 
@@ -33,15 +34,30 @@ def named_tokenizers(tokenizers: Tokenizers) -> dict[str, Tokenizer]:
     return {name: checked_tokenizer(tokenizer) for name, tokenizer in named.items()}
 
 
-def open_corpora(paths: Sources, **reading: Any) -> list[Corpus]:
-    if not (sources := as_sources(paths, **reading)):
+def open_corpora(paths: Sources | Project, **reading: Any) -> list[Corpus]:
+    """Of a project, the text that training leaves out."""
+    if not (
+        sources := as_sources(paths.sources if isinstance(paths, Project) else paths, **reading)
+    ):
         raise BpeError("no corpus was given: name a file or a folder")
+    if isinstance(paths, Project):
+        return [open_held_out(source, paths.hold_out) for source in sources]
     return list(map(open_text, sources))
 
 
-def open_text(source: Source, cancelled: Callable[[], bool] | None = None) -> Corpus:
-    if describe(source.path):
+def open_held_out(
+    source: Source, hold_out: float | None, cancelled: Callable[[], bool] | None = None
+) -> Corpus:
+    if not hold_out:
+        raise BpeError("the project holds no text out: set hold_out, and train again")
+    return open_text(source, cancelled, hold_out).held_out()
+
+
+def open_text(
+    source: Source, cancelled: Callable[[], bool] | None = None, hold_out: float = 0
+) -> Corpus:
+    if source.path and describe(source.path):
         raise BpeError(
             f"{source.path} holds piece counts, and measuring a model takes the text itself"
         )
-    return open_corpus(source, cancelled=cancelled)
+    return open_corpus(source, hold_out=hold_out, cancelled=cancelled)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from bpe_studio.corpus import Part
-from bpe_studio.counting.counts import Counted, summed
+from bpe_studio.counting.counts import Counted, added_tallies, summed
 from bpe_studio.counting.files import CountFile
 from bpe_studio.counting.sources import Groups, count_here
 from bpe_studio.errors import BpeError
@@ -127,6 +127,5 @@ def _count(parts: Sequence[Part | CountFile], rules: PieceRules) -> Counted:
 
 def _sum(*parts: Counted) -> Counted:
     with memory_advice(_ADVICE):
-        return Counted(
-            summed([part.counts for part in parts]), sum((p.skipped for p in parts), Skipped())
-        )
+        counts, tallies = summed([part.counts for part in parts]), (part.tallies for part in parts)
+        return Counted(counts, sum((p.skipped for p in parts), Skipped()), added_tallies(tallies))

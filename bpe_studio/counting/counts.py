@@ -1,6 +1,7 @@
 """Distinct pieces and how often each occurs."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,12 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
+from bpe_studio.corpus import Tally
+from bpe_studio.counting.memory import Footprint
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import PADDING, Bytes, Int64s
 from bpe_studio.kernels.pieces import (
     SHORT_BYTES,
+    SLOT_WORDS,
     USED_SLOTS,
     USED_TEXT,
+    VALUE,
     PieceTable,
     absorb,
     count_pieces,
@@ -23,7 +28,7 @@ from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
 from bpe_studio.kernels.tables import check_distinct_bytes, check_window, new_table, with_room
 from bpe_studio.limits import HIGHEST_COUNT, require_memory
 from bpe_studio.plan import Plan
-from bpe_studio.progress import Skipped
+from bpe_studio.progress import Skipped, SourceSummary
 from bpe_studio.splitting.splits import UNSPLIT
 from bpe_studio.splitting.steps import compile_split
 
@@ -43,6 +48,10 @@ class PieceCounts:
     """The weighted size of the text, with what the split dropped."""
     scale: int = 1
     """Counts are this many times too large, so that fractional weights stay exact."""
+    real_counts: Int64s | None = None
+    """How often each piece really occurred; None if there are no weights."""
+    by_shares: bool = False
+    """Whether the weights follow from shares, so that `min_count` is of real occurrences."""
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -102,9 +111,20 @@ class PieceCounts:
 class Counted(NamedTuple):
     counts: PieceCounts
     skipped: Skipped
+    tallies: Mapping[Hashable, Tally]
+    """By `Source.reading`."""
+    sources: tuple[SourceSummary, ...] = ()
 
     def __sizeof__(self) -> int:
         return self.counts.__sizeof__()
+
+
+def added_tallies(several: Iterable[Mapping[Hashable, Tally]]) -> dict[Hashable, Tally]:
+    total: defaultdict[Hashable, Tally] = defaultdict(Tally)
+    for tallies in several:
+        for source, tally in tallies.items():
+            total[source] += tally
+    return dict(total)
 
 
 def require_text(counted: Counted, plan: Plan, where: str = "") -> Counted:
@@ -158,6 +178,25 @@ class PieceCounter:
             self._table = with_room(self._table)
         return not window.cursor[FOUND_INVALID]
 
+    def add_counts(self, pieces: PieceCounts, counts: Int64s) -> None:
+        # Counts that came over the network may be read-only, which would compile anew.
+        self.add(pieces.batch(0, len(pieces)), compile_split(UNSPLIT), np.array(counts))
+
+    def clear_counts(self) -> None:
+        """Keeps the pieces, and their order."""
+        self._table.slots[VALUE::SLOT_WORDS] = 0
+
+    @property
+    def footprint(self) -> Footprint:
+        # A short piece is kept in its slot, and on average fills half of it.
+        piece_bytes = int(self._table.state[USED_TEXT]) + len(self) * SHORT_BYTES // 2
+        return Footprint(self.text_bytes, len(self), piece_bytes)
+
+    def release_table(self) -> None:
+        """Frees the memory of counts that have been passed on."""
+        self._table, self.text_bytes = new_table(), 0
+        self.release_window()
+
     def release_window(self) -> None:
         """Frees the scanner's buffers, which the next `add` makes again."""
         self._capacity, self._window = 0, new_window(0)
@@ -198,7 +237,6 @@ def summed(parts: Sequence[PieceCounts]) -> PieceCounts:
     counter = PieceCounter()
     for part in parts:
         counter.reserve(len(part))
-        # Counts that came over the network may be read-only, which would compile anew.
-        counter.add(part.batch(0, len(part)), compile_split(UNSPLIT), np.array(part.counts))
+        counter.add_counts(part, part.counts)
         counter.text_bytes += part.text_bytes
     return counter.counts()

@@ -12,6 +12,7 @@ from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.plan import Plan
 from bpe_studio.progress import Steps
 from bpe_studio.splitting.chunker import Chunker
+from bpe_studio.splitting.normalizing import normalize
 
 
 def count_texts(texts: Iterable[str], plan: Plan) -> Steps[Counted]:
@@ -30,7 +31,7 @@ def count_texts(texts: Iterable[str], plan: Plan) -> Steps[Counted]:
         for batch, continues in in_batches(checked()):
             chunk = chunker.feed(batch, continues)
             text, finished = chunk.text, len(chunk.original.starts) - chunk.continues
-            yield Countable(text, pipeline.scanner, text.text_bytes, done=finished)
+            yield Countable(text, chunk.scanner, text.text_bytes, done=finished)
 
     total = len(texts) if isinstance(texts, Sized) else 0
     [counted] = yield from count_streams([], total, plan.threads, feed=stream())
@@ -40,12 +41,12 @@ def count_texts(texts: Iterable[str], plan: Plan) -> Steps[Counted]:
 def count_given(given: Mapping[str, int], plan: Plan) -> Steps[Counted]:
     if not isinstance(given, Mapping):
         raise BpeError(f"counts must map each piece to its count, not be {type(given).__name__}")
-    pieces, counts = [], []
+    pieces, counts, forms = [], [], plan.start.conventions.normalizers
     for piece, count in given.items():
         if type(count) is not int or not 0 <= count <= limits.HIGHEST_COUNT:
             what = f"the count of {piece!r:.40}"
             count = whole_number(what, count, least=0, most=limits.HIGHEST_COUNT)
-        if (spelled := utf8(piece)) and count:
+        if count and (spelled := normalize(utf8(piece).decode(), forms).encode()):
             pieces.append(spelled)
             counts.append(count)
     size = sum(len(piece) * count for piece, count in zip(pieces, counts, strict=True))

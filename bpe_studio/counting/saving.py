@@ -4,7 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from bpe_studio.counting.files import write_counts
-from bpe_studio.counting.sources import MEMORY_ADVICE, PartCounter, count_sources, list_sources
+from bpe_studio.counting.listing import list_sources
+from bpe_studio.counting.memory import MEMORY_ADVICE
+from bpe_studio.counting.sources import PartCounter, count_sources
 from bpe_studio.limits import memory_advice
 from bpe_studio.outputs import check_output_file, whole_file
 from bpe_studio.progress import Steps
@@ -16,12 +18,14 @@ def saving_steps(
 ) -> Steps[None]:
     sources = project.sources
     if remote:
-        sources = tuple(replace(source, path=source.path.absolute()) for source in sources)
-    inputs = [source.path for source in sources]
+        sources = tuple(
+            replace(source, path=source.path and source.path.absolute()) for source in sources
+        )
+    inputs = [source.path for source in sources if source.path]
     check_output_file(output, inputs=inputs, overwrite=overwrite)
     project = replace(project, sources=sources, vocab_size=None, merges=0)
     listed, plan = yield from list_sources(project)
     with memory_advice(MEMORY_ADVICE):
         counted = yield from count_sources(listed, plan, counter=remote)
         with whole_file(output, inputs=inputs, overwrite=overwrite) as file:
-            yield from write_counts(file, counted.counts, plan)
+            yield from write_counts(file, counted, plan)

@@ -3,18 +3,21 @@
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 from bpe_studio.batch import Batch
-from bpe_studio.corpus import Part
+from bpe_studio.corpus import Part, Tally
 from bpe_studio.counting.counts import Counted, PieceCounter
+from bpe_studio.counting.memory import Footprint, sample_advice
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.progress import NOTHING_SKIPPED, REPORT_SECONDS, Progress, Skipped, Steps
 from bpe_studio.splitting.chunker import Chunker
 from bpe_studio.splitting.pipeline import Pipeline
+
+NO_TALLY = Tally()
 
 _FED_AHEAD = 4
 
@@ -34,17 +37,21 @@ class Countable(NamedTuple):
     skipped: Skipped = NOTHING_SKIPPED
     origin: Part | None = None
     """Where to look if the text is not valid UTF-8."""
+    tally: Tally = NO_TALLY
 
 
 Stream = Iterator[Countable]
 
 
 def read_part(part: Part, pipeline: Pipeline, group: int) -> Stream:
-    chunker, scanner = Chunker(pipeline), pipeline.scanner
+    chunker = Chunker(pipeline)
     for block in part.read():
-        text = chunker.feed(block.batch, block.continues).text
+        chunk = chunker.feed(block.batch, block.continues)
+        text, scanner = chunk.text, chunk.scanner
         done, skipped = block.stored_bytes, block.skipped
-        yield Countable(text, scanner, text.text_bytes, group, None, done, skipped, part)
+        yield Countable(
+            text, scanner, text.text_bytes, group, None, done, skipped, part, block.tally
+        )
 
 
 class _Crew:
@@ -53,6 +60,8 @@ class _Crew:
     def __init__(self, streams: Iterable[Stream], *, is_fed: bool) -> None:
         self.done = 0
         self.skipped: defaultdict[int, Skipped] = defaultdict(Skipped)
+        self.tallies: defaultdict[int, dict[Hashable, Tally]] = defaultdict(dict)
+        self._counters: list[dict[int, PieceCounter]] = []
         self._idle = deque(streams)
         self._busy = int(is_fed)
         """How many streams are being read, and so may yet give more."""
@@ -83,6 +92,7 @@ class _Crew:
     def count(self) -> dict[int, PieceCounter]:
         """One thread's work. Returns its counter for each group that it met."""
         counters: defaultdict[int, PieceCounter] = defaultdict(PieceCounter)
+        self._counters.append(counters)
         counter = None
         while (work := self._next_work()) is not None:
             if counter is not None and counter is not counters[work.group]:
@@ -92,6 +102,10 @@ class _Crew:
                 work.origin.explain_bad_text()
             counter.text_bytes += work.text_bytes
         return counters
+
+    def footprint(self) -> Footprint:
+        each = [counter.footprint for own in self._counters for counter in list(own.values())]
+        return Footprint(*map(sum, zip(Footprint(0, 0, 0), *each, strict=True)))
 
     def _may_go_on(self) -> bool:
         return self._stopped or (self._running and bool(self._idle or not self._busy))
@@ -112,6 +126,9 @@ class _Crew:
                     self._idle.appendleft(stream)
                     self.done += work.done
                     self.skipped[work.group] += work.skipped
+                    if work.origin:
+                        tallies, source = self.tallies[work.group], work.origin.source.reading
+                        tallies[source] = tallies.get(source, NO_TALLY) + work.tally
                     return work
 
 
@@ -128,7 +145,7 @@ def count_streams(
     `feed` is read by the caller's thread alone, as a user's database cursor may have to be.
     """
     crew = _Crew(streams, is_fed=feed is not None)
-    with ThreadPoolExecutor(threads, "bpe-studio") as pool:
+    with sample_advice(crew.footprint), ThreadPoolExecutor(threads, "bpe-studio") as pool:
         try:
             futures = [pool.submit(crew.count) for _ in range(threads)]
             while True:
@@ -145,13 +162,16 @@ def count_streams(
             crew.set_state(running=False, stopped=True)
         counted = []
         for group in range(groups):
-            counters = [own.pop(group) for own in by_thread if group in own] or [PieceCounter()]
+            counters = [own[group] for own in by_thread if group in own] or [PieceCounter()]
             # Pairs of tables are summed side by side, so this takes log2(threads) rounds.
             while len(counters) > 1:
                 counters.sort(key=len, reverse=True)
                 kept = (len(counters) + 1) // 2
                 list(pool.map(PieceCounter.absorb, counters[:kept], counters[kept:]))
+                for absorbed in counters[kept:]:
+                    absorbed.release_table()
                 del counters[kept:]
                 yield Progress("counting", crew.done, total)
-            counted.append(Counted(counters.pop().counts(), crew.skipped[group]))
+            counted.append(Counted(counters[0].counts(), crew.skipped[group], crew.tallies[group]))
+            counters[0].release_table()
     return counted

@@ -6,7 +6,8 @@ comes, and then forgets it for good.
 
 from typing import NamedTuple
 
-from bpe_studio.kernels.arrays import Int32s, Int64s
+from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
+from bpe_studio.kernels.pairs import TOKEN_MASK, pair_key
 from bpe_studio.kernels.runtime import inline
 
 
@@ -25,6 +26,13 @@ class Rule(NamedTuple):
     fingerprints: Int64s
     shifts: Int64s
     """What a fingerprint is multiplied by to make room for this token's digits."""
+    least_real_count: int
+    """How often a pair must really occur, whatever its weight."""
+    enough_real_count: int
+    """Where counting a pair's real occurrences stops; 0 if there are no weights to see past."""
+    piece_places: Int64s
+    """Each piece's first cell, in ascending order."""
+    piece_real_counts: Int64s
 
 
 @inline
@@ -52,6 +60,18 @@ def may_merge(rule: Rule, left: int, right: int) -> bool:
     fingerprint = _joined_fingerprint(rule, left, right)
     place = count_up_to(rule.taken, fingerprint)
     return bool(place == 0 or rule.taken[place - 1] != fingerprint)
+
+
+@inline
+def real_count(rule: Rule, cells: UInt32s, places: UInt32s, key: int, left_width: int) -> int:
+    """How often a pair occurs without weights. Its first few places nearly always settle that."""
+    total = 0
+    for place in places:
+        if total >= rule.enough_real_count:
+            break
+        if pair_key(cells[place] & TOKEN_MASK, cells[place + left_width] & TOKEN_MASK) == key:
+            total += rule.piece_real_counts[count_up_to(rule.piece_places, place) - 1]
+    return total
 
 
 @inline

@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 
 from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
 from bpe_studio.kernels.cells import CELLS_PER_LINE, NOTHING, Cells, weight_at
-from bpe_studio.kernels.eligibility import Rule, may_merge, note_merge
+from bpe_studio.kernels.eligibility import Rule, may_merge, note_merge, real_count
 from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import choose, prefetch, raw
 from bpe_studio.kernels.pairs import (
@@ -68,11 +68,12 @@ _COST_OF_A_MERGE = 100
 
 
 class Tokens(NamedTuple):
-    """By token: how many cells it covers, and the pair, count and gain of its merge."""
+    """By token: how many cells it covers, and the pair, counts and gain of its merge."""
 
     widths: Int32s
     keys: Int64s
     counts: Int64s
+    real_counts: Int64s
     saved: Int64s
 
 
@@ -238,12 +239,19 @@ def _list_new_places(loop: Loop, replaced: int, used: int) -> None:
 
 @inline
 def _next_pair(loop: Loop, pairs: Pairs) -> int:
-    """The slot of the most frequent pair that may merge; or -1."""
+    """The slot of the most frequent pair that may merge; or -1. Notes its real count."""
+    rule, tokens, slots = loop.rule, loop.tokens, pairs.slots
     while True:
         slot = best_pair(pairs)
-        key = pairs.slots[max(slot, 0) + KEY]
-        if slot < 0 or may_merge(loop.rule, key >> TOKEN_BITS, key & TOKEN_MASK):
+        if slot < 0:
             return slot
+        key, start = slots[slot + KEY], slots[slot + START]
+        left, places = key >> TOKEN_BITS, loop.arena[start : start + slots[slot + LENGTH]]
+        if may_merge(rule, left, key & TOKEN_MASK):
+            count = real_count(rule, loop.corpus.cells, places, key, tokens.widths[left])
+            if count >= rule.least_real_count:
+                tokens.real_counts[loop.state[TOKENS]] = count
+                return slot
         discard_best(pairs)
 
 

@@ -38,10 +38,16 @@ class Recipe:
         return self.converted_from or self
 
     @property
-    def fixed_options(self) -> set[str]:
-        """The training options that this recipe leaves no choice in."""
-        fixed = set() if self.spacing.is_lossless else {"split", "pattern"}
-        return fixed if self.layout.takes_specials else fixed | {"special_tokens"}
+    def fixed_options(self) -> dict[str, str]:
+        """The training options that this recipe leaves no choice in, each with the reason."""
+        fixed: dict[str, str] = {}
+        if not self.spacing.is_lossless:
+            fixed |= dict.fromkeys(["split", "pattern"], "always splits into words")
+        if not self.layout.takes_specials:
+            fixed["special_tokens"] = "has no special tokens"
+        if self.converted_from:
+            fixed["normalizer"] = "matches bytes as they are"
+        return fixed
 
 
 BYTE_LEVEL = Recipe(

@@ -42,8 +42,6 @@ class Layout:
     def special_ids(self, recipe: str, given: SpecialTokens | None) -> dict[str, int]:
         given = self.default_specials if given is None else given
         check_special_names(given)
-        if given and not self.takes_specials:
-            raise BpeError(f"recipe {recipe} has no special tokens, so it takes no special_tokens")
         if not isinstance(given, Mapping):
             names = dict.fromkeys([*self.required_specials, *given])
             return {name: number for number, name in enumerate(names)}

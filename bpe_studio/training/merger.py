@@ -40,8 +40,8 @@ class Merger:
     def __init__(self, symbols: Symbols, most_merges: int, floor: int) -> None:
         self._first_count = len(symbols.ids)
         self._most_tokens = most = len(symbols.ids) + most_merges + 1
-        self._rule = symbols.rule(most)
-        self.tokens = Tokens(np.ones(most, np.int32), *np.zeros((3, most), np.int64))
+        self._symbols = symbols
+        self.tokens = Tokens(np.ones(most, np.int32), *np.zeros((4, most), np.int64))
         self._state = np.zeros(merge.LOOP_FIELDS, np.int64)
         self._state[merge.TOKENS] = len(symbols.ids)
         self._state[merge.TEXT_BYTES] = sum(map(len, symbols.texts))
@@ -81,7 +81,7 @@ class Merger:
             np.empty(records + 1, np.uint32),
             np.empty(3 * most_places, np.uint32),
             self._state,
-            self._rule,
+            self._symbols.rule(self._most_tokens, pieces.places),
             limits.TOKEN_TEXT_BYTES,
         )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bpe_studio.counting.counts import PieceCounts, exact_dot
-from bpe_studio.history import History, StopReason
+from bpe_studio.history import RARE_BELOW, History, StopReason
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.merge import Tokens
 from bpe_studio.kernels.pairs import TOKEN_BITS, TOKEN_MASK
@@ -33,6 +33,7 @@ class ModelBuilder:
             counts=start.history.counts if start.history else np.zeros(len(start.merges), np.int64),
             saved=np.empty(0, np.int64),
             words=counts.most_frequent(WORDS_KEPT),
+            real_counts=start.history.real_counts if start.history else None,
         )
 
     @property
@@ -72,7 +73,13 @@ class ModelBuilder:
         saved_so_far = (np.cumsum(tokens.saved[: len(self._texts)])[ages] + scale // 2) // scale
         counts = np.append(self._history.counts, (tokens.counts[ages] + scale // 2) // scale)
         saved = np.diff(saved_so_far, prepend=0)
-        return replace(self._history, counts=counts, saved=saved, stop_reason=reason)
+        earlier, real = self._history.real_counts, None
+        if self._counts.real_counts is not None or earlier is not None:
+            new = tokens.counts if self._counts.real_counts is None else tokens.real_counts
+            earlier = self._history.counts if earlier is None else earlier
+            real = np.append(earlier, new[ages]).clip(max=RARE_BELOW)
+        history = replace(self._history, counts=counts, saved=saved, real_counts=real)
+        return replace(history, stop_reason=reason)
 
 
 class LongestMatchBuilder(ModelBuilder):

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 from bpe_studio import limits
 from bpe_studio.counting.counts import Counted, PieceCounts, nth_largest
-from bpe_studio.counting.sources import MEMORY_ADVICE, CountCache, count_sources, list_sources
+from bpe_studio.counting.listing import list_sources
+from bpe_studio.counting.memory import MEMORY_ADVICE, Footprint, sample_advice
+from bpe_studio.counting.sources import CountCache, count_sources
 from bpe_studio.history import StopReason
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.merge import AT_TEXT_LIMIT, EXHAUSTED, PAUSED
 from bpe_studio.plan import Plan
-from bpe_studio.progress import REPORT_SECONDS, Progress, Steps
+from bpe_studio.progress import REPORT_SECONDS, Progress, Steps, Summary
 from bpe_studio.project import Project
 from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.merger import Merger
@@ -36,6 +38,9 @@ def training_steps(
 def learning_steps(counting: Steps[Counted], plan: Plan) -> Steps[Tokenizer]:
     with limits.memory_advice(MEMORY_ADVICE):
         counted = yield from counting
+    counts = counted.counts
+    text_bytes = sum(source.text_bytes for source in counted.sources) or counts.text_bytes
+    with sample_advice(lambda: Footprint(text_bytes, len(counts), len(counts.data))):
         return (yield from _merging_steps(counted, plan))
 
 
@@ -48,8 +53,13 @@ def _merging_steps(counted: Counted, plan: Plan) -> Steps[Tokenizer]:
     most_merges = min(builder.most_merges(wanted), int(lengths.sum()))
 
     def report(reason: StopReason) -> Progress:
-        so_far, size = Tokenizer(builder.model(reason)), symbols.plan.start.size + wanted
-        return Progress("merging", len(so_far), size, counted.skipped, reason != "stopped", so_far)
+        model, size = builder.model(reason), symbols.plan.start.size + wanted
+        assert model.history is not None
+        is_new = model.history.rare_steps() >= len(plan.start.merges)
+        summary, is_last = Summary(counted.sources, int(is_new.sum())), reason != "stopped"
+        return Progress(
+            "merging", model.size, size, counted.skipped, is_last, Tokenizer(model), summary
+        )
 
     due, outcome = 0.0, PAUSED
     for floor in _floors(plan, counts, lengths, wanted):
@@ -91,6 +101,9 @@ def _floors(plan: Plan, counts: PieceCounts, lengths: Int64s, wanted: int) -> li
     still has a pair, and no rarer pair is ever the best. Only where those pairs may not merge do
     the others run out, and then training starts over with the sure floor.
     """
-    sure = min(plan.settings.min_count * counts.scale, limits.HIGHEST_COUNT)
-    hopeful = nth_largest(counts.counts[lengths > 1], wanted + _FLOOR_MARGIN)
+    least, has_pair = plan.settings.min_count, lengths > 1
+    sure = min(least * counts.scale, limits.HIGHEST_COUNT)
+    if counts.by_shares and counts.real_counts is not None:
+        sure, has_pair = 1, has_pair & (counts.real_counts >= least)
+    hopeful = nth_largest(counts.counts[has_pair], wanted + _FLOOR_MARGIN)
     return [hopeful, sure] if hopeful > sure else [sure]

@@ -13,6 +13,7 @@ from bpe_studio.batch import Batch
 from bpe_studio.counting.counts import PieceCounts
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.rules import alphabet_of
+from bpe_studio.history import RARE_BELOW
 from bpe_studio.kernels.arrays import Int64s, read_only
 from bpe_studio.kernels.cells import Spelled
 from bpe_studio.kernels.eligibility import Rule
@@ -62,7 +63,8 @@ class Symbols:
         places = np.empty(len(counts), np.int64)
         return Spelled(read_only(units), offsets, counts.counts, places), alphabet, lengths
 
-    def rule(self, most_tokens: int) -> Rule:
+    def rule(self, most_tokens: int, places: Int64s) -> Rule:
+        """`places` has each piece's first cell."""
         plan, marker = self.plan, self.plan.recipe.spacing.marker
         lengths = np.array([len(text.removesuffix(marker)) for text in self.texts], np.int32)
         fingerprints, shifts = _fingerprints(self.texts)
@@ -72,7 +74,14 @@ class Symbols:
             taken = np.sort(np.concatenate([fingerprints[1:], _fingerprints(added)[0]]))
         with_room = (np.resize(column, most_tokens) for column in (lengths, fingerprints, shifts))
         longest = plan.settings.max_token_length or limits.HIGHEST_COUNT
-        return Rule._make([longest, taken, *with_room])
+        return Rule._make([longest, taken, *with_room, *self._real_bounds(places)])
+
+    def _real_bounds(self, places: Int64s) -> tuple[int, int, Int64s, Int64s]:
+        if (real_counts := self._counts.real_counts) is None:
+            return 0, 0, places[:0], places[:0]
+        least = self.plan.settings.min_count if self._counts.by_shares else 0
+        order = np.argsort(places, kind="stable")
+        return least, max(least, RARE_BELOW), places[order], real_counts[order]
 
     def names(self, most_tokens: int) -> Names:
         """Only the tie rules that go by name need any."""

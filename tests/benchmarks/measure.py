@@ -132,7 +132,8 @@ def count(tool, path):
     studio()
     from bpe_studio.corpus.stream import Stream
     from bpe_studio.counting import counts
-    from bpe_studio.counting.sources import count_sources, list_sources
+    from bpe_studio.counting.listing import list_sources
+    from bpe_studio.counting.sources import count_sources
     from bpe_studio.progress import run_to_end
     from bpe_studio.project import Project
     from bpe_studio.splitting import literals

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -65,6 +66,9 @@ def written(path, text):
         ({"recipe": "end-of-word", "special_tokens": END_OF_WORD | {"<x>": -1}}, "at least 0"),
         ({"special_tokens": {"<x>": 3_999_999}}, "limit of 4,000,000"),
         ({"recipe": "longest-match", "special_tokens": ["<s>"]}, "no special tokens"),
+        ({"recipe": "longest-match", "bos_token": "<s>"}, "no special tokens, .* no bos_token"),
+        ({"recipe": "longest-match", "normalizer": "NFC"}, "takes no normalizer"),
+        ({"normalizer": "nfd"}, "choose one of NFC, NFKC"),
         ({"base": "folder"}, "folder: no such file"),
         ({"base": 3}, "base, if it is not a tokenizer, must be given as a path"),
         ({"vocabsize": 300}, "unknown option 'vocabsize': the nearest is 'vocab_size'"),
@@ -193,7 +197,7 @@ def test_too_many_distinct_pieces_are_refused(monkeypatch):
 
 def test_training_stops_with_advice_before_memory_runs_out(monkeypatch):
     monkeypatch.setattr(limits, "free_memory", lambda: 260 << 20)
-    with pytest.raises(bpe.BpeError, match="not enough free memory: train on a sample"):
+    with pytest.raises(bpe.BpeError, match=r"not enough free memory: .* a sample"):
         bpe.train_from_texts(["ACGT" * 1_000_000])
 
 
@@ -217,7 +221,7 @@ def test_a_whole_weight_equals_repeating_and_a_fraction_is_exact(tmp_path):
     a, b = (written(tmp_path / f"{seed}.txt", made_up_text(seed, 3000)) for seed in range(2))
     weighted = bpe.train([a, b], weights=[1, 3], min_count=4)
     repeated = bpe.train([b, a, b, b], min_count=4)
-    assert saved_files(weighted, tmp_path / "m") == saved_files(repeated, tmp_path / "m")
+    assert (weighted.vocab, weighted.merge_counts) == (repeated.vocab, repeated.merge_counts)
     assert bpe.train([a, b], weights=[0.5, 1.5], min_count=2).merges == weighted.merges
     assert bpe.train([a, b], weights=[1, 0]).merges == bpe.train(a).merges
 
@@ -268,13 +272,44 @@ def test_extending_does_not_spell_an_unreachable_token_again():
     [
         ({"split": "gpt2"}, "base keeps split qwen3.5, so it cannot go with split gpt2"),
         ({"recipe": "characters"}, "base has recipe byte-level, so recipe cannot be characters"),
-        ({"special_tokens": ["<s>"]}, "base .* special_tokens"),
+        ({"special_tokens": {"<s>": 7}}, "beside base, .* give a list"),
+        ({"normalizer": "NFC"}, "base has no normalizer"),
         ({"vocab_size": 258}, "minimum is 259, since the base"),
     ],
 )
 def test_settings_that_contradict_the_base_name_both(options, message):
     with pytest.raises(bpe.BpeError, match=message):
         bpe.train_from_texts(["text"], base=bpe.train_from_texts(["abab"]), **options)
+
+
+def test_special_tokens_beside_a_base_are_added_before_the_new_merges():
+    base = bpe.train_from_texts(["abab"])
+    options = {"special_tokens": ["<|padding|>", "<cd>"], "chat_template": "chatml", "merges": 5}
+    more = bpe.train_from_texts(["xy<cd>xy<cd><|im_end|><|im_end|>"], base=base, **options)
+    assert list(more.vocab) == [*base.vocab, "<cd>", "<|im_start|>", "<|im_end|>", "xy"]
+
+
+@pytest.mark.parametrize("recipe", BPE_RECIPES)
+def test_chat_tokens_are_laid_out_with_the_specials_and_count_in_the_size(tmp_path, recipe):
+    path = written(tmp_path / "a.txt", made_up_text(0, 20_000))
+    chat = {"recipe": recipe, "bos_token": "<b>", "add_bos": True, "reserved_tokens": 2}
+    trained = bpe.train(path, vocab_size=500, **chat)
+    assert (len(trained), trained.roles["bos"]) == (500, "<b>")
+    assert list(trained.special_tokens)[-3:] == ["<b>", "<|reserved_0|>", "<|reserved_1|>"]
+    trained.save(tmp_path / "model")
+    theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "model" / "tokenizer.json"))
+    assert theirs.encode("the").ids == [trained.vocab["<b>"], *trained.encode("the")]
+    bpe.count(path, tmp_path / "counts.parquet", **chat)
+    assert bpe.train(tmp_path / "counts.parquet", vocab_size=500, **chat).vocab == trained.vocab
+
+
+def test_a_bad_template_is_refused_before_any_text_is_read():
+    def texts():
+        raise AssertionError
+        yield
+
+    with pytest.raises(bpe.BpeError, match="template"):
+        bpe.train_from_texts(texts(), chat_template="{% for %}")
 
 
 def test_counts_are_reused_until_a_file_or_the_split_changes(tmp_path):

@@ -137,12 +137,15 @@ class _Training(msgspec.Struct):
     counts: list[_Count]
     saved: list[_Count]
     words: tuple[tuple[str, _Count], ...] = ()
+    real_counts: list[_Count] | None = None
 
 
 def dump_history(history: History, *, words: bool) -> bytes:
     content = {field.name: getattr(history, field.name) for field in fields(history)}
     if not (words and history.words):
         del content["words"]
+    if history.real_counts is None:
+        del content["real_counts"]
     # NumPy's arrays and its integers alike become plain numbers.
     return dump({k: v.tolist() if hasattr(v, "tolist") else v for k, v in content.items()})
 
@@ -150,7 +153,9 @@ def dump_history(history: History, *, words: bool) -> bytes:
 def parse_history(document: bytes, model: Model) -> History:
     training = decode(document, _Training)
     steps = len(model.steps)
-    if len(training.counts) != steps or len(training.saved) > steps:
+    if {len(training.counts), len(training.real_counts or training.counts)} != {steps} or len(
+        training.saved
+    ) > steps:
         raise BpeError(
             f"it has {len(training.counts)} 'counts' and {len(training.saved)} 'saved', "
             f"but the model has {steps} steps; without this file the model opens"
@@ -158,6 +163,8 @@ def parse_history(document: bytes, model: Model) -> History:
     if training.ties not in TIES:
         raise BpeError(f"ties is {quoted(training.ties)}, not one of {', '.join(TIES)}")
     arrays: dict[str, Any] = {
-        name: np.array(getattr(training, name), np.int64) for name in ("counts", "saved")
+        name: np.array(values, np.int64)
+        for name in ("counts", "saved", "real_counts")
+        if (values := getattr(training, name)) is not None
     }
     return History(**msgspec.structs.asdict(training) | arrays)

@@ -1,0 +1,42 @@
+"""Telling a user whose corpus does not fit in memory how large a sample would."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from bpe_studio import limits
+from bpe_studio.sizes import byte_size
+
+MEMORY_ADVICE = "train on a sample of the corpus, use fewer threads, or close other programs"
+
+_BYTES_PER_PIECE = 250
+_BYTES_PER_PIECE_BYTE = 25
+"""What counting and merging take at their peak for each distinct piece, and each of its bytes."""
+
+
+class Footprint(NamedTuple):
+    """So much text had so many distinct pieces, with so many bytes."""
+
+    text_bytes: int
+    pieces: int
+    piece_bytes: int
+
+
+@contextmanager
+def sample_advice(footprint: Callable[[], Footprint]) -> Iterator[None]:
+    free = limits.spare_memory()
+    try:
+        yield
+    except MemoryError as error:
+        text_bytes, pieces, piece_bytes = footprint()
+        needed = pieces * _BYTES_PER_PIECE + piece_bytes * _BYTES_PER_PIECE_BYTE
+        # Distinct pieces grow at least with the square root of the text, so this errs low.
+        sample = int(text_bytes * min(max(free, 0) / max(needed, 1), 0.7) ** 2)
+        advice = MEMORY_ADVICE
+        if sample >= 1000:
+            rounded = int(f"{sample}"[0].ljust(len(f"{sample}"), "0"))
+            advice = (
+                f"the {byte_size(text_bytes)} of text read so far would take about "
+                f"{byte_size(max(needed, free))}; a sample of {byte_size(rounded)} in all would fit"
+            )
+        raise limits.memory_refusal(error, advice) from None

@@ -1,0 +1,197 @@
+"""The project file: TOML for people to edit, with only what differs from the defaults.
+
+format_version = 1
+vocab_size = 49152
+
+[[sources]]
+path = "english"
+share = 70
+"""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats import hub, load_model
+from bpe_studio.formats.documents import blaming, read_text
+from bpe_studio.options import check_known, check_values, declared
+from bpe_studio.outputs import whole_file
+from bpe_studio.paths import checked_path
+from bpe_studio.project import Project
+from bpe_studio.source import Source
+from bpe_studio.tokenizer import Tokenizer
+
+FORMAT_VERSION = 1
+FILE_NAME = "tokenizer.toml"
+"""What a project is called when it is put beside a model."""
+
+_LARGEST_FILE = 16 << 20
+_FOR_ALL_SOURCES = ("format", "field", "encoding", "weights")
+
+
+def is_project_file(path: Path) -> bool:
+    """Whether to open this as a project, mistakes and all, rather than as a corpus."""
+    with suppress(BpeError, OSError):
+        if path.suffix.lower() == ".toml" and path.stat().st_size <= _LARGEST_FILE:
+            text = read_text(path)
+            return "format_version" in text or "[[sources]]" in text
+    return False
+
+
+def read_project(path: Path) -> Project:
+    with blaming(path):
+        content = _parsed(path)
+        version = content.pop("format_version", FORMAT_VERSION)
+        if version != FORMAT_VERSION:
+            raise BpeError(
+                f"format_version is {version!r:.20}, and this release reads {FORMAT_VERSION}: "
+                "upgrade BPE Studio"
+            )
+        check_known(
+            content, [*declared(Project), *_FOR_ALL_SOURCES, "sources", "format_version"], "key"
+        )
+        tables = content.pop("sources", [])
+        if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+            raise BpeError("give each source as a [[sources]] table")
+        sources = [_read_source(table, number, path) for number, table in enumerate(tables, 1)]
+        if "base" in content and not hub.is_name(str(content["base"])):
+            content["base"] = _found_from(path, content["base"], "base")
+        project = Project(sources, **content)
+        check_values(project)
+        return project
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > _LARGEST_FILE:
+        raise BpeError(f"it is over {_LARGEST_FILE >> 20} MiB, too large for a project file")
+    try:
+        return tomllib.loads(read_text(path) + "\n")  # An error at the very end has no line.
+    except (ValueError, RecursionError) as error:
+        advice = "; write paths with / or in single quotes" if "\\" in str(error) else ""
+        raise BpeError(f"not valid TOML: {error}{advice}") from None
+
+
+def _read_source(table: dict[str, Any], number: int, file: Path) -> Source:
+    with blaming(f"source {number}"):
+        own_keys = ["path", *declared(Source)]
+        if misplaced := sorted(table.keys() & declared(Project).keys() - set(own_keys)):
+            raise BpeError(f"{misplaced[0]} is not a source's: put it above the first [[sources]]")
+        check_known(table, own_keys, "key")
+        if "path" in table:
+            table["path"] = _found_from(file, table["path"], "path")
+        source = Source(**table)
+        check_values(source)
+        return source
+
+
+def _found_from(file: Path, written: object, key: str) -> Path:
+    joined = file.parent / os.path.expanduser(checked_path(written, key))  # noqa: PTH111
+    # Dropping `..` from a path leads elsewhere if the folder before it is a link.
+    tidy = Path(os.path.normpath(joined))
+    return tidy if tidy.resolve() == joined.resolve() else joined
+
+
+def _seen_from(file: Path, path: Path) -> str:
+    try:
+        written = Path(os.path.relpath(path.parent.resolve() / path.name, file.parent.resolve()))
+    except ValueError:  # On Windows, there is no relative path to another drive.
+        return path.absolute().as_posix()
+    is_misread = written.as_posix().startswith("~") or hub.is_name(written)
+    return f"./{written.as_posix()}" if is_misread else written.as_posix()
+
+
+def write_project(project: Project, path: Path) -> None:
+    """A project file that is there already keeps its comments and the order of its keys."""
+    document, inputs = tomlkit.document(), [one.path for one in project.sources if one.path]
+    if is_project_file(path):
+        inputs = []
+        with suppress(BpeError, tomlkit.exceptions.TOMLKitError):
+            document = tomlkit.parse(read_text(path).replace("\r\n", "\n"))
+    base = base_location(project)
+    if isinstance(base, Path):
+        base = _seen_from(path, base)
+    settings = {"format_version": FORMAT_VERSION, **_options_of(replace(project, base=base))}
+    earlier = document.pop("sources", None)
+    _update(document, settings)
+    tables = [*earlier] if isinstance(earlier, tomlkit.items.AoT) else []
+    sources = tomlkit.aot()
+    for source in project.sources:
+        place = {"path": _seen_from(path, source.path)} if source.path else {}
+        same = (n for n, table in enumerate(tables) if table.get("path") == place.get("path"))
+        table = tomlkit.table() if (number := next(same, None)) is None else tables.pop(number)
+        _update(table, place | _options_of(source))
+        sources.append(table)
+    document["sources"] = sources
+    try:
+        content = document.as_string().encode()
+    except UnicodeEncodeError as error:
+        shown = error.object[max(error.start - 30, 0) : error.end]
+        raise BpeError(f"cannot write {path}: {shown!r} is not valid text") from None
+    with whole_file(path, inputs=inputs) as file:
+        file.write(content)
+
+
+def base_location(project: Project) -> Path | str | None:
+    """Where another process would find the base: a path, or a name on the Hub."""
+    base = project.base
+    if base is None:
+        return None
+    if not isinstance(base, Tokenizer):
+        return os.fspath(base) if hub.is_name(base) else checked_path(base, "base")
+    with suppress(BpeError):
+        if base.source and _is_same(Tokenizer(load_model(base.source)), base):
+            return base.source
+    raise BpeError("the base is not saved as it is now: save it, and give its folder as base")
+
+
+def _is_same(one: Tokenizer, other: Tokenizer) -> bool:
+    return (one.vocab, one.merges, one.model.conventions) == (
+        other.vocab,
+        other.merges,
+        other.model.conventions,
+    )
+
+
+def _options_of(owner: Project | Source) -> dict[str, Any]:
+    values = {name: getattr(owner, name) for name in declared(owner)}
+    return {name: _plain(value) for name, value in values.items() if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _update(table: MutableMapping[str, Any], values: Mapping[str, Any]) -> None:
+    for key in table.keys() - values.keys():
+        del table[key]
+    for key, value in values.items():
+        if key not in table or table[key] != value:
+            table[key] = _written(value)
+
+
+def _written(value: Any) -> Any:
+    """Patterns and templates are easier to edit without TOML's escapes."""
+    if isinstance(value, Mapping):
+        inline = tomlkit.inline_table()
+        inline.update({name: int(token_id) for name, token_id in value.items()})
+        return inline
+    if not isinstance(value, str):
+        return value
+    if ("\\" in value or "\n" in value) and value.replace("\n", "").isprintable():
+        quote = "'" * (3 if "\n" in value or "'" in value else 1)
+        if "'''" not in value:
+            # TOML drops a newline that comes right after the opening quotes.
+            start = "\n" if "\n" in value else ""
+            return tomlkit.value(f"{quote}{start}{value}{quote}")
+    # JSON's escapes are valid in every version of TOML, as the library's `\e` is not.
+    return tomlkit.value(json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f"))
