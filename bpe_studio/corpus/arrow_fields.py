@@ -28,19 +28,31 @@ from bpe_studio.corpus.json_values import parse_values
 _BYTES = pa.large_binary()
 _STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 _BINARIES = (pa.binary(), _BYTES, pa.binary_view())
-_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType)
 
 
 def leaves(fields: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """The paths in a schema or a struct, each with its type."""
     for field in fields:
-        kind = field.type
-        while isinstance(kind, (*_LISTS, pa.DictionaryType)):
-            kind = kind.value_type
+        kind = _plain_type(field.type)
+        while isinstance(kind, _LISTS):
+            kind = _plain_type(kind.value_type)
         if pa.types.is_struct(kind):
             yield from leaves(kind, (*path, field.name))
         else:
             yield (*path, field.name), kind
+
+
+def _plain_type(kind: Any) -> Any:
+    """A dictionary counts as its values, and a map as a list of keys with their values."""
+    if pa.types.is_map(kind):
+        return pa.list_(pa.struct([kind.key_field, kind.item_field]))
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def _plain(column: Any) -> Any:
+    kind = _plain_type(column.type)
+    return column if kind == column.type else column.cast(kind)
 
 
 def is_json(kind: Any) -> bool:
@@ -59,7 +71,7 @@ def survey_rows(rows: Any) -> Survey:
         if has_strings(kind):
             column, in_list = rows.column(rows.schema.names.index(path[0])), False
             keys = iter(path[1:])
-            while pa.types.is_nested(column.type):
+            while pa.types.is_nested((column := _plain(column)).type):
                 is_list = isinstance(column.type, _LISTS)
                 column = column.flatten() if is_list else pc.struct_field(column, [next(keys)])
                 in_list |= is_list
@@ -91,9 +103,8 @@ def _texts(column: Any, path: KeyPath, name: str | None) -> Any:
 
     With a `name`, what is at the end of the path must be text. Inside a turn it need not be.
     """
+    column = _plain(column)
     kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _texts(column.dictionary_decode(), path, name)
     if is_json(kind):
         values = parse_values(column.storage.to_pylist())
         # One turn may lack text, as a call of a tool does.

@@ -19,8 +19,10 @@ TURN_KEYS = ("content", "value", "text")
 
 _PLAIN_NAMES = ("text", "content")
 _CHAT_NAMES = ("messages", "conversations")
+_KNOWN_NAMES = frozenset({*_PLAIN_NAMES, *_CHAT_NAMES, "instruction"})
 _MOST_LISTED = 20
 _MOST_QUOTED = 40
+_SERIALISED = re.compile(r"""\[ ?\{ ?["']\w+["']:""")
 _NOT_TEXT = re.compile(r"\W*\d[\d\WeTZ]*|\s*(true|false|n/?a|nan|null|none)?\s*", re.IGNORECASE)
 
 
@@ -56,6 +58,12 @@ class FieldChoice:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(map(dotted, self.paths))
+
+    @property
+    def is_chat(self) -> bool:
+        """Whether the records were recognised as chats."""
+        is_known = not (self.wanted or self.is_guess)
+        return is_known and any(_folded(name) in _CHAT_NAMES for name in self.names)
 
     def match(self, leaves: Collection[KeyPath]) -> tuple[KeyPath, ...]:
         """The paths that names alone settle, in records that have values at `leaves`, or none."""
@@ -105,12 +113,18 @@ class FieldChoice:
             raise self.refusal("has several fields that may hold its text", note)
         if not largest:
             raise self.refusal("has no field that plainly holds its text", note)
+        if _SERIALISED.match(texts[largest].words):
+            raise BpeError(
+                f"{self.file}: {field_title(largest)} holds records written as strings, not text: "
+                "save the data as JSON Lines, with those as lists and objects"
+            )
         self.paths, self.is_guess = (largest,), True
 
     def check_guess(self, seen: Survey, text_bytes: int) -> None:
-        """Refuses later records in which other fields hold more text than the guessed one."""
+        """Refuses later records that have a well-known field, or more text outside the guess."""
         rivals = [each for path, each in seen.items() if path not in self.paths]
-        if sum(each.size for each in rivals if not each.is_label) > text_bytes:
+        is_outranked = self.match([path for path, each in seen.items() if each.size])
+        if is_outranked or sum(each.size for each in rivals if not each.is_label) > text_bytes:
             self.candidates = seen
             raise self.refusal(f"has more text outside {quoted(self.names[0])} further on")
 
@@ -131,6 +145,10 @@ class FieldChoice:
             if found
             else f"{self.file} {cause}"
         )
+
+
+def has_known_name(names: Iterable[str]) -> bool:
+    return not _KNOWN_NAMES.isdisjoint(map(_folded, names))
 
 
 def _has_turns(path: KeyPath, leaves: Iterable[KeyPath]) -> bool:

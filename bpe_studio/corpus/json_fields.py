@@ -1,7 +1,7 @@
 """Taking records' text from Python values, since JSON's varying types fit no Arrow column."""
 
-from collections.abc import Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice, repeat
 from typing import Any
 
 from bpe_studio.corpus.fields import TURN_KEYS, KeyPath, NotText, field_title
@@ -16,7 +16,11 @@ def joined_texts(records: Sequence[Any], paths: Sequence[KeyPath], depth: int = 
 def _side_by_side(columns: Sequence[list[str]]) -> list[str]:
     if len(columns) == 1:
         return columns[0]
-    return ["\n".join(filter(None, row)) for row in zip(*columns, strict=True)]
+    return _joined(zip(*columns, strict=True))
+
+
+def _joined(groups: Iterable[Iterable[str]]) -> list[str]:
+    return ["\n".join(filter(None, group)) for group in groups]
 
 
 def texts_at(values: Sequence[Any], path: KeyPath, name: str | None) -> list[str]:
@@ -35,10 +39,9 @@ def texts_at(values: Sequence[Any], path: KeyPath, name: str | None) -> list[str
         items = list(chain.from_iterable(values))
         is_turns = not path and dict in map(type, items)
         texts = iter(texts_at(items, path, None if is_turns else name))
-        return ["\n".join(filter(None, islice(texts, len(value)))) for value in values]
+        return _joined(map(islice, repeat(texts), map(len, values)))
     if dict in kinds and path:
-        key = path[0]
-        return texts_at([value.get(key) for value in values], path[1:], name)
+        return texts_at(list(map(dict.get, values, repeat(path[0]))), path[1:], name)
     if dict in kinds:
         if name and any(value and value.keys().isdisjoint(TURN_KEYS) for value in values):
             raise NotText(f"{name} is an object, not text: set field to a path inside it")

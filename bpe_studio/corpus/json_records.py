@@ -13,23 +13,26 @@ from typing import Any, TypeVar
 from bpe_studio.batch import Batch
 from bpe_studio.corpus.blocks import Block, record_blocks
 from bpe_studio.corpus.fields import (
+    TURN_KEYS,
     FieldChoice,
     KeyPath,
     NotText,
+    Survey,
     dotted,
+    has_known_name,
     listed,
     survey,
 )
 from bpe_studio.corpus.files import Span
 from bpe_studio.corpus.json_fields import joined_texts, texts_at
-from bpe_studio.corpus.json_values import Values, line_values, spread_values
+from bpe_studio.corpus.json_values import Shape, Values, line_values, spread_values
 from bpe_studio.corpus.lines import BadRecord, line_ends, whole_lines
 from bpe_studio.corpus.stream import Stream
 from bpe_studio.errors import BpeError
 
 # The parser holds the GIL, and the values of a small chunk stay in the processor's cache.
 _CHUNK_BYTES = 1 << 18
-_SAMPLE_CHUNK_BYTES = 1 << 14
+_SAMPLE_CHUNK_BYTES = 1 << 12
 _SAMPLE_BYTES = 1 << 18
 _SEARCHED_BYTES = 1 << 24
 # An array, or a first line that leaves its record open.
@@ -53,11 +56,11 @@ def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
         picker = _Picker(sample, choice)
         is_one_object = is_whole and len(sample) == 1 and opening(stream).startswith("{")
         is_wrapper = is_one_object and stream.file.format == "json"
-        if is_wrapper and (choice.wanted or choice.is_guess):
+        if is_wrapper and not choice.is_chat:
             yield from picker.unwrapped_blocks(sample[0])
             return
         del sample
-        for blocks in _read(stream, stream.spans, _CHUNK_BYTES, picker.blocks, picker.only_key):
+        for blocks in _read(stream, stream.spans, _CHUNK_BYTES, picker.blocks, picker.shape):
             yield from blocks
     except RecursionError:
         raise BpeError(f"{stream.file.path} has a record that is nested too deeply") from None
@@ -70,14 +73,15 @@ def _read(
     spans: Sequence[Span],
     size: int,
     use: Callable[[Values], _Result],
-    key: str | None = None,
+    shape: Shape | None = None,
 ) -> Iterator[_Result]:
     """Passes the values to `use`. A fault in parsing or using them gains its file and line."""
     by_lines, is_array = is_json_lines(stream), opening(stream).startswith("[")
     for span in spans:
         chunks, line = stream.chunks(span, size), 0
+        parsed = line_values(chunks, shape) if by_lines else spread_values(chunks, is_array)
         try:
-            for values in line_values(chunks, key) if by_lines else spread_values(chunks, is_array):
+            for values in parsed:
                 yield use(values)
                 line += values.lines
         except BadRecord as fault:
@@ -101,6 +105,13 @@ def _sample(stream: Stream, choice: FieldChoice) -> tuple[list[Any], bool]:
     return sample, True
 
 
+def _usual_shape(paths: Sequence[KeyPath], seen: Survey) -> Shape | None:
+    if len(paths) != 1 or len(paths[0]) != 1 or not paths[0][0].isidentifier():
+        return None
+    [[key]] = paths
+    return Shape(key, next((name for name in TURN_KEYS if (key, name) in seen), None))
+
+
 class _Picker:
     """Takes the text out of records, by the fields that a sample of them suggests."""
 
@@ -112,9 +123,7 @@ class _Picker:
             # Many instruction sets leave `input` out where it is empty, so the sample may lack it.
             choice.paths = (choice.paths[0], ("input",), choice.paths[1])
         self._fields = choice.names
-        key = dotted(choice.paths[0]) if choice.paths else ""
-        is_plain = choice.paths == ((key,),) and (key,) in seen and key.isidentifier()
-        self.only_key = key if is_plain and not choice.is_guess else None
+        self.shape = None if choice.is_guess else _usual_shape(choice.paths, seen)
         # Fields that come along with the chosen ones do not stand in for them.
         keys = {path[0] for path in choice.paths}
         self._companions = survey([r for r in sample if type(r) is dict and keys & r.keys()])
@@ -124,8 +133,11 @@ class _Picker:
         are_strings = set(map(type, records)) == {str}
         texts = records if are_strings else self._texts(values)
         batch = Batch.of(list(map(str.encode, texts)))
-        if choice.is_guess and values.size > 2 * len(batch.data):
-            choice.check_guess(survey(records), len(batch.data))
+        if choice.is_guess:
+            keys = set().union(*(record for record in records if type(record) is dict))
+            # Where the guess holds most of the bytes, only a well-known name can outrank it.
+            if values.size > 2 * len(batch.data) or has_known_name(keys):
+                choice.check_guess(survey(records), len(batch.data))
         return record_blocks(batch, self._fields)
 
     def _texts(self, values: Values) -> list[str]:

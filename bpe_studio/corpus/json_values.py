@@ -5,7 +5,10 @@ A file is JSON Lines, or it is spread out: one array, or a series of indented va
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
+from operator import attrgetter
+from types import GenericAlias
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio import limits
+from bpe_studio.corpus.fields import TURN_KEYS
 from bpe_studio.corpus.lines import BadRecord, line_ends, too_large, whole_lines
 
 # Without the hook, a number such as 1e999 would be an error.
@@ -20,6 +24,7 @@ _DECODER = msgspec.json.Decoder(float_hook=float)
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 _STRING_OR_NAN = re.compile(rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|(NaN|-?Infinity)')
 _ERROR = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$")
+_FIRST_KEY = re.compile(rb'\s*\[(\s*\{\s*"[^"]{0,100}")')
 _MARK = b"\xef\xbb\xbf"
 
 
@@ -32,9 +37,16 @@ class Values(NamedTuple):
     line_of: Callable[[int], int]  # from a record's index to its line in the chunk
 
 
-def line_values(chunks: Iterable[bytes], key: str | None) -> Iterator[Values]:
-    """If all of a chunk's records have a string or null at `key`, only those are given."""
-    decode = _DECODER.decode_lines if key is None else _decoder_for(key)
+class Shape(NamedTuple):
+    """The usual record of a file: it has a string at `key`, or turns with one at `turn_key`."""
+
+    key: str
+    turn_key: str | None
+
+
+def line_values(chunks: Iterable[bytes], shape: Shape | None) -> Iterator[Values]:
+    """If all of a chunk's records have the shape, only their texts are given."""
+    decode = _DECODER.decode_lines if shape is None else _decoder_for(shape)
     for text in whole_lines(chunks):
         lines = line_ends(text)
         try:
@@ -48,16 +60,26 @@ def line_values(chunks: Iterable[bytes], key: str | None) -> Iterator[Values]:
 
 
 @lru_cache
-def _decoder_for(key: str) -> Callable[[bytes], list[Any]]:
-    """Building no dictionaries makes reading short records nearly twice as fast."""
-    record = msgspec.defstruct("Record", [("text", str | None)], rename={"text": key}, gc=False)
-    decoder: Any = msgspec.json.Decoder(record)
+def _decoder_for(shape: Shape) -> Callable[[bytes], list[Any]]:
+    """Building no dictionaries takes a third off the time for chats and for short records."""
+    kind: Any = str
+    if shape.turn_key:
+        # A turn that has its text under another key must not pass for an empty one.
+        others = [(key, None, None) for key in TURN_KEYS if key != shape.turn_key]
+        fields: Any = [(shape.turn_key, str | None), *others]
+        kind = GenericAlias(list, msgspec.defstruct("Turn", fields, gc=False))
+    record = msgspec.defstruct("Record", [("text", kind)], rename={"text": shape.key}, gc=False)
+    decoder = msgspec.json.Decoder(record)
 
     def decode(text: bytes) -> list[Any]:
         try:
-            return [each.text or "" for each in decoder.decode_lines(text)]
+            found = map(attrgetter("text"), decoder.decode_lines(text))
         except msgspec.ValidationError:
             return _DECODER.decode_lines(text)
+        if shape.turn_key:
+            said = attrgetter(shape.turn_key)
+            return ["\n".join(filter(None, map(said, turns))) for turns in found]
+        return list(found)
 
     return decode
 
@@ -83,32 +105,38 @@ def spread_values(chunks: Iterable[bytes], is_array: bool) -> Iterator[Values]:
         waiting += chunk
         if len(waiting) < min(next_attempt, limits.RECORD_BYTES):
             continue
-        text = bytes(waiting)
-        ends = _record_ends(text, is_array)
-        if (ends[0] if len(ends) else len(text)) > limits.RECORD_BYTES:
-            raise BadRecord(_line_at(text, 0, is_array), too_large())
-        if len(ends):
-            yield _spread(text[: ends[-1]] + b"]" * is_array, ends, is_array)
-            waiting[: ends[-1] + is_array] = b"[" * is_array
+        values, end = _first_records(bytes(waiting), is_array)
+        if values:
+            yield values
+            waiting[: end + is_array] = b"[" * is_array
         # Waiting for twice as much keeps the search linear in a long record.
         next_attempt = 2 * len(waiting)
-    text = bytes(waiting)
-    yield _spread(text, _record_ends(text, is_array), is_array)
+    yield _spread(bytes(waiting), is_array)
 
 
-def _spread(text: bytes, ends: NDArray[np.intp], is_array: bool) -> Values:
+def _first_records(text: bytes, is_array: bool) -> tuple[Values | None, int]:
+    """Those that are complete, and where they end."""
+    opening = _FIRST_KEY.match(text) if is_array and len(text) <= limits.RECORD_BYTES else None
+    # Items mostly begin alike, which is far quicker to search for. Parsing proves the guess.
+    if opening and (end := text.rfind(b"," + opening[1])) > 0:
+        with suppress(BadRecord):
+            return _spread(text[:end] + b"]", is_array), end
+    ends = _record_ends(text, is_array)
+    if (ends[0] if len(ends) else len(text)) > limits.RECORD_BYTES:
+        raise BadRecord(_line_of(text, is_array, 0), too_large())
+    if not len(ends):
+        return None, 0
+    return _spread(text[: ends[-1]] + b"]" * is_array, is_array), int(ends[-1])
+
+
+def _spread(text: bytes, is_array: bool) -> Values:
     records = _parse(text, _DECODER.decode if is_array else _DECODER.decode_lines)
-    starts = np.append(0, ends)
-    return Values(
-        records,
-        len(text),
-        line_ends(text),
-        lambda index: _line_at(text, starts[min(index, len(ends))], is_array),
-    )
+    return Values(records, len(text), line_ends(text), partial(_line_of, text, is_array))
 
 
-def _line_at(text: bytes, place: int, is_array: bool) -> int:
-    """The line of the record that follows a place, past the comma or bracket before it."""
+def _line_of(text: bytes, is_array: bool, index: int) -> int:
+    """The line on which a record begins, past the comma or bracket before it."""
+    place = [0, *_record_ends(text, is_array)][: index + 1][-1]
     record = text[place:].lstrip()[is_array:].lstrip()
     return line_ends(text[: len(text) - len(record)]) + 1
 

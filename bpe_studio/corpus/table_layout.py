@@ -68,10 +68,12 @@ def find_layout(lines: Sequence[str], usual_separator: str, choice: FieldChoice)
     cut = {each: _rows(lines, each) for each in separators if each in text or each == "\t"}
     if not all(cut.values()):
         return None
-    if choice.wanted and all(name.isdecimal() for name in choice.wanted):
+    if _are_column_numbers(choice, cut):
         layout = _without_header(cut)
-        if all(name in layout.names for name in choice.wanted) and not _is_numbered(cut, choice):
-            return layout
+        if missing := [name for name in choice.wanted if name not in layout.names]:
+            choice.offer(layout.names)
+            raise BadRecord(1, f"there is no column {missing[0]}: most rows have {layout.width}")
+        return layout
     tables = [table for item in cut.items() if (table := _table(*item, choice))]
     best = max(tables, key=_preference, default=None)
     # Under its first row, one column of sentences with commas may pass for a table.
@@ -121,12 +123,13 @@ def _without_header(cut: dict[str, list[Row]]) -> Layout:
     return Layout(None, ["1"], 1, 0, None)
 
 
-def _is_numbered(cut: dict[str, list[Row]], choice: FieldChoice) -> bool:
-    """Whether digits name columns here: pandas heads unnamed ones 0, 1, 2 and so on."""
+def _are_column_numbers(choice: FieldChoice, cut: dict[str, list[Row]]) -> bool:
+    """Digits in a string count too, but for a year, or under pandas's header of 0, 1, 2."""
+    if not choice.wanted or not all(name.isdecimal() for name in choice.wanted):
+        return False
     tops = (rows[0].names for rows in cut.values())
-    return not choice.has_numbers and any(
-        len(names) > 1 and names == [*map(str, range(len(names)))] for names in tops
-    )
+    is_numbered = any(top[1:] and top == [*map(str, range(len(top)))] for top in tops)
+    return choice.has_numbers or (not is_numbered and max(map(len, choice.wanted)) <= 2)
 
 
 def _table(separator: str, rows: list[Row], choice: FieldChoice) -> _Table | None:
@@ -142,8 +145,8 @@ def _table(separator: str, rows: list[Row], choice: FieldChoice) -> _Table | Non
 
 
 def _names_field(row: Row, choice: FieldChoice) -> bool:
-    """In a row such as `1,text`, the number shows that "text" is only a value."""
-    is_header = choice.wanted or all(map(is_text, filter(None, row.names)))
+    """In a later row such as `1,text`, the number shows that "text" is only a value."""
+    is_header = row.line == 1 or all(map(is_text, filter(None, row.names)))
     return bool(is_header and choice.match([(name,) for name in row.names]))
 
 
@@ -155,7 +158,7 @@ def _preference(table: _Table) -> tuple[bool, bool, int, int]:
 def _check_header(table: _Table, choice: FieldChoice) -> None:
     """Refuses a header that may be a record, and titles that may be the header or records."""
     top, titles = table.top, table.titles
-    if not all(map(is_text, filter(None, top.names))):
+    if not table.is_named and not all(map(is_text, filter(None, top.names))):
         raise _no_header(top, choice)
     if len(top.cells) == 1 and len(titles) > _MOST_TITLES_OF_ONE_COLUMN:
         raise _no_header(titles[0], choice)

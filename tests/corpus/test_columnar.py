@@ -40,6 +40,13 @@ def test_a_field_that_is_not_text(tmp_path):
     assert "'n' is int64, not text" in refusal(path, field="n")
 
 
+def test_a_map_is_not_hidden_by_a_guess(tmp_path):
+    pairs = pa.array([[("en", "Good day"), ("de", "Guten Tag")]], pa.map_(pa.string(), pa.string()))
+    path = parquet(tmp_path / "a.parquet", {"title": ["A title"], "says": pairs})
+    assert "'says.value' (17 bytes" in refusal(path)
+    assert read(path, field="says.value") == ["Good day\nGuten Tag"]
+
+
 def test_the_only_string_column_is_read_though_it_begins_empty(tmp_path):
     path = parquet(tmp_path / "a.parquet", {"body": [None] * 999 + ["late"], "n": range(1000)})
     assert read(path) == ["late"]

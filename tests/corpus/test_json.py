@@ -209,6 +209,7 @@ def test_the_items_in_a_wrapper_object_are_its_records(tmp_path):
         assert "'data.paragraphs.context' (11 bytes: 'one')" in refusal(path)
     write(path, json.dumps({"version": "1.0", "a": {"rows": [{"body": "x"}, {"body": "y"}]}}))
     assert read(path) == ["x", "y"]
+    assert read(write(path, json.dumps({"id": [1, 2], "text": ["a", "b"]}))) == ["a", "b"]
     write(path, json.dumps({"train": ["a", "b"], "test": ["c"]}))
     assert read(path, field=["train", "test"]) == ["a", "b", "c"]
     write(path, json.dumps({"messages": [{"content": "one"}, {"content": "chat"}]}))
@@ -220,6 +221,22 @@ def test_a_turn_may_be_a_string_or_parts(tmp_path):
     turns = [{"content": "one"}, {"content": parts}, {"content": None}, {"content": {"value": 22}}]
     path = write(tmp_path / "a.jsonl", lines([{"messages": [*turns, {"value": "three"}]}] * 2))
     assert read(path) == read(path, field="messages") == ["one\ntwo\nthree"] * 2
+
+
+@pytest.mark.parametrize(
+    ("turn", "text"),
+    [({"value": "b"}, "a\nb"), ({"content": None, "text": "b"}, "a\nb"), ({"content": ""}, "a")],
+)
+def test_an_unusual_turn_among_usual_ones(tmp_path, turn, text):
+    records = [{"messages": [{"content": "a"}]}] * 999 + [{"messages": [{"content": "a"}, turn]}]
+    assert read(write(tmp_path / "a.jsonl", lines(records)))[-2:] == ["a", text]
+
+
+@pytest.mark.parametrize("late", [{"text": "a"}, {"messages": [{"content": "a"}]}])
+def test_a_known_field_outranks_a_guess_however_late(tmp_path, late):
+    records = [{"title": "A long enough title " * 5}] * 5000
+    path = write(tmp_path / "a.jsonl", lines([*records, records[0] | late]))
+    assert "outside 'title' further on" in refusal(path)
 
 
 def test_an_input_that_most_records_lack_is_read(tmp_path):

@@ -80,6 +80,7 @@ def test_tables_as_people_save_them(tmp_path, way, name, repeats):
         ("id,text,,\n1,a\n2,b,,,,\n  \n3,c,\n4,d,,note\n", ["a", "b", "c", "d"]),
         ("id,text\n1,a\n\ufeffid,text\n2,b\n", ["a", "b"]),
         ("instruction,input,output\na,,c\nd,e,f\n", ["a\nc", "d\ne\nf"]),
+        ("id,2023,text\n1,5,a\n", ["a"]),
         ("id,text\n", []),
         ("\n,,\n", []),
         ("", []),
@@ -129,7 +130,15 @@ def test_columns_by_number(tmp_path, content, field, documents):
 
 
 def test_a_column_that_is_not_there(tmp_path):
-    assert "'4'" in refusal(write(tmp_path / "a.tsv", "1\teng\tGo.\n"), field=4)
+    path = write(tmp_path / "a.tsv", "4\teng\tGo.\n5\teng\tHi.\n")
+    for field in (4, "4"):
+        assert "there is no column 4: most rows have 3" in refusal(path, field=field)
+    assert "no text field 'text'" in refusal(write(path, "1\ta b\n2\ttext\n3\tc\n"), field="text")
+
+
+def test_chats_written_as_strings_are_not_taken_for_text(tmp_path):
+    path = write(tmp_path / "a.csv", table(numbered([str([{"content": "Hi"}])], "messages")))
+    assert "holds records written as strings" in refusal(path)
 
 
 @pytest.mark.parametrize(
