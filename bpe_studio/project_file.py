@@ -34,6 +34,7 @@ FILE_NAME = "tokenizer.toml"
 """What a project is called when it is put beside a model."""
 
 _LARGEST_FILE = 16 << 20
+_PATH_KEYS = ("path", "parallel")
 _FOR_ALL_SOURCES = ("format", "field", "encoding", "weights")
 
 
@@ -85,8 +86,8 @@ def _read_source(table: dict[str, Any], number: int, file: Path) -> Source:
         if misplaced := sorted(table.keys() & declared(Project).keys() - set(own_keys)):
             raise BpeError(f"{misplaced[0]} is not a source's: put it above the first [[sources]]")
         check_known(table, own_keys, "key")
-        if "path" in table:
-            table["path"] = _found_from(file, table["path"], "path")
+        for key in table.keys() & _PATH_KEYS:
+            table[key] = _found_from(file, table[key], key)
         source = Source(**table)
         check_values(source)
         return source
@@ -124,10 +125,11 @@ def write_project(project: Project, path: Path) -> None:
     tables = [*earlier] if isinstance(earlier, tomlkit.items.AoT) else []
     sources = tomlkit.aot()
     for source in project.sources:
-        place = {"path": _seen_from(path, source.path)} if source.path else {}
+        given = {key: getattr(source, key) for key in _PATH_KEYS}
+        place = {key: _seen_from(path, value) for key, value in given.items() if value}
         same = (n for n, table in enumerate(tables) if table.get("path") == place.get("path"))
         table = tomlkit.table() if (number := next(same, None)) is None else tables.pop(number)
-        _update(table, place | _options_of(source))
+        _update(table, place | _options_of(replace(source, parallel=None)))
         sources.append(table)
     document["sources"] = sources
     try:

@@ -45,6 +45,11 @@ class Source:
     sample: int | None = option(
         "Read about this many bytes of text at most, spread evenly.", "SIZE", int, least=1
     )
+    parallel: Path | None = option(
+        "For balancing: a text that says the same in every language. It is not trained on.",
+        "PATH",
+        object,
+    )
     text: str | None = option("A short corpus itself, in place of a path.", "TEXT")
 
     def __init__(self, path: PathLike | None = None, **options: Any) -> None:
@@ -54,6 +59,8 @@ class Source:
             options["sample"] = int(sample)
         values = typed(self, options)
         values["field"] = _plain_field(values.get("field"))
+        if values.get("parallel") is not None:
+            values["parallel"] = checked_path(values["parallel"], "parallel")
         if values.get("text") is None:
             path = checked_path(path, "a corpus")
         elif path is not None:
@@ -70,7 +77,7 @@ class Source:
     @property
     def reading(self) -> "Source":
         """The source without what has no effect on the text that it gives."""
-        return replace(self, name=None, weight=None, share=None)
+        return replace(self, name=None, weight=None, share=None, parallel=None)
 
     def check(self) -> None:
         check_values(self)

@@ -84,9 +84,11 @@ class Corpus:
                 parts.append(Part(files, self.source))
                 continue
             with open_stream(first, self.source) as stream:
-                *divided, last = divide(stream, part_bytes, find_cut)
-            parts += [Part((file,), self.source, first.format == "text") for file in divided]
-            parts.append(Part((last,), self.source))
+                divided = divide(stream, part_bytes, find_cut)
+            is_text = first.format == "text"
+            for number, file in enumerate(divided, 1):
+                cuts = is_text and number > 1, is_text and number < len(divided)
+                parts.append(Part((file,), self.source, *cuts))
         return parts
 
 

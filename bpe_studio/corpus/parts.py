@@ -49,7 +49,8 @@ class Part:
 
     files: tuple[File, ...]
     source: Source
-    ends_at_cut: bool = False  # whether its text file goes on in the next part
+    starts_at_cut: bool = False  # whether its text file goes on from the part before
+    ends_at_cut: bool = False  # whether it goes on in the next part
 
     @property
     def paths(self) -> tuple[Path, ...]:

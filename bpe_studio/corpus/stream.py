@@ -79,11 +79,14 @@ class Stream:
         has_mark = self.head.startswith(codecs.BOM_UTF8)
         self.stored.seek(max(span.start, len(codecs.BOM_UTF8) if has_mark else 0))
         while (size := min(BLOCK_BYTES, span.stop - self.stored.tell())) > 0:
-            data = np.empty(_ROOM + size, np.uint8)
-            data[:_ROOM] = 0
-            if self.stored.readinto(data.data[_ROOM:]) < size:
-                raise changed(self.file)
-            yield Batch(data, np.array([_ROOM], np.int64), np.array([len(data)], np.int64))
+            yield self._read_batch(size)
+
+    def _read_batch(self, size: int) -> Batch:
+        data = np.empty(_ROOM + size, np.uint8)
+        data[:_ROOM] = 0
+        if self.stored.readinto(data.data[_ROOM:]) < size:
+            raise changed(self.file)
+        return Batch(data, np.array([_ROOM], np.int64), np.array([len(data)], np.int64))
 
     def _texts(self, size: int = BLOCK_BYTES) -> Iterator[str]:
         """The whole file, strictly decoded."""

@@ -3,7 +3,7 @@
 import csv
 import gzip
 import json
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -75,9 +75,8 @@ class Inputs:
             return [text[start:end] for start, end in pairwise([0, *sorted(starts), len(text)])]
 
         def json_lines(records):
-            return "".join(
-                json.dumps({"text": r}, ensure_ascii=False) + "\n" for r in records
-            ).encode()
+            objects = ({"text": r} if isinstance(r, str) else r for r in records)
+            return "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in objects).encode()
 
         def table(path):
             with path.open("w", encoding="utf-8", newline="") as file:
@@ -87,6 +86,20 @@ class Inputs:
             path.mkdir()
             for number, record in enumerate(cut(len(text) // SMALL_FILES + 1)):
                 (path / f"{number}.txt").write_bytes(record.encode())
+
+        def chats():
+            """Eight turns each."""
+            turns = [{"role": "user", "content": r} for r in cut(RECORD_CHARACTERS // 8)]
+            return [{"messages": turns[at : at + 8]} for at in range(0, len(turns), 8)]
+
+        def instructions():
+            pairs = zip_longest(*[iter(cut(RECORD_CHARACTERS // 6))] * 2, fillvalue="")
+            return [{"instruction": one, "input": "", "output": other} for one, other in pairs]
+
+        def arrow(path):
+            rows = pa.table({"text": records})
+            with pa.ipc.new_stream(path, rows.schema) as file:
+                file.write_table(rows, 1000)
 
         records = cut(RECORD_CHARACTERS)
         writers = {
@@ -99,6 +112,16 @@ class Inputs:
             ),
             "records.json": lambda p: p.write_text(json.dumps([{"text": r} for r in records])),
             "records.csv": table,
+            "records.arrow": arrow,
+            "chats.jsonl": lambda path: path.write_bytes(json_lines(chats())),
+            "chats.json": lambda path: path.write_text(json.dumps(chats(), indent=2)),
+            "chats.parquet": lambda p: pyarrow.parquet.write_table(
+                pa.Table.from_pylist(chats()), p, row_group_size=1000
+            ),
+            "instructions.jsonl": lambda path: path.write_bytes(json_lines(instructions())),
+            "nested.jsonl": lambda path: path.write_bytes(
+                json_lines({"id": n, "post": {"body": r}} for n, r in enumerate(records))
+            ),
             "records.jsonl.gz": lambda path: path.write_bytes(
                 gzip.compress(json_lines(records), 1)
             ),

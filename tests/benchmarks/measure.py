@@ -159,7 +159,7 @@ def count(tool, path):
         "count_pieces": counts,
         "with_room": counts,
         "find_literals": literals,
-        "_checked": Stream,
+        "_read_batch": Stream,
     }
     for name, owner in steps.items():
         setattr(owner, name, timed(getattr(owner, name)))

@@ -88,6 +88,7 @@ def documents(corpus, find_cut=None, part_bytes=None):
     assert sum(part.stored_bytes for part in parts) == corpus.stored_bytes
     for part in parts:
         segments = read_part(part)[0]
+        assert part.starts_at_cut == goes_on
         if goes_on:
             found[-1] += segments.pop(0)
         found += segments

@@ -3,13 +3,15 @@
 import csv
 import gzip
 import json
+import random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import bpe_studio as bpe
-from tests.corpus.reading import DOCUMENTS, write
+from bpe_studio.corpus import open_corpus
+from tests.corpus.reading import DOCUMENTS, divide_finely, read_part, write
 
 TEXTS = [*DOCUMENTS * 200, "one long record\n" * 200_000]
 
@@ -65,3 +67,24 @@ def test_a_wrong_encoding_is_an_error_and_the_right_one_trains(tmp_path):
 def test_an_empty_file_has_no_text(tmp_path, name, content):
     with pytest.raises(bpe.BpeError, match="no text"):
         bpe.train(write(tmp_path / name, content))
+
+
+@pytest.mark.parametrize("split", ["gpt2", "qwen2"])
+def test_held_out_lines_train_as_if_they_had_been_deleted(tmp_path, monkeypatch, split):
+    monkeypatch.setattr("bpe_studio.corpus.selecting.SMALL_SOURCE_BYTES", 0)
+    chance = random.Random(1)
+    text = "".join(chance.choices(["tea", " cake", "  ", "\n", "\n\n", "猫", "12", "."], k=200_000))
+    source = bpe.Source(write(tmp_path / "a.txt", text), sample=250_000)
+    [part] = open_corpus(source, hold_out=0.2).parts()
+    expected = bpe.train_from_texts([read_part(part)[0][0].decode()], split=split, merges=100)
+    divide_finely(monkeypatch, 5000)
+    for threads in (1, 3):
+        trained = bpe.train(source, hold_out=0.2, split=split, merges=100, threads=threads)
+        assert (trained.merges, trained.merge_counts) == (expected.merges, expected.merge_counts)
+
+
+def test_a_sources_options_survive_the_project_file(tmp_path):
+    source = bpe.Source(tmp_path / "a.tsv", field=[3, 1], sample="2MB", parallel=tmp_path / "p.txt")
+    bpe.Project([source, bpe.Source(text="a\nb", name="Typed")]).write(tmp_path / "a.toml")
+    assert 'parallel = "p.txt"' in (tmp_path / "a.toml").read_text()
+    assert bpe.Project.read(tmp_path / "a.toml").sources[0] == source
