@@ -220,10 +220,13 @@ class Tokenizer:
 
     def export(
         self, folder: PathLike, *, format: str, overwrite: bool = False, renumbered: bool = False
-    ) -> None:
-        """Writes a folder for another library. `renumbered` first closes any gaps in the IDs."""
+    ) -> str | None:
+        """Writes a folder for another library. Returns a note for the user, if there is one.
+
+        `renumbered` first closes any gaps in the IDs.
+        """
         model = self._model.without_gaps() if renumbered else self._model
-        export_model(model, folder, format=format, overwrite=overwrite, source=self._source)
+        return export_model(model, folder, format=format, overwrite=overwrite, source=self._source)
 
     @cached_property
     def _vocab(self) -> dict[str, int]:

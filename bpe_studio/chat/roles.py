@@ -3,7 +3,7 @@
 from bpe_studio.chat.settings import CHATML, ChatSettings
 from bpe_studio.chat.templates import CHATML_TEMPLATE
 from bpe_studio.formats.huggingface.companions import (
-    default_template,
+    named_templates,
     stated_settings,
     tokenizer_config,
 )
@@ -28,7 +28,7 @@ def guessed_roles(model: Model) -> set[str]:
 
 def current_settings(model: Model) -> ChatSettings:
     tokens, frame, stated = roles(model), frame_of(model), stated_settings(model)
-    template, length = default_template(model), stated.get("model_max_length")
+    template, length = named_templates(model).get("default"), stated.get("model_max_length")
     # transformers writes 10**30 for no limit.
     has_limit = type(length) is int and 0 < length <= HIGHEST_COUNT
     return ChatSettings(

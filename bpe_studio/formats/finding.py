@@ -42,8 +42,8 @@ class Identity:
 
 def identify(path: PathLike) -> Identity | None:
     """None unless this is a tokenizer or a part of one, which may be damaged or unsupported."""
-    if hub.is_name(path):
-        return Identity(os.fspath(path).replace(os.sep, "/").rpartition("/")[2])
+    if hub.is_hub_name(path):
+        return Identity(hub.title(path))
     with suppress(BpeError, OSError, ValueError):
         path = Path(os.path.abspath(path))  # noqa: PTH100 (it drops "..", and keeps links)
         folder, name = folder_and_name(path)
@@ -105,4 +105,4 @@ def _recognised(folder: Folder, name: str) -> Stored | None:
 def all_in(folder: Folder) -> list[Stored]:
     """Each model in a folder, whatever its files are called."""
     found = filter(None, (_recognised(folder, name) for name in folder.few_names()))
-    return list({frozenset(stored.files): stored for stored in found}.values())
+    return list({frozenset({stored.name, *stored.files}): stored for stored in found}.values())

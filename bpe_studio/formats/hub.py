@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 import huggingface_hub as client  # Its parts load on first use.
 
@@ -22,71 +25,127 @@ from bpe_studio.paths import PathLike
 PREFIX = "hf:"
 TIMEOUT_SECONDS = 10.0
 
+# One slash after "https:" will do, since `Path` turns two into one.
+_SITE = re.compile(rf"({PREFIX})?(https?:/+)?(www\.)?(huggingface|hf)\.co/")
+_REVISION = r"(?P<revision>refs/(?:pr|convert)/[^/]+|[^/]+)"
+_PAGE = re.compile(rf"(?P<name>.+?)(?:/(?:tree|blob|resolve|raw)/{_REVISION}(?P<inner>/.*)?)?")
+_NAME = re.compile(rf"(?P<name>[^@]+)(?:@{_REVISION}(?P<inner>/.*)?)?")
+_MAIN_FILES = ([TOKENIZER], [MERGES_TEXT, VOCAB], ["tekken.json"], ["tokenizer.model"])
+_LONE_FILE = re.compile(r"[^/]*(\.tiktoken|\.model(\.v\w+)?)|tokenizer\.gguf")
+_HOW_TO_WRITE = f"that is not a model's name; write it as {PREFIX}owner/name"
+_SETTINGS = {*COMPANIONS, "tiktoken.json"}
 
-def is_name(path: PathLike) -> bool:
-    return os.fspath(path).startswith(PREFIX)
+
+class Address(NamedTuple):
+    repository: str
+    revision: str | None
+    inner: str
+    """A sub-folder or a file; empty for the whole repository."""
+
+
+def is_hub_name(path: PathLike) -> bool:
+    """Whether this is "hf:owner/name", or a page's address pasted from a browser."""
+    text = os.fspath(path).replace(os.sep, "/")
+    return text.startswith(PREFIX) or bool(_SITE.match(text) and not os.path.exists(path))  # noqa: PTH110
+
+
+def title(name: PathLike) -> str:
+    with suppress(BpeError):
+        return address_of(name).repository.rpartition("/")[2]
+    return os.fspath(name)
+
+
+def address_of(name: PathLike) -> Address:
+    text = os.fspath(name).replace(os.sep, "/").strip()
+    if site := _SITE.match(text):
+        found = _PAGE.fullmatch(re.split("[?#]", text[site.end() :])[0].strip("/"))
+    else:
+        found = _NAME.fullmatch(text.removeprefix(PREFIX).strip("/"))
+    if not found:
+        raise BpeError(_HOW_TO_WRITE)
+    parts = found["name"].split("/")
+    inner = "/".join(parts[2:]) + (found["inner"] or "")
+    revision = found["revision"] and unquote(found["revision"])
+    return Address("/".join(parts[:2]), revision, unquote(inner).strip("/"))
 
 
 def fetch(name: str) -> Path:
-    """A folder in the Hub client's cache that holds all of the tokenizer's files."""
-    repository = name.removeprefix(PREFIX).replace(os.sep, "/")
+    """The tokenizer's folder in the Hub client's cache, or its file if the name is of one."""
+    address = address_of(name)
     try:
-        return _download(repository)
+        return _download(address)
     except BpeError:
         raise
     except Exception as error:  # The client lets its HTTP library's own errors through.
         with suppress(OSError, ValueError):
-            if folder := _cached(repository):
-                return folder
+            if cached := _cached(address):
+                return cached
         raise BpeError(_explained(error)) from error
 
 
-def _download(repository: str) -> Path:
+def _download(address: Address) -> Path:
     # Not `snapshot_download`: it waits for ever, and offline it may return a part of the files.
-    info = client.model_info(repository, timeout=TIMEOUT_SECONDS)
-    names = _wanted([file.rfilename for file in info.siblings or ()])
+    repository, revision, inner = address
+    info = client.model_info(repository, revision=revision, timeout=TIMEOUT_SECONDS)
+    names = _wanted([file.rfilename for file in info.siblings or ()], inner)
     for name in names:
         path = client.hf_hub_download(repository, name, revision=info.sha)
     with suppress(OSError):
-        _receipt(repository).write_text(json.dumps([info.sha, names]))
-    return Path(path).parent
+        _receipt(address).write_text(json.dumps([info.sha, names]))
+    return Path(path) if names[-1] == inner else Path(path).parent
 
 
-def _wanted(listed: list[str]) -> list[str]:
-    """The files to fetch, with the main one last."""
-    settings = [
-        name for name in listed if name in COMPANIONS or name.startswith(f"{MORE_TEMPLATES}/")
-    ]
-    for main in ([TOKENIZER], [MERGES_TEXT, VOCAB]):
-        if set(main).issubset(listed):
-            return settings + main
-    raise BpeError(f"it has neither a {TOKENIZER} nor a {VOCAB} with {MERGES_TEXT}")
+def _wanted(listed: list[str], inner: str) -> list[str]:
+    """The files to fetch, with the main one last. Weights are never among them."""
+    folder, _, file = inner.rpartition("/") if inner in listed else (inner, "", "")
+    prefix = f"{folder}/" if folder else ""
+    here = [name.removeprefix(prefix) for name in listed if name.startswith(prefix)]
+    settings = [name for name in here if name in _SETTINGS or name.startswith(f"{MORE_TEMPLATES}/")]
+    lone = list(filter(_LONE_FILE.fullmatch, here))
+    choices = [main for main in _MAIN_FILES if set(main).issubset(here)]
+    choices += [lone] if len(lone) == 1 else []
+    if file and file not in settings:
+        choices = [main for main in choices if file in main]
+        if not choices and (file in lone or file.endswith(".json")):
+            choices = [[file]]
+    if not choices:
+        raise BpeError(
+            f"it has no tokenizer file, such as {TOKENIZER}; weights are not downloaded, "
+            "so fetch a GGUF file yourself"
+        )
+    return [prefix + name for name in sorted(settings + choices[0], key=file.__eq__)]
 
 
-def _receipt(repository: str) -> Path:
+def _receipt(address: Address) -> Path:
     """Our note of the last whole download, which tells an absent file from one not fetched."""
-    return client.cached_assets_path("bpe-studio", repository) / "files.json"
+    name = quote(f"{address.revision or 'main'}:{address.inner}", safe="")
+    return client.cached_assets_path("bpe-studio", address.repository) / f"{name}.json"
 
 
-def _cached(repository: str) -> Path | None:
+def _cached(address: Address) -> Path | None:
     """The cached copy, if it is known to be whole."""
+    repository, revision, inner = address
     try:
-        revision, names = json.loads(_receipt(repository).read_bytes())
+        revision, names = json.loads(_receipt(address).read_bytes())
     except (OSError, ValueError):
         # Another program fetched it. The client remembers the files that it found to be absent.
-        revision, names = None, [CONFIG, CHAT_TEMPLATE, TOKENIZER]
+        names = [f"{inner}/{name}".lstrip("/") for name in (CONFIG, CHAT_TEMPLATE, TOKENIZER)]
     found = [client.try_to_load_from_cache(repository, name, revision=revision) for name in names]
-    return Path(found[-1]).parent if None not in found and isinstance(found[-1], str) else None
+    if None in found or not isinstance(found[-1], str):
+        return None
+    return Path(found[-1]) if names[-1] == inner else Path(found[-1]).parent
 
 
 def _explained(error: Exception) -> str:
     from huggingface_hub import errors  # Importing it loads an HTTP library, which is slow.
 
     if isinstance(error, errors.HFValidationError):
-        return f"that is not a model's name; write it as {PREFIX}owner/name"
+        return _HOW_TO_WRITE
     for cause in (error, error.__cause__):
         if isinstance(cause, errors.GatedRepoError):
             return "access is refused until you accept its terms on the Hub and run `hf auth login`"
+        if isinstance(cause, errors.RevisionNotFoundError):
+            return "it has no such branch, tag or commit"
         if isinstance(cause, errors.RepositoryNotFoundError):
             return "the Hub has no such model, or it is private and needs `hf auth login`"
         if isinstance(cause, errors.HfHubHTTPError) and cause.response is not None:

@@ -66,6 +66,10 @@ class Format:
         """Each file's name and content. Raises `BpeError` as `check` does."""
         raise NotImplementedError
 
+    def note(self, model: Model) -> str | None:
+        """What the user must know to use what was written."""
+        return None
+
     def keeps_ids(self, model: Model) -> bool:
         """False where writing is a conversion to another tokenizer."""
         return True

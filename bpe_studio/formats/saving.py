@@ -34,14 +34,15 @@ def export_model(
     format: str,
     overwrite: bool = False,
     source: PathLike | None = None,
-) -> None:
-    """`source` is where the model was opened from, which an export never replaces."""
+) -> str | None:
+    """Returns a note for the user, if there is one. The model's `source` is never replaced."""
     check_choice("format", format, export_formats())
     try:
         files = FORMATS[format].write(model)
     except BpeError as error:
         raise BpeError(FORMATS[format].refusal(model) or error) from None
     _write(folder, format, model, files, overwrite, source)
+    return FORMATS[format].note(model)
 
 
 def check_output_folder(

@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import repeat
 from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -15,6 +16,8 @@ from bpe_studio.formats.documents import Json, check_unique_keys, decode, quoted
 from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL, Recipe
 from bpe_studio.recipes.naming import BYTE_MAP, Tokens, unmapped
+
+_T = TypeVar("_T")
 
 Names = tuple[str | None, ...]
 
@@ -77,12 +80,16 @@ def with_added(ids: dict[str, int], added: Iterable[tuple[str, int]]) -> dict[st
     return ids
 
 
-def byte_level_tokens(names: Names, literal_ids: Collection[int]) -> tuple[Tokens, list[int]]:
-    """Each ID's bytes, and the IDs of the strays: names that are not just mapped bytes.
+class ByteLevelTokens(NamedTuple):
+    tokens: Tokens
+    set_apart: list[int]
+    """The IDs whose names have gained a space, so as to differ from a special token's."""
+    shadowed: frozenset[int]
+    """The IDs whose names are outside the byte map. Each decodes as its text, and that is all."""
 
-    A stray has gained a space, or else is its own text, as Hugging Face decodes it.
-    This does in bulk what the naming does name by name, as published vocabularies are large.
-    """
+
+def byte_level_tokens(names: Names, literal_ids: Collection[int]) -> ByteLevelTokens:
+    """What the naming does name by name, in bulk, since published vocabularies are large."""
     ordinary = [name or "" for name in names]
     for token_id in literal_ids:
         ordinary[token_id] = ""
@@ -94,7 +101,15 @@ def byte_level_tokens(names: Names, literal_ids: Collection[int]) -> tuple[Token
         strays = [token_id for token_id, name in enumerate(ordinary) if unmapped(name) is None]
         tokens = list(map(BYTE_LEVEL.naming.token, ordinary))
     check_text_size(tokens)
-    return tuple([token or None for token in tokens]), strays
+    set_apart = [token_id for token_id in strays if unmapped(ordinary[token_id].rstrip(" "))]
+    shadowed = frozenset(strays).difference(set_apart)
+    return ByteLevelTokens(tuple([token or None for token in tokens]), set_apart, shadowed)
+
+
+def without(by_id: tuple[_T | None, ...], ids: Collection[int]) -> tuple[_T | None, ...]:
+    if not ids:
+        return by_id
+    return tuple([None if token_id in ids else each for token_id, each in enumerate(by_id)])
 
 
 def ids_by_bytes(tokens: Tokens, names: Names) -> dict[bytes, int]:
@@ -133,6 +148,12 @@ def in_id_order(ids: Mapping[str, int]) -> dict[str, int]:
 
 def named_ids(names: Sequence[str | None]) -> dict[str, int]:
     return {name: token_id for token_id, name in enumerate(names) if name is not None}
+
+
+def check_matched_plainly(model: Model) -> None:
+    for token in model.added_tokens:
+        if token.lstrip or token.rstrip or token.single_word:
+            raise BpeError(f"it cannot match {quoted(token.text)} by what surrounds it")
 
 
 def check_names_are_mapped(model: Model) -> None:

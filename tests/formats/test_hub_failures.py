@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from bpe_studio.formats.hub import address_of, is_hub_name
 from tests.formats.support import OtherPython, contents, environment_with, trained
 
 COMMIT = "c" * 40
@@ -27,12 +28,14 @@ class Hub(ThreadingHTTPServer):
 
     def reset(self, files):
         self.files, self.fetched, self.refusal, self.hangs = files, set(), None, False
+        self.paths = []
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, headers = self.server, {"X-Repo-Commit": COMMIT}
         name = self.path.partition("/resolve/")[2].partition("/")[2].replace("%2F", "/")
+        hub.paths.append(self.path)
         if hub.hangs:
             self.rfile.read()  # Until the client gives up.
             return
@@ -115,6 +118,47 @@ def test_a_pair_of_files_is_fetched_if_there_is_no_tokenizer_json(server, name, 
     assert online("bpe.load(name).vocab", name=name) == trained(split="gpt2").vocab
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "hf:{}@v2/small/tok",
+        "hf:{}/small/tok@v2",
+        "https://huggingface.co/{}/tree/v2/small/tok",
+        "hf.co/{}/resolve/v2/small/tok/tokenizer.json?download=true",
+        "hf:https://huggingface.co/{}/blob/v2/small/tok/tokenizer_config.json",
+    ],
+)
+def test_a_revision_and_a_sub_folder_can_be_named(spelling, server, name, online, offline):
+    inner = {f"small/tok/{file}": content for file, content in server.files.items()}
+    server.reset(inner | {"tokenizer.json": b"another"})
+    name = spelling.format(name.removeprefix("hf:"))
+    settings = online(SETTINGS, name=name)
+    assert len(settings["chat_template"]) == 2
+    assert "/revision/v2" in server.paths[0]
+    assert offline(SETTINGS, name=name) == settings
+
+
+@pytest.mark.parametrize(
+    ("name", "address"),
+    [
+        ("hf:gpt2", ("gpt2", None, "")),
+        ("hf://a/b@refs/pr/7/sub", ("a/b", "refs/pr/7", "sub")),
+        ("hf:a/b@my%2Fbranch", ("a/b", "my/branch", "")),
+        ("https://huggingface.co/a/b/?library=transformers", ("a/b", None, "")),
+        (Path("https://huggingface.co/a/b/tree/refs%2Fpr%2F7"), ("a/b", "refs/pr/7", "")),
+    ],
+)
+def test_an_address_is_taken_apart(name, address):
+    assert is_hub_name(name)
+    assert address_of(name) == address
+
+
+def test_a_lone_file_of_ranks_is_fetched_with_its_settings(server, name, online, tmp_path):
+    trained().export(tmp_path / "ranks", format="tiktoken")
+    server.reset(contents(tmp_path / "ranks"))
+    assert online("bpe.load(name).vocab", name=name) == trained().vocab
+
+
 def test_a_server_that_never_answers_gives_the_cached_copy_or_an_error(server, name, online):
     settings = online(SETTINGS, name=name)
     server.hangs = True
@@ -143,6 +187,7 @@ def test_offline_a_half_filled_cache_is_refused(name, online, offline):
     [
         ((403, "GatedRepo"), "accept its terms"),
         ((404, "RepoNotFound"), "no such model"),
+        ((404, "RevisionNotFound"), "no such branch"),
         ((429, ""), "refused.*429"),
     ],
 )
@@ -155,7 +200,8 @@ def test_a_refusal_is_one_clear_line(refusal, message, server, name, online):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"README.md": b""}, r": it has neither a tokenizer\.json"),
+        ({"README.md": b""}, ": it has no tokenizer file"),
+        ({"model-q4.gguf": b"GGUF"}, ": .*weights are not downloaded"),
         ({"tokenizer.json": b'{"model": {"type": "WordPiece"}}'}, r".tokenizer\.json: 'WordPiece'"),
     ],
 )

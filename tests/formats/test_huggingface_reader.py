@@ -5,12 +5,15 @@ from bpe_studio.recipes.naming import BYTE_MAP
 from bpe_studio.splitting.splits import SPLITS
 from tests.formats.support import (
     CORPUS,
+    OtherPython,
     added,
     assert_same_model,
     auto_tokenizer,
     byte_level,
     edit_json,
+    environment_with,
     in_tokenizers,
+    in_tokenizers_1,
     mixed_texts,
     our_ids,
     read_json,
@@ -59,6 +62,12 @@ VARIANTS = {
         behavior: {"pre_tokenizer": sequence(split(r"[ .]|r", behavior), BYTES)}
         for behavior in ("Contiguous", "MergedWithPrevious", "MergedWithNext")
     },
+    **{
+        f"punctuation {behavior}": {
+            "pre_tokenizer": sequence({"type": "Punctuation", "behavior": behavior}, byte_level())
+        }
+        for behavior in ("Isolated", "Contiguous", "MergedWithPrevious", "MergedWithNext")
+    },
     "nested class": {"pre_tokenizer": sequence(split(r" ?[^(\s|[.,!。])]+"), BYTES)},
     "string": {"pre_tokenizer": sequence(split(".", kind="String"), BYTES)},
     **{form: {"normalizer": {"type": form}} for form in ("NFC", "NFD", "NFKC", "NFKD")},
@@ -84,6 +93,44 @@ def test_ids_equal_the_owners_when_opened_saved_and_exported(parts, tmp_path):
     assert opened.save(tmp_path / "saved") is None
     assert_same_model(bpe.load(tmp_path / "saved"), opened)
     assert in_tokenizers(tmp_path / "saved/tokenizer.json", texts)[0] == expected
+
+
+_SAVE_AS_VERSION_2 = "tokenizers.Tokenizer.from_file(source).save(target)"
+
+
+@pytest.fixture(scope="module")
+def tokenizers_1():
+    return OtherPython("import tokenizers", environment_with("tokenizers-1"))
+
+
+@pytest.mark.parametrize("name", sorted(VARIANTS.keys() - {"space after a split", "everything"}))
+def test_version_2_opens_as_the_same_model(name, tokenizers_1, tmp_path):
+    source, target = tokenizer_json(tmp_path / "1.json", **VARIANTS[name]), tmp_path / "2.json"
+    tokenizers_1(_SAVE_AS_VERSION_2, source=source, target=target)
+    assert read_json(target)["version"] == "2.0"
+    assert_same_model(
+        *(bpe.load(path).configured(special_tokens=["<x>"]) for path in (source, target))
+    )
+
+
+def test_version_2_keeps_its_post_processor_roles_and_own_syntax(tokenizers_1, tmp_path):
+    trained().configured(bos_token="<b>", add_bos=True).export(tmp_path, format="huggingface")
+    source, target = tmp_path / "tokenizer.json", tmp_path / "2.json"
+    tokenizers_1(_SAVE_AS_VERSION_2, source=source, target=target)
+    pattern = {"Regex": {"pattern": r"\p{N}{1,3}+|\s++$|\S+", "syntax": "fancy_regex"}}
+    changes = {
+        "role_to_token": {"sep_token": "<b>"},
+        "pre_tokenizer": split("") | {"pattern": pattern},
+    }
+    edit_json(target, lambda document: document.update(changes))
+    opened, texts = bpe.load(target), mixed_texts(100)
+    assert our_ids(opened, texts) == in_tokenizers_1(target, texts)[0]
+    opened.save(tmp_path / "saved")
+    peer = auto_tokenizer(tmp_path / "saved")
+    assert (peer.sep_token, peer.encode(CORPUS)) == (
+        "<b>",
+        opened.encode(f"<b>{CORPUS}", specials=True),
+    )
 
 
 def test_both_spellings_of_merges_give_one_model(tmp_path):
@@ -138,9 +185,16 @@ def test_missing_bytes_are_dropped_as_by_the_owner(tmp_path):
     assert our_ids(bpe.load(tmp_path / "saved"), ["pzq"]) == in_tokenizers(source, ["pzq"])[0]
 
 
-def test_a_name_outside_the_byte_map_decodes_as_its_text(tmp_path):
-    bpe.load(tokenizer_json(tmp_path / "t.json", ["猫 x"])).save(tmp_path / "saved")
-    assert bpe.load(tmp_path / "saved").decode([256]) == "猫 x"
+@pytest.mark.parametrize("ignore_merges", [False])
+def test_a_name_outside_the_byte_map_only_decodes(ignore_merges, tmp_path):
+    # Command R has such names, some with the same bytes as an ordinary token.
+    tokens, options = ["猫 x", "Ã©", "Ω", "Î©", " "], {"ignore_merges": ignore_merges}
+    source = tokenizer_json(tmp_path / "t.json", tokens, ["Î ©"], model=options)
+    bpe.load(source).save(tmp_path / "saved")
+    opened, texts = bpe.load(tmp_path / "saved"), ["猫 x", "Ω", " ", "é"]
+    assert_same_model(opened, bpe.load(source))
+    assert opened.decode([256, 258]) == "猫 xΩ"
+    assert our_ids(opened, texts) == in_tokenizers(source, texts)[0]
 
 
 @pytest.mark.parametrize(
@@ -163,6 +217,8 @@ def test_a_name_outside_the_byte_map_decodes_as_its_text(tmp_path):
         ({"pre_tokenizer": sequence(split(" ", "Removed"), BYTES)}, "Removed"),
         ({"pre_tokenizer": sequence(split("a", "Removed", invert=True), BYTES)}, "Removed"),
         ({"pre_tokenizer": sequence(split("[[:alpha:]]+"), BYTES)}, ":alpha:"),
+        ({"version": "3.0"}, "version '3.0'"),
+        ({"version": "2.0", "piece_normalizer": {"type": "Other"}}, "'Other'"),
         ({"decoder": {"type": "WordPiece"}}, "decoder: 'WordPiece'"),
     ],
 )

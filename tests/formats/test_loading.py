@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpe_studio as bpe
+from bpe_studio.chat.roles import current_settings
 from bpe_studio.formats import export_formats, identify
 from tests.formats.support import (
     CORPUS,
@@ -22,6 +23,7 @@ from tests.formats.support import (
     trained,
     write_json,
 )
+from tests.formats.test_tekken import tekken_json
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -97,6 +99,20 @@ def samples(tmp_path_factory):
     config = {"eos_token": "<m>", "added_tokens_decoder": {"259": {"content": "<n>"}}}
     write_json(root / "published/tokenizer_config.json", config)
     bpe.load(root / "published").save(root / "published and saved")
+    (root / "tekken").mkdir()
+    tekken_json(root / "tekken/tekken.json", special_tokens=[{"rank": 0, "token_str": "<s>"}])
+    (root / "version 2").mkdir()
+    template = [{"ids": [256], "type_id": 0}, {"seq": "A"}]
+    tokenizer_json(
+        root / "version 2/tokenizer.json",
+        model={"byte_level": True},
+        version="2.0",
+        added_tokens=[added("<m>", 256, control=True)],
+        pre_tokenizer={"type": "Split", "pattern": {"Regex": {"pattern": r"\S+", "syntax": ""}}},
+        post_processor={"type": "TemplateProcessing", "single": template, "pair": template},
+        role_to_token={"bos_token": "<m>"},
+    )
+    assert bpe.load(root / "version 2").roles == {"bos": "<m>"}
     return [contents(folder) for folder in sorted(root.iterdir())]
 
 
@@ -173,6 +189,7 @@ def test_a_damaged_file_gives_a_sound_model_or_a_one_line_error(samples, tmp_pat
     ids = tokenizer.encode(CORPUS + "<m> <unk>", specials=True)
     assert set(ids) <= set(tokenizer.vocab.values())
     tokenizer.decode([*ids, *tokenizer.vocab.values()], specials=True)
+    current_settings(tokenizer.model)
     tokenizer.save(folder / "saved")
     assert_same_model(bpe.load(folder / "saved"), tokenizer)
     for export in export_formats().values():

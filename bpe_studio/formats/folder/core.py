@@ -1,7 +1,6 @@
 """The three files that hold a saved model's tokens and merges."""
 
-from collections.abc import Collection, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, dump, quoted, read_json
@@ -19,13 +18,12 @@ from bpe_studio.formats.vocabulary import (
     names_by_id,
     parse_ids,
     with_added,
+    without,
 )
 from bpe_studio.model import Model
 from bpe_studio.recipes import END_OF_WORD, Recipe
 from bpe_studio.recipes.naming import ByteMapNames, Tokens
 from bpe_studio.splitting.conventions import Conventions
-
-_T = TypeVar("_T")
 
 
 def core_files(model: Model) -> dict[str, bytes]:
@@ -59,21 +57,19 @@ def read_core(
         merging = {*settings.also_ordinary, specials.get(recipe.naming.marker)}
         literal_ids = set(added.values()) - merging
         if isinstance(recipe.naming, ByteMapNames):
-            (tokens, strays), shadowed = byte_level_tokens(names, literal_ids), frozenset[int]()
-            mergeable, by_bytes = tokens, ids_by_bytes(tokens, names) if strays else None
+            tokens, set_apart, shadowed = byte_level_tokens(names, literal_ids)
+            joins_by_name = not set_apart
         else:
-            tokens, shadowed = recipe.naming.tokens(_without(names, literal_ids), added)
+            tokens, shadowed = recipe.naming.tokens(without(names, literal_ids), added)
+            joins_by_name = False
             check_text_size(tokens)
-            by_bytes = ids_by_bytes(mergeable := _without(tokens, shadowed), names)
+        mergeable = without(tokens, shadowed)
+        by_bytes = None if joins_by_name else ids_by_bytes(mergeable, names)
         _check_starting_tokens(recipe, tokens, settings)
     with blaming(merges_path):
         vocabulary = Vocabulary(VOCAB, recipe, ids, names, mergeable, by_bytes)
         merges = merge_rows(parse_pairs(read_json(merges_path)), vocabulary)
     return Model(recipe, None, tokens, merges, specials, conventions, None, names, shadowed)
-
-
-def _without(by_id: tuple[_T | None, ...], ids: Collection[int]) -> tuple[_T | None, ...]:
-    return tuple([None if token_id in ids else each for token_id, each in enumerate(by_id)])
 
 
 def _check_required_specials(

@@ -139,15 +139,30 @@ def with_stated(model: Model, settings: Mapping[str, Any]) -> Model:
     return with_extras(model, **{_EXTRA: merged}) if settings else model
 
 
-def default_template(model: Model) -> str | None:
-    match stated_settings(model).get("chat_template"):
-        case str() as template:
-            return template
-        case list() as several:
-            for named in several:
-                if isinstance(named, dict) and named.get("name") == "default":
-                    return str(named.get("template"))
-    return None
+def with_roles(
+    model: Model, roles: Mapping[str, str], *, add_bos: bool = False, add_eos: bool = False
+) -> Model:
+    """For a format with settings of its own. A role whose token the model lacks is left out."""
+    known = {token.text for token in model.added_tokens}
+    stated: dict[str, Any] = {
+        f"{role}_token": name for role, name in roles.items() if name in known
+    }
+    sides = []
+    for role, is_added in (("bos_token", add_bos), ("eos_token", add_eos)):
+        sides.append((stated[role],) if is_added and role in stated else ())
+        stated |= {f"add_{role}": True} if sides[-1] else {}
+    return with_frame(with_stated(model, stated), Frame(*sides))
+
+
+def named_templates(model: Model) -> dict[str, str]:
+    """The chat templates by name. The usual one is "default"."""
+    templates = {}
+    stated = stated_settings(model).get("chat_template")
+    for entry in stated if isinstance(stated, list) else [{"name": "default", "template": stated}]:
+        match entry:
+            case {"name": str() as name, "template": str() as template}:
+                templates[name] = template
+    return templates
 
 
 def companion_names(folder: Folder) -> set[str]:

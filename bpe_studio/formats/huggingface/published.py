@@ -17,6 +17,7 @@ from bpe_studio.formats.vocabulary import (
     ids_by_bytes,
     names_by_id,
     with_added,
+    without,
 )
 from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL
@@ -39,18 +40,19 @@ def published_model(
     names = names_by_id(with_added(ids, ((token.text, token.id) for token in added)))
     # Whether an added token takes part in merging shows only once the merges are read.
     candidates = {token.id for token in added if token.text in ids and unmapped(token.text)}
-    tokens, strays = byte_level_tokens(names, {token.id for token in added} - candidates)
-    for token_id in strays:
-        # Such a token only decodes, unless our encoder, which goes by bytes, would find it.
+    literal_ids = {token.id for token in added} - candidates
+    tokens, set_apart, shadowed = byte_level_tokens(names, literal_ids)
+    for token_id in sorted({*set_apart, *shadowed} if conventions.ignore_merges else set_apart):
+        # Our encoder goes by bytes, and so would find such a token where Hugging Face does not.
         if conventions.ignore_merges or len(tokens[token_id] or b"") == 1:
             raise _not_byte_level(names[token_id])
-    by_bytes = ids_by_bytes(tokens, names) if strays else None
+    by_bytes = ids_by_bytes(without(tokens, shadowed), names) if set_apart else None
     merges = merge_rows(pairs, Vocabulary(source, BYTE_LEVEL, ids, names, tokens, by_bytes))
     # Of a merge that is listed twice, Hugging Face keeps the later.
     merges = np.ascontiguousarray(first_of_each_pair(merges[::-1])[::-1])
     merged = np.zeros(len(names), bool)
     merged[merges] = True
-    for token_id in strays:
+    for token_id in sorted({*set_apart, *shadowed}):
         if merged[token_id]:
             raise _not_byte_level(names[token_id])
     own_tokens = list(tokens)
@@ -67,6 +69,7 @@ def published_model(
         {token.text: token.id for token in added if token.special},
         replace(conventions, added_tokens=flagged),
         stored_names=names,
+        shadowed=shadowed,
     )
 
 

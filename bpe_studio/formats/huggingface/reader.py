@@ -1,14 +1,16 @@
 """Opening Hugging Face's `tokenizer.json`, if it is byte-level BPE."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, get_args
+from collections.abc import Mapping
+from typing import get_args
 
 import msgspec
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, decode, parse, quoted
 from bpe_studio.formats.huggingface.companions import AddedEntry, Companions
+from bpe_studio.formats.huggingface.framing import Step, steps_of
 from bpe_studio.formats.huggingface.published import published_model, restoring_decoder
+from bpe_studio.formats.huggingface.version_2 import as_version_1
 from bpe_studio.formats.merges import parse_pairs
 from bpe_studio.formats.patterns import (
     Engine,
@@ -20,9 +22,8 @@ from bpe_studio.formats.patterns import (
 from bpe_studio.formats.vocabulary import TEXT_BYTES, missing_bytes, parse_ids
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import Conventions, Normalizer
+from bpe_studio.splitting.punctuation import punctuation_split
 from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split, pattern_split
-
-Step = dict[str, Any]
 
 KEPT = ("truncation", "padding", "post_processor", "decoder")
 _NULL = msgspec.Raw(b"null")
@@ -56,8 +57,11 @@ class _Split(msgspec.Struct):
 
 
 def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
-    if (version := decode(document.get("version", _NULL), object)) not in (None, "1.0"):
-        raise BpeError(f"version {quoted(version)} of this format is not supported, only 1.0")
+    version = decode(document.get("version", _NULL), object)
+    if version == "2.0":
+        document, companions = as_version_1(dict(document), companions)
+    elif version not in (None, "1.0"):
+        raise BpeError(f"version {quoted(version)} of this format is not supported")
     with blaming("model"):
         bpe = decode(document["model"], _Bpe)
     _check_is_plain_bpe(bpe)
@@ -116,24 +120,12 @@ def _check_is_plain_bpe(bpe: _Bpe) -> None:
             )
 
 
-def _steps(component: object, key: str) -> Iterator[Step]:
-    """The steps of a component in order, with every `Sequence` opened up."""
-    if component is None:
-        return
-    step = convert(component, Step)
-    if convert(step.get("type"), str) != "Sequence":
-        yield step
-        return
-    for inner in convert(step.get(key), list[Step]):
-        yield from _steps(inner, key)
-
-
 def _unsupported(step: Step, where: str = "") -> BpeError:
     return BpeError(f"{quoted(step['type'])} is not supported{where}")
 
 
 def _normalizers(component: object) -> tuple[Normalizer, ...]:
-    steps = list(_steps(component, "normalizers"))
+    steps = list(steps_of(component, "normalizers"))
     for step in steps:
         if step["type"] not in get_args(Normalizer):
             raise _unsupported(step, f", only {', '.join(get_args(Normalizer))}")
@@ -142,7 +134,7 @@ def _normalizers(component: object) -> tuple[Normalizer, ...]:
 
 def _check_decoder(component: object, added: list[AddedEntry]) -> None:
     restoring = [restoring_decoder(entry.content) for entry in added]
-    for step in _steps(component, "decoders"):
+    for step in steps_of(component, "decoders"):
         if step["type"] not in ("ByteLevel", "Fuse") and step not in restoring:
             raise _unsupported(step, ", only ByteLevel")
 
@@ -151,7 +143,7 @@ def _pre_tokenizer(component: object) -> tuple[tuple[Split, ...], bool, Split | 
     """The presplits, whether a space is put first, and the last split."""
     splits: list[Split] = []
     byte_level = None
-    for step in _steps(component, "pretokenizers"):
+    for step in steps_of(component, "pretokenizers"):
         if byte_level:
             raise _unsupported(step, " after ByteLevel")
         match step["type"]:
@@ -163,8 +155,11 @@ def _pre_tokenizer(component: object) -> tuple[tuple[Split, ...], bool, Split | 
                 )
             case "Split":
                 splits.append(_split(convert(step, _Split)))
+            case "Punctuation":
+                behavior = convert(step.get("behavior", "Isolated"), str)
+                splits.append(_with_behavior(punctuation_split(), behavior, invert=False))
             case _:
-                raise _unsupported(step, ", only ByteLevel, Digits and Split")
+                raise _unsupported(step, ", only ByteLevel, Digits, Punctuation and Split")
     if byte_level is None:
         raise BpeError(
             "it has no ByteLevel step; BPE on characters or byte_fallback is not supported"
@@ -184,9 +179,13 @@ def _split(step: _Split) -> Split:
             pattern = escaped(text)
         case _:
             raise BpeError("a Split has neither a Regex nor a String")
-    split = imported_split(pattern, Engine.HUGGING_FACE)
+    return _with_behavior(imported_split(pattern, Engine.HUGGING_FACE), step.behavior, step.invert)
+
+
+def _with_behavior(split: Split, behavior: str, invert: bool) -> Split:
+    """A split whose matches are the pieces that a step with this behavior leaves."""
     match, gap = f"(?:{split.pattern})", unmatched_run(split.pattern)
-    match step.behavior, step.invert:
+    match behavior, invert:
         case "Isolated", _:
             return split
         case "Removed", True if leaves_no_gaps(split):
@@ -197,5 +196,5 @@ def _split(step: _Split) -> Split:
             return pattern_split(f"{gap}{match}?|{match}")
         case "MergedWithNext", False:
             return pattern_split(f"{match}(?:{gap})?")
-    inverted = "an inverted" if step.invert else "a"
-    raise BpeError(f"{inverted} Split with the behavior {quoted(step.behavior)} is not supported")
+    inverted = "an inverted" if invert else "a"
+    raise BpeError(f"{inverted} Split with the behavior {quoted(behavior)} is not supported")

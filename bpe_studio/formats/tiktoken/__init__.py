@@ -9,6 +9,7 @@ import base64
 import binascii
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 import msgspec
@@ -39,6 +40,7 @@ from bpe_studio.formats.tiktoken.known import known_ranks
 from bpe_studio.formats.tiktoken.ranks import merges_from_ranks
 from bpe_studio.formats.vocabulary import (
     TEXT_BYTES,
+    check_matched_plainly,
     check_size,
     check_text_size,
     in_id_order,
@@ -98,13 +100,12 @@ class Tiktoken(Format):
         path, stored = folder.require(_RANKS if name == _SETTINGS else name), _read_settings(folder)
         with blaming(path):
             tokens = _parse_ranks(text := read_text(path))
-            _check_has_all_bytes(tokens)
         known, normalizers = known_ranks(text), Conventions().normalizers
         if given.split:
             split = _as_it_reads(given.split)
         elif stored.pat_str is not None:
             with blaming(folder.path / _SETTINGS):
-                split = _stored_split(stored.pat_str)
+                split = stored_split(stored.pat_str)
         elif known:
             split, normalizers = imported_split(known.pattern, Engine.TIKTOKEN), known.normalizers
         else:
@@ -113,20 +114,20 @@ class Tiktoken(Format):
         specials = next((each for each in stated if each is not None), None)
         with blaming(f"the special tokens of {path}"):
             tokens = _with_room_for(specials or {}, tokens)
-        merges = merges_from_ranks(tokens)
-        conventions = Conventions(
-            normalizers=normalizers,
-            # tiktoken looks a whole piece up first, which matters only if merging misses a token.
-            ignore_merges=len(merges) < len(longer_ids(tokens)),
-            extras={_SPECIALS_UNSTATED: True} if specials is None else {},
-        )
-        return Model(BYTE_LEVEL, split, tokens, merges, in_id_order(specials or {}), conventions)
+        extras = {_SPECIALS_UNSTATED: True} if specials is None else {}
+        with blaming(path):
+            model = model_of_ranks(tokens, specials or {}, split)
+        conventions = replace(model.conventions, normalizers=normalizers, extras=extras)
+        return replace(model, conventions=conventions)
 
     def check(self, model: Model) -> None:
         check_is_plain_byte_level(model)
         exported_pattern(_split_of(model), Engine.TIKTOKEN)
         _check_has_all_bytes(model.tokens)
         _check_specials(model)
+        if model.shadowed:
+            name = quoted(model.names[min(model.shadowed)])
+            raise BpeError(f"it has no place for {name}, a token that only decodes")
         _check_ranks_agree(model)
 
     def write(self, model: Model) -> dict[str, bytes]:
@@ -142,6 +143,14 @@ class Tiktoken(Format):
             pattern = _with_gaps(pattern)
         specials = in_id_order(model.special_tokens)
         return {_RANKS: b"".join(lines), _SETTINGS: dump(_Settings(pattern, specials))}
+
+
+def model_of_ranks(tokens: Tokens, specials: Mapping[str, int], split: Split) -> Model:
+    _check_has_all_bytes(tokens)
+    merges = merges_from_ranks(tokens)
+    # tiktoken looks a whole piece up first, which matters only if merging misses some token.
+    conventions = Conventions(ignore_merges=len(merges) < len(longer_ids(tokens)))
+    return Model(BYTE_LEVEL, split, tokens, merges, in_id_order(specials), conventions)
 
 
 def check_extendable(model: Model) -> None:
@@ -212,7 +221,7 @@ def _with_gaps(pattern: str) -> str:
     return f"{pattern}|{unmatched_run(pattern)}"
 
 
-def _stored_split(pat_str: str) -> Split:
+def stored_split(pat_str: str) -> Split:
     inner = pat_str[: (len(pat_str) - len(_with_gaps(""))) // 2]
     if pat_str == _with_gaps(inner):
         return imported_split(inner, Engine.TIKTOKEN)
@@ -234,9 +243,8 @@ def _check_has_all_bytes(tokens: Tokens) -> None:
 
 
 def _check_specials(model: Model) -> None:
+    check_matched_plainly(model)
     for token in model.added_tokens:
-        if token.lstrip or token.rstrip or token.single_word:
-            raise BpeError(f"it cannot match {quoted(token.text)} by what surrounds it")
         if not model.is_literal(token.id):
             raise BpeError(f"the special token {quoted(token.text)} is an ordinary token too")
     for shorter, longer in pairwise(sorted(model.special_tokens)):

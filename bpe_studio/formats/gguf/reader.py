@@ -1,0 +1,114 @@
+"""A model from the `tokenizer.` entries of a GGUF file, with llama.cpp's IDs."""
+
+from enum import IntEnum
+from typing import Any, TypeVar
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.documents import blaming, convert, quoted
+from bpe_studio.formats.gguf.splits import Splitter, splitters
+from bpe_studio.formats.huggingface.companions import AddedEntry, with_roles, with_stated
+from bpe_studio.formats.huggingface.published import published_model
+from bpe_studio.formats.merges import split_pairs
+from bpe_studio.model import Model
+from bpe_studio.splitting.conventions import Conventions
+from bpe_studio.splitting.splits import Split
+
+_T = TypeVar("_T")
+
+PREFIX = "tokenizer.ggml."
+TEMPLATE = "tokenizer.chat_template"
+ROLE_KEYS = {"bos": "bos", "eos": "eos", "pad": "padding", "unk": "unknown", "mask": "mask"}
+"""Our name for each role, and the word in its key."""
+_UNSUPPORTED = {"bert": "WordPiece", "t5": "Unigram", "plamo2": "Unigram", "rwkv": "RWKV's"}
+
+
+class Kind(IntEnum):
+    NORMAL = 1
+    UNKNOWN = 2
+    CONTROL = 3
+    USER_DEFINED = 4
+    UNUSED = 5
+
+
+class Entries:
+    """A file's metadata, checked as each entry is taken."""
+
+    def __init__(self, entries: dict[str, Any]) -> None:
+        self.all = entries
+
+    def get(self, key: str, shape: type[_T], default: _T | None = None) -> _T:
+        """A key without a dot is one of `tokenizer.ggml`."""
+        key = key if "." in key else PREFIX + key
+        if (value := self.all.get(key, default)) is None:
+            raise BpeError(f"it has no {key}")
+        with blaming(key):
+            value = convert(value, shape)
+            texts = value if isinstance(value, list) else [value]
+            try:
+                "".join(text for text in texts if isinstance(text, str)).encode()
+            except UnicodeEncodeError:
+                raise BpeError("it is not UTF-8 text") from None
+        return value
+
+
+def read(entries: Entries, split: Split | None) -> Model:
+    family = entries.get("model", str)
+    if family != "gpt2":
+        known = f", which is {_UNSUPPORTED[family]}," if family in _UNSUPPORTED else ""
+        raise BpeError(f"the tokenizer {quoted(family)}{known} is not supported, only BPE")
+    names = entries.get("tokens", list[str])
+    kinds = entries.get("token_type", list[int], [Kind.NORMAL.value] * len(names))
+    if len(kinds) < len(names):
+        raise BpeError(f"it has {len(names):,} tokens, and only {len(kinds):,} of their types")
+    splitter = splitter_of(entries)
+    if split:
+        splitter = (splitter or Splitter(()))._replace(steps=(split,))
+    if splitter is None:
+        name = quoted(entries.get("pre", str))
+        raise BpeError(f"how llama.cpp's {name} splits text is not known: give split or pattern")
+    model = _byte_level(entries, names, kinds, splitter)
+    return _with_settings(model, entries, adds_bos=splitter.adds_bos)
+
+
+def splitter_of(entries: Entries) -> Splitter | None:
+    return splitters().get(entries.get("pre", str, "") or "default")
+
+
+def _byte_level(entries: Entries, names: list[str], kinds: list[int], splitter: Splitter) -> Model:
+    ids: dict[str, int] = {}
+    added = []
+    for token_id, (name, kind) in enumerate(zip(names, kinds, strict=False)):
+        if name and kind != Kind.UNUSED:
+            if ids.setdefault(name, token_id) != token_id:
+                raise BpeError(f"the token {quoted(name)} is listed twice")
+            if kind in (Kind.UNKNOWN, Kind.CONTROL, Kind.USER_DEFINED):
+                added.append(AddedEntry(name, special=kind != Kind.USER_DEFINED))
+    # Of a merge that is listed twice, llama.cpp keeps the earlier.
+    pairs = split_pairs(list(dict.fromkeys(entries.get("merges", list[str]))))
+    *presplits, split = splitter.steps
+    conventions = Conventions(presplits=tuple(presplits), ignore_merges=splitter.ignore_merges)
+    return published_model(f"{PREFIX}tokens", ids, pairs, added, split, conventions)
+
+
+def _with_settings(model: Model, entries: Entries, *, adds_bos: bool) -> Model:
+    names = {token.id: token.text for token in model.added_tokens}
+    ids = {role: entries.get(f"{word}_token_id", int, -1) for role, word in ROLE_KEYS.items()}
+    model = with_roles(
+        model,
+        {role: names[token_id] for role, token_id in ids.items() if token_id in names},
+        add_bos=entries.get("add_bos_token", bool, adds_bos),
+        add_eos=entries.get("add_eos_token", bool, False),
+    )
+    stated: dict[str, Any] = {}
+    templates = [
+        {"name": key[len(TEMPLATE) + 1 :] or "default", "template": entries.get(key, str)}
+        for key in sorted(entries.all)
+        if f"{key}.".startswith(f"{TEMPLATE}.") and key.isprintable()
+    ]
+    if templates:
+        is_only_default = [each["name"] for each in templates] == ["default"]
+        stated["chat_template"] = templates[0]["template"] if is_only_default else templates
+    architecture = entries.get("general.architecture", str, "")
+    if length := entries.get(f"{architecture}.context_length", int, 0):
+        stated["model_max_length"] = length
+    return with_stated(model, stated)

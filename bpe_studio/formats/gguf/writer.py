@@ -1,0 +1,97 @@
+"""A model as the `tokenizer.` entries of a GGUF file, from which llama.cpp gives our IDs."""
+
+from typing import Any
+
+from bpe_studio.errors import BpeError
+from bpe_studio.formats.documents import quoted
+from bpe_studio.formats.gguf.reader import PREFIX, ROLE_KEYS, TEMPLATE, Kind
+from bpe_studio.formats.gguf.splits import splitters
+from bpe_studio.formats.huggingface.companions import named_templates, tokenizer_config
+from bpe_studio.formats.huggingface.framing import frame_of
+from bpe_studio.formats.huggingface.published import as_byte_level, check_holes, filled
+from bpe_studio.formats.merges import first_of_each_pair, named_pairs
+from bpe_studio.formats.vocabulary import check_matched_plainly, check_names_are_mapped
+from bpe_studio.model import Model
+
+_ARCHITECTURE = "llama"
+"""llama.cpp opens no file without one, even if it reads only the vocabulary."""
+_HIGHEST_U32 = 2**32 - 1
+
+
+def check(model: Model) -> None:
+    check_names_are_mapped(as_byte_level(model))
+    check_holes(model)
+    split_name(model)
+    check_matched_plainly(model)
+    _check_no_overlaps(model)
+    if not model.special_tokens:
+        raise BpeError("llama.cpp would end texts at the token 11, unless there is an eos_token")
+
+
+def split_name(model: Model) -> str:
+    conventions = model.conventions
+    if conventions.add_prefix_space:
+        raise BpeError("it has no place for this model's prefix space")
+    for name, splitter in splitters().items():
+        if splitter[:2] == ((*conventions.presplits, model.split), conventions.ignore_merges):
+            return name
+    is_named = model.split and model.split.name and not conventions.presplits
+    own = f"the {model.split.name}" if model.split and is_named else "this model's"
+    lookup = " together with ignore_merges" if conventions.ignore_merges else ""
+    raise BpeError(f"llama.cpp has nothing equal to {own} split{lookup}")
+
+
+def entries(model: Model) -> dict[str, Any]:
+    check(model)
+    model = as_byte_level(model)
+    kinds = [Kind.UNUSED if name is None else Kind.NORMAL for name in model.names]
+    for token in model.added_tokens:
+        kinds[token.id] = Kind.CONTROL if token.special else Kind.USER_DEFINED
+    pairs = named_pairs(first_of_each_pair(model.merges), model.names)
+    vocabulary = {
+        "model": "gpt2",
+        "pre": split_name(model),
+        "tokens": filled(model.names),
+        "token_type": list(map(int, kinds)),
+        "merges": [f"{pair.left} {pair.right}" for pair in pairs],
+    }
+    return _with_settings(model, vocabulary)
+
+
+def _with_settings(model: Model, vocabulary: dict[str, Any]) -> dict[str, Any]:
+    config, frame = tokenizer_config(model), frame_of(model)
+    ids = {token.text: token.id for token in model.added_tokens}
+    roles = {role: name for role in ROLE_KEYS if (name := config.get(f"{role}_token"))}
+    # llama.cpp takes the token 11 for either of these two that is left out.
+    roles.setdefault("eos", roles.get("bos") or next(iter(model.special_tokens)))
+    roles.setdefault("bos", roles["eos"])
+    own = vocabulary | {f"{ROLE_KEYS[role]}_token_id": ids[name] for role, name in roles.items()}
+    own["add_bos_token"] = frame.before == (roles["bos"],)
+    own["add_eos_token"] = frame.after == (roles["eos"],)
+    result: dict[str, Any] = {"general.architecture": _ARCHITECTURE}
+    if type(length := config.get("model_max_length")) is int and 0 < length <= _HIGHEST_U32:
+        result[f"{_ARCHITECTURE}.context_length"] = length
+    result |= {PREFIX + key: value for key, value in own.items()}
+    templates = named_templates(model)
+    if "default" in templates:
+        result[TEMPLATE] = templates.pop("default")
+    if templates:
+        result[f"{TEMPLATE}s"] = list(templates)
+    return result | {f"{TEMPLATE}.{name}": text for name, text in templates.items()}
+
+
+def _check_no_overlaps(model: Model) -> None:
+    """llama.cpp cuts out all of the longest added token first, where we go from left to right.
+
+    That differs if one token can end inside another. Runs of one character come out the same.
+    """
+    texts = sorted(
+        (token.text for token in model.added_tokens), key=lambda text: len(text.encode())
+    )
+    longest_with = {text[:end]: text for text in texts for end in range(1, min(len(text), 100))}
+    for text in texts:
+        for start in range(max(1, len(text) - 99), len(text)):
+            other = longest_with.get(text[start:], text)
+            is_rival = other != text and len(other.encode()) >= len(text.encode())
+            if is_rival and len(set(text + other)) > 1:
+                raise BpeError(f"it may match {quoted(other)} where the text has {quoted(text)}")
