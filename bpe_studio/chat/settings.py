@@ -19,14 +19,24 @@ class ChatSettings:
     """None leaves a setting as it is. An empty string removes a role or the template."""
 
     reserved_tokens: int | None = option(
-        "This many more special tokens, <|reserved_0|> and on.", "N", int, least=0
+        "This many more special tokens, <|reserved_0|> and on.",
+        "N",
+        int,
+        least=0,
+        affects_counts=True,
     )
-    bos_token: str | None = option("The special token that begins a text.", "NAME")
-    eos_token: str | None = option("The special token that ends a text.", "NAME")
-    pad_token: str | None = option("The special token that pads a batch.", "NAME")
+    bos_token: str | None = option(
+        "The special token that begins a text.", "NAME", affects_counts=True
+    )
+    eos_token: str | None = option(
+        "The special token that ends a text.", "NAME", affects_counts=True
+    )
+    pad_token: str | None = option(
+        "The special token that pads a batch.", "NAME", affects_counts=True
+    )
     add_bos: bool | None = option("Whether other libraries put BOS before a text.", type=bool)
     add_eos: bool | None = option("Whether other libraries put EOS after a text.", type=bool)
-    chat_template: str | None = option(f"Jinja text, or {CHATML}.", "TEMPLATE")
+    chat_template: str | None = option(f"Jinja text, or {CHATML}.", "TEMPLATE", affects_counts=True)
     model_max_length: int | None = option(
         "The most tokens that the model takes, for transformers.", "N", int, least=1
     )
