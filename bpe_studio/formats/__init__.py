@@ -5,7 +5,6 @@ from bpe_studio.formats.folder import ModelFolder
 from bpe_studio.formats.gct import Gct
 from bpe_studio.formats.gguf import Gguf
 from bpe_studio.formats.gpt2 import Gpt2
-from bpe_studio.formats.hub import is_hub_name
 from bpe_studio.formats.huggingface import HuggingFace
 from bpe_studio.formats.loading import load_model, load_tier_models
 from bpe_studio.formats.registry import FORMATS, Format, export_formats, register
@@ -25,7 +24,6 @@ __all__ = [
     "export_formats",
     "export_model",
     "identify",
-    "is_hub_name",
     "load_model",
     "load_tier_models",
     "register",

@@ -42,7 +42,7 @@ class Identity:
 
 def identify(path: PathLike) -> Identity | None:
     """None unless this is a tokenizer or a part of one, which may be damaged or unsupported."""
-    if hub.is_hub_name(path):
+    if hub.is_name(path):
         return Identity(hub.title(path))
     with suppress(BpeError, OSError, ValueError):
         path = Path(os.path.abspath(path))  # noqa: PTH100 (it drops "..", and keeps links)

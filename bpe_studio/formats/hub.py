@@ -43,7 +43,7 @@ class Address(NamedTuple):
     """A sub-folder or a file; empty for the whole repository."""
 
 
-def is_hub_name(path: PathLike) -> bool:
+def is_name(path: PathLike) -> bool:
     """Whether this is "hf:owner/name", or a page's address pasted from a browser."""
     text = os.fspath(path).replace(os.sep, "/")
     return text.startswith(PREFIX) or bool(_SITE.match(text) and not os.path.exists(path))  # noqa: PTH110

@@ -27,14 +27,14 @@ def load_model(
         specials = None if special_tokens is None else convert(special_tokens, dict[str, int])
     given = Given(chosen_split(split, pattern), specials)
     target, source = checked_path(path, "the model"), os.fspath(path)
-    if hub.is_hub_name(source):
+    if hub.is_name(source):
         with blaming(source):
             target = hub.fetch(source)
     try:
         home, name = (target, None) if target.is_dir() else (target.parent, target.name)
         return read_steadily(home, partial(_read, name=name, given=given))
     except BpeError as error:
-        if hub.is_hub_name(source):
+        if hub.is_name(source):
             raise BpeError(str(error).replace(str(target), source)) from None
         raise
     except OSError as error:

@@ -71,6 +71,19 @@ def test_any_recipe_is_made_ready_for_chat_and_stays_so(recipe, ask, tmp_path):
 
 
 @each_transformers
+@pytest.mark.parametrize("recipe", BPE_RECIPES)
+def test_training_lays_the_tokens_out_within_the_size(recipe, ask, tmp_path):
+    options = {"recipe": recipe, "vocab_size": 300, "normalizer": "NFC", **CHAT}
+    if recipe == "classroom":
+        options["vocab_size"] = 80
+    tokenizer = bpe.train_from_texts([CORPUS * 2], **options)
+    assert len(tokenizer) == options["vocab_size"]
+    assert list(tokenizer.special_tokens)[-4:-2] == ["<|im_end|>", "<|reserved_0|>"]
+    assert_ready_for_chat(tokenizer, tmp_path / "whole", ask)
+    assert_ready_for_chat(tokenizer.truncated(len(tokenizer) - 9), tmp_path / "smaller", ask)
+
+
+@each_transformers
 @pytest.mark.parametrize("name", [GPT2, SMOL, ROBERTA])
 def test_a_published_model_is_made_ready_for_chat(name, ask, tmp_path):
     tokenizer = published(name).truncated(2000).renumbered().configured(**CHAT, add_eos=False)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bpe_studio.formats.hub import address_of, is_hub_name
+from bpe_studio.formats.hub import address_of, is_name
 from tests.formats.support import OtherPython, contents, environment_with, trained
 
 COMMIT = "c" * 40
@@ -149,7 +149,7 @@ def test_a_revision_and_a_sub_folder_can_be_named(spelling, server, name, online
     ],
 )
 def test_an_address_is_taken_apart(name, address):
-    assert is_hub_name(name)
+    assert is_name(name)
     assert address_of(name) == address
 
 

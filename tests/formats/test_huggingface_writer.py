@@ -46,6 +46,17 @@ def test_a_saved_folder_of_every_split_gives_our_ids(split, peer, tmp_path):
     assert_peer_agrees(peer, trained(split=split), tmp_path)
 
 
+@each_peer
+@pytest.mark.parametrize("form", ["NFC", "NFKC"])
+@pytest.mark.parametrize("recipe", BPE_RECIPES)
+def test_a_normalizer_is_saved_opened_and_exported(recipe, form, peer, tmp_path):
+    tokenizer = trained(recipe, normalizer=form).configured(added_tokens=["мой"])
+    assert tokenizer.encode("cafe\u0301") == tokenizer.encode("café")
+    assert tokenizer.save(tmp_path) is None
+    assert_same_model(bpe.load(tmp_path), tokenizer)
+    assert_peer_agrees(peer, tokenizer, tmp_path, ["мои\u0306", "\u0301", "¨", "\u212a"])
+
+
 @pytest.mark.parametrize("split", SPLITS)
 def test_an_export_opens_again_on_the_named_split(split, tmp_path):
     trained(split=split).export(tmp_path, format="huggingface")

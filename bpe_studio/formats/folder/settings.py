@@ -153,9 +153,8 @@ def dump_history(history: History, *, words: bool) -> bytes:
 def parse_history(document: bytes, model: Model) -> History:
     training = decode(document, _Training)
     steps = len(model.steps)
-    if {len(training.counts), len(training.real_counts or training.counts)} != {steps} or len(
-        training.saved
-    ) > steps:
+    lengths = {len(each) for each in (training.counts, training.real_counts) if each is not None}
+    if lengths != {steps} or len(training.saved) > steps:
         raise BpeError(
             f"it has {len(training.counts)} 'counts' and {len(training.saved)} 'saved', "
             f"but the model has {steps} steps; without this file the model opens"
