@@ -17,6 +17,7 @@ from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.plan import make_plan
 from bpe_studio.progress import OnProgress, run_to_end
 from bpe_studio.project import Project, as_project
+from bpe_studio.shards import sharding_steps
 from bpe_studio.source import Source, Sources
 from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.steps import learning_steps, training_steps
@@ -32,6 +33,7 @@ __all__ = [
     "health",
     "load",
     "load_tiers",
+    "shard",
     "train",
     "train_from_counts",
     "train_from_texts",
@@ -77,6 +79,21 @@ def count(
     project, output = as_project(paths, **options), checked_path(output, "the output")
     counter = None if scheduler is None else partial(count_on_cluster, scheduler)
     run_to_end(saving_steps(project, output, overwrite=overwrite, remote=counter), progress)
+
+
+def shard(
+    tokenizer: Tokenizer,
+    corpus: Sources | Project,
+    folder: PathLike,
+    *,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Encodes a corpus into a folder of shards, all or nothing, and returns their manifest.
+
+    The options are `layout`, `shard_tokens`, `separator`, `overwrite`, `threads`, and how to read.
+    """
+    return run_to_end(sharding_steps(tokenizer, corpus, folder, **options), progress)
 
 
 def load(

@@ -1,8 +1,8 @@
 """How long work reports on itself: it is a generator of `Progress`, which returns its result."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -48,7 +48,7 @@ class Summary(NamedTuple):
 @dataclass(frozen=True)
 class Progress:
     phase: str
-    """One of "counting", "indexing", "merging", "saving", "encoding" or "evaluating"."""
+    """Such as "counting", "indexing", "merging", "saving", "sharding" or "evaluating"."""
     done: int
     total: int
     """0 where it is not known."""
@@ -58,6 +58,8 @@ class Progress:
     """While merging, the model so far. Its `stop_reason` is "stopped" until the last report."""
     summary: Summary | None = None
     """While merging, what the model so far was trained on."""
+    fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By source, where its records' text was taken from. In training, see `summary`."""
 
 
 OnProgress = Callable[[Progress], object]

@@ -1,10 +1,12 @@
 """The public tokenizer."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from numpy.typing import NDArray
 
 from bpe_studio import batch
@@ -99,6 +101,16 @@ class Tokenizer:
     def stop_reason(self) -> StopReason | None:
         """Why training ended; None where that is not known."""
         return self._model.history.stop_reason if self._model.history else None
+
+    @cached_property
+    def checksum(self) -> str:
+        """A SHA-256 of the tokens, merges, splits and normalizers. Saving does not change it."""
+        model, conventions = self._model, self._model.conventions
+        added = sorted((token.id, token.text, token.special) for token in model.added_tokens)
+        splits = [split.pattern for split in (*conventions.presplits, model.split) if split]
+        described = [model.recipe.name, model.tokens, added, splits, conventions.normalizers]
+        merges = model.merges.astype("<i4").tobytes()
+        return hashlib.sha256(msgspec.json.encode(described) + merges).hexdigest()
 
     def encode(self, text: str, *, specials: bool = False) -> list[int]:
         """With `specials`, text that spells a special token becomes that token."""

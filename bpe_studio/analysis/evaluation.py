@@ -73,6 +73,7 @@ def evaluation_steps(
     total = passes * sum(corpus.stored_bytes for corpus in corpora)
     done = 0
     rows: list[Evaluation] = []
+    fields: dict[str, tuple[str, ...]] = {}
     skipped = sum((corpus.skipped for corpus in corpora), Skipped())
 
     def run(tokenizer: Tokenizer, corpus: Corpus, tally: Tally) -> Iterator[EvaluationReport]:
@@ -81,6 +82,8 @@ def evaluation_steps(
         with closing(chunks), memory_advice(MEMORY_ADVICE):
             for chunk in chunks:
                 tally.add(chunk)
+                if chunk.fields:
+                    fields[corpus.source.title] = chunk.fields
                 yield EvaluationReport(
                     "evaluating", done + chunk.done, total, skipped, rows=tuple(rows)
                 )
@@ -107,7 +110,9 @@ def evaluation_steps(
             sizes = tuple(sorted(lengths))
             curve = Curve(sizes, tuple(tally.text.bytes / max(lengths[size], 1) for size in sizes))
             rows[-1] = replace(rows[-1], curve=curve)
-    last = EvaluationReport("evaluating", total, total, skipped, finished=True, rows=tuple(rows))
+    last = EvaluationReport(
+        "evaluating", total, total, skipped, finished=True, fields=fields, rows=tuple(rows)
+    )
     yield last
     return last
 

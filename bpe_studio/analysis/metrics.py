@@ -49,12 +49,14 @@ class Evaluation:
     cut_characters: int
     renyi_efficiency: float | None
     curve: Curve | None = field(default=None, repr=False)
+    fields: tuple[str, ...] = ()
+    """Where the text of the source's records was taken from."""
 
     def as_dict(self) -> dict[str, Cell]:
         return {column: getattr(self, column) for column in COLUMNS}
 
 
-COLUMNS = tuple(column.name for column in fields(Evaluation) if column.name != "curve")
+COLUMNS = tuple(one.name for one in fields(Evaluation) if one.name not in ("curve", "fields"))
 
 
 class TextTally:
@@ -89,12 +91,14 @@ class Tally:
         self.text = TextTally()
         self.counts = np.zeros(len(model.tokens), np.int64)
         self.skipped = Skipped()
+        self._fields: tuple[str, ...] = ()
         self._missing_bytes = 0
 
     def add(self, chunk: EncodedChunk) -> None:
         tally_ids(read_only(chunk.ids.astype(np.uint32, copy=False)), self.counts)
         self.text.add(chunk.text, continues=chunk.continues)
         self.skipped += chunk.skipped
+        self._fields = chunk.fields
         self._missing_bytes += chunk.dropped_bytes
 
     def evaluation(self, model_name: str, source_name: str) -> Evaluation:
@@ -118,6 +122,7 @@ class Tally:
             dropped_bytes=self._dropped_bytes(),
             cut_characters=int(counts[cutting].sum()),
             renyi_efficiency=_renyi_efficiency(counts[used], model.size),
+            fields=self._fields,
         )
 
     def _dropped_bytes(self) -> int:

@@ -81,6 +81,7 @@ def usage_steps(
     contexts = np.zeros((len(counts), EXAMPLES, 2 * CONTEXT + 1), np.uint32)
     total = sum(corpus.stored_bytes for corpus in corpora)
     done = text_bytes = 0
+    fields: dict[str, tuple[str, ...]] = {}
     skipped = sum((corpus.skipped for corpus in corpora), Skipped())
     for corpus in corpora:
         # An example needs the tokens on both sides. So where a document goes on in the next chunk,
@@ -102,13 +103,21 @@ def usage_steps(
                 tally_examples(ids, ends, first, stop, counts, contexts)
                 held, first = ids[kept:], stop - kept
                 skipped += chunk.skipped
+                if chunk.fields:
+                    fields[corpus.source.title] = chunk.fields
                 text_bytes += chunk.text.text_bytes
                 yield UsageReport("evaluating", done + chunk.done, total, skipped)
         done += corpus.stored_bytes
     if not text_bytes:
         raise BpeError(f"there is no text in {', '.join(str(corpus.path) for corpus in corpora)}")
     last = UsageReport(
-        "evaluating", total, total, skipped, True, usage=Usage(model, counts, contexts)
+        "evaluating",
+        total,
+        total,
+        skipped,
+        True,
+        fields=fields,
+        usage=Usage(model, counts, contexts),
     )
     yield last
     return last

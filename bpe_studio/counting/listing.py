@@ -1,9 +1,8 @@
 """Finding a project's files, and with them its plan."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +10,9 @@ from bpe_studio.corpus import Corpus, open_corpus
 from bpe_studio.counting.files import CountFile, open_count_file
 from bpe_studio.counting.mixing import stated_amounts
 from bpe_studio.errors import BpeError
+from bpe_studio.parallel import in_background
 from bpe_studio.plan import Plan, make_plan
-from bpe_studio.progress import REPORT_SECONDS, Progress, Steps
+from bpe_studio.progress import Progress, Steps
 from bpe_studio.project import Project
 
 
@@ -29,24 +29,15 @@ def list_sources(project: Project) -> Steps[tuple[list[Listed], Plan]]:
     """Also makes the plan, in which count files fill in the settings that are left out."""
     if not project.sources:
         raise BpeError("there is no text to train on: add a file or a folder")
-    stopped = threading.Event()
     # A large folder, or a base on the Hub, takes too long to go without a report.
-    with ThreadPoolExecutor(1, "bpe-studio") as pool:
-        listing = pool.submit(_list_sources, project, stopped.is_set)
-        try:
-            yield Progress("counting", 0, 0)
-            while wait([listing], REPORT_SECONDS).not_done:
-                yield Progress("counting", 0, 0)
-        finally:
-            stopped.set()
-        return listing.result()
+    return (yield from in_background(partial(_list_sources, project), Progress("counting", 0, 0)))
 
 
 def _list_sources(project: Project, cancelled: Callable[[], bool]) -> tuple[list[Listed], Plan]:
     listed = []
     for source, amount in zip(project.sources, stated_amounts(project.sources), strict=True):
         corpus = open_corpus(source, hold_out=project.hold_out or 0, cancelled=cancelled)
-        count_files = _count_files_in(corpus)
+        count_files = count_files_in(corpus)
         if count_files and (source.sample or project.hold_out):
             option = "sample" if source.sample else "hold_out"
             raise BpeError(f"{option} needs text, and {count_files[0].path} holds only counts")
@@ -59,7 +50,7 @@ def _list_sources(project: Project, cancelled: Callable[[], bool]) -> tuple[list
     return listed, plan
 
 
-def _count_files_in(corpus: Corpus) -> tuple[CountFile, ...]:
+def count_files_in(corpus: Corpus) -> tuple[CountFile, ...]:
     candidates = (file for file in corpus.files if file.named or file.format == "parquet")
     paths = [Path(file.path) for file in candidates] if corpus.source.path else []
     found = tuple(filter(None, map(open_count_file, paths)))

@@ -9,7 +9,7 @@ from bpe_studio.counting.memory import MEMORY_ADVICE
 from bpe_studio.counting.sources import PartCounter, count_sources
 from bpe_studio.limits import memory_advice
 from bpe_studio.outputs import check_output_file, whole_file
-from bpe_studio.progress import Steps
+from bpe_studio.progress import Progress, Steps
 from bpe_studio.project import Project
 
 
@@ -29,3 +29,5 @@ def saving_steps(
         counted = yield from count_sources(listed, plan, counter=remote)
         with whole_file(output, inputs=inputs, overwrite=overwrite) as file:
             yield from write_counts(file, counted, plan)
+    fields = {source.name: source.fields for source in counted.sources if source.fields}
+    yield Progress("saving", 1, 1, counted.skipped, finished=True, fields=fields)

@@ -35,13 +35,19 @@ class Encoder:
         self.model = model
         self.rules = compile_rules(model)
         self.dtype = np.dtype(f"u{self.rules.id_bytes}")
-        self._pipelines: dict[bool, Pipeline] = {}
+        self._pipelines: dict[bool | frozenset[int], Pipeline] = {}
         self._idle: list[Workspace] = []
 
-    def pipeline(self, specials: bool) -> Pipeline:
+    def pipeline(self, specials: bool | frozenset[int]) -> Pipeline:
+        """`specials` says whether special tokens are matched, or the IDs of those that are."""
         if specials not in self._pipelines:
             model = self.model
-            tokens = [token for token in model.added_tokens if specials or not token.special]
+            tokens = [
+                token
+                for token in model.added_tokens
+                if not token.special
+                or (token.id in specials if isinstance(specials, frozenset) else specials)
+            ]
             scanner = None
             if model.is_longest_match:
                 scanner = compile_vocabulary(t.decode() for t in model.tokens if t and len(t) > 1)

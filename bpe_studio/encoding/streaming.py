@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch, in_batches, utf8
-from bpe_studio.corpus import Corpus, Part
+from bpe_studio.corpus import Corpus, Part, Tally
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.kernels.arrays import Int64s, grown
 from bpe_studio.kernels.utf8 import count_dropped
@@ -32,6 +32,8 @@ class EncodedChunk(NamedTuple):
     """The corpus's stored bytes read so far."""
     skipped: Skipped
     """What turned out to be skipped since the chunk before."""
+    fields: tuple[str, ...]
+    """Where the text of the corpus's records has been taken from so far."""
 
 
 class _Job(NamedTuple):
@@ -39,6 +41,7 @@ class _Job(NamedTuple):
     part: Part | None = None
     done: int = 0
     skipped: Skipped = Skipped()
+    fields: tuple[str, ...] = ()
 
 
 def encode_corpus(
@@ -47,12 +50,13 @@ def encode_corpus(
     pipeline = encoder.pipeline(specials)
 
     def jobs() -> Iterator[_Job]:
-        done = 0
+        done, read = 0, Tally()
         for part in corpus.parts():
             chunker = Chunker(pipeline)
             for block in part.read():
-                done += block.stored_bytes
-                yield _Job(chunker.feed(block.batch, block.continues), part, done, block.skipped)
+                done, read = done + block.stored_bytes, read + block.tally
+                chunk = chunker.feed(block.batch, block.continues)
+                yield _Job(chunk, part, done, block.skipped, read.fields)
 
     return in_order(lambda job: _encode(encoder, pipeline, job), jobs(), threads)
 
@@ -81,16 +85,24 @@ def encode_stream(
     return in_order(lambda job: _encode(encoder, pipeline, job), jobs, threads)
 
 
-def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
-    chunk = job.chunk
+def encode_checked(
+    encoder: Encoder, pipeline: Pipeline, chunk: Chunk, part: Part | None
+) -> tuple[NDArray[Any], Int64s]:
+    """The IDs, and where each document's end. Refuses invalid UTF-8 that came from `part`."""
     ids, token_ends, is_valid = encoder.encode_chunk(chunk, pipeline)
     # `longest-match` is defined on bytes, so any file will do for it.
-    if not is_valid and job.part and not encoder.model.is_longest_match:
-        job.part.explain_bad_text()
+    if not is_valid and part and not encoder.model.is_longest_match:
+        part.explain_bad_text()
+    return ids, token_ends
+
+
+def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
+    chunk = job.chunk
+    ids, token_ends = encode_checked(encoder, pipeline, chunk, job.part)
     alphabet = encoder.rules.alphabet
     dropped = count_dropped(chunk.text.for_kernels(), alphabet) if alphabet.lacks_bytes else 0
     return EncodedChunk(
-        chunk.original, ids, token_ends, dropped, chunk.continues, job.done, job.skipped
+        chunk.original, ids, token_ends, dropped, chunk.continues, job.done, job.skipped, job.fields
     )
 
 

@@ -179,6 +179,30 @@ def encode_file(tool, model, path, **options):
     return lambda: run(path), digest if tool == "ours" else joined_digest
 
 
+def shard(tool, model, path):
+    """We also write the IDs to disk, where gigatoken keeps them in memory."""
+    tokenizer, _, _ = opened(tool, model)
+    TINY.with_suffix(".jsonl").write_text(json.dumps({"text": SENTENCE}))
+    folder = Path(SCRATCH.name, "shards")
+
+    def written_ids(manifest):
+        arrays = (np.load(folder / one["files"][0]) for one in manifest["shards"])
+        return joined_digest(ids[ids != manifest["separator"]["id"]] for ids in arrays)
+
+    if tool == "ours":
+        bpe = studio()
+        bpe.shard(tokenizer, TINY.with_suffix(".jsonl"), folder.with_name("tiny"))
+        return lambda: bpe.shard(tokenizer, path, folder), written_ids
+    import awkward
+    from gigatoken import JsonlFileSource
+
+    tokenizer.encode_files(JsonlFileSource([TINY.with_suffix(".jsonl")]))
+    return (
+        lambda: tokenizer.encode_files(JsonlFileSource([path])),
+        lambda documents: digest(awkward.flatten(documents)),
+    )
+
+
 def encode_batch(tool, model, path):
     _, _, many = opened(tool, model)
     lines = read(path).splitlines(keepends=True)

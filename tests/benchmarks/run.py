@@ -130,6 +130,11 @@ class Benchmark:
             )
             self.beside(f"100 characters, {SHORT_CALLS:,} times", peer, "encode_short", model=model)
 
+    def shards(self):
+        files = self.inputs.formats(self.first)
+        for name in ("records.jsonl", "million-records.jsonl", "records.jsonl.gz"):
+            self.beside(name, "gigatoken", "shard", model=self.inputs.gpt2(), path=files[name])
+
     def decoding(self):
         for corpus in self.corpora:
             path = self.inputs.sized(corpus, min(Path(corpus).stat().st_size, 100 * MEGABYTE))
@@ -257,7 +262,7 @@ class Benchmark:
 
 SECTIONS = [
     *["training", "exactness", "encoding", "decoding", "files", "recipes", "formats"],
-    *["sizes", "threads", "shapes", "studying", "commands", "window"],
+    *["shards", "sizes", "threads", "shapes", "studying", "commands", "window"],
 ]
 
 
