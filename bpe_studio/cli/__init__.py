@@ -18,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Numba makes a great many lasting objects. Collecting among them slows both start and exit.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        # Nothing here multiplies matrices, yet NumPy would start a busy thread on every core.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         return _run(arguments)
     except KeyboardInterrupt:

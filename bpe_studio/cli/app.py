@@ -61,6 +61,8 @@ for function in (
     training.count,
     coding.encode,
     coding.decode,
+    training.shard,
+    exporting.configure,
     exporting.export,
     exporting.vocabulary,
     studying.evaluate,

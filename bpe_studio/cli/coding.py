@@ -7,7 +7,7 @@ from typing import Annotated
 
 from bpe_studio.cli import options
 from bpe_studio.cli.commands import argument
-from bpe_studio.cli.terminal import progress_bars, tell, write
+from bpe_studio.cli.terminal import progress_bars, tell, tell_if_slow, write
 from bpe_studio.errors import BpeError, check_choice
 from bpe_studio.options import Option
 from bpe_studio.source import Source
@@ -32,6 +32,7 @@ def encode(
     if tokens and as_array:
         raise BpeError("a .npy file holds IDs: leave out --tokens, or choose another file name")
     check_choice("format", format or "text", ["text"])
+    tell_if_slow(tokenizer.model)
     source = Source(file, format=format, **encoding)
     with (
         streams.opened_output(output, file) as target,

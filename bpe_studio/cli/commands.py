@@ -16,9 +16,15 @@ from typing import Annotated, Any, NamedTuple, get_args
 
 import typer
 
+from bpe_studio.command_line import flag
 from bpe_studio.options import Option
 
-_OTHER_FLAGS = {"output": ["-o"], "special": ["--special-tokens"], "weight": ["--weights"]}
+_OTHER_FLAGS = {
+    "output": ["-o"],
+    "special": ["--special-tokens"],
+    "special_tokens": ["--special"],
+    "weight": ["--weights"],
+}
 # Windows has no SIGHUP.
 _ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
@@ -54,16 +60,15 @@ def _path(text: str) -> Path:
 
 def _for_typer(group: Group) -> Iterator[Parameter]:
     for parameter in group.parameters():
-        name, (kind, mark), default = (
-            parameter.name,
-            get_args(parameter.annotation),
-            parameter.default,
-        )
+        name, default = parameter.name, parameter.default
+        kind, mark = get_args(parameter.annotation)
         if isinstance(mark, Group):
             yield from _for_typer(mark)
             continue
         if isinstance(mark, Option):
-            flags = ["--" + name.replace("_", "-"), *_OTHER_FLAGS.get(name, [])]
+            flags = [flag(name), *_OTHER_FLAGS.get(name, [])]
+            if kind == bool | None:  # Left out, it leaves a setting as it is.
+                flags = [f"{flag(name)}/{flag(f'no_{name}')}"]
             choices = f"One of {', '.join(mark.choices)}. " if mark.choices else ""
             mark = typer.Option(*flags, metavar=mark.metavar or None, help=choices + mark.help)
         if kind in (Path, Path | None, list[Path], list[Path] | None):

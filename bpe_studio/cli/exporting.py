@@ -1,12 +1,18 @@
-"""`export` and `vocabulary`."""
+"""`export`, `configure` and `vocabulary`."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+from typer import BadParameter
+
+from bpe_studio.chat.settings import Changes
 from bpe_studio.cli import options
+from bpe_studio.cli.commands import Group
 from bpe_studio.cli.studying import Uses
-from bpe_studio.cli.terminal import tell, write
-from bpe_studio.options import Option
+from bpe_studio.cli.terminal import tell, tell_saved, write
+from bpe_studio.errors import BpeError
+from bpe_studio.options import Option, declared
 
 _KINDS = "learned, starting, special, partial, long, digits or unreachable"
 _SORTS = "id, text, name, bytes, count or parts"
@@ -20,10 +26,44 @@ def export(
     overwrite: options.Overwrite,
 ) -> None:
     """Write a model in another library's format."""
+    from bpe_studio.formats import FORMATS
+
     tokenizer.export(output, format=format, overwrite=overwrite, renumbered=renumbered)
     tell(f"Exported to {output} as {format}.")
-    if format == "gct" and not tokenizer.model.is_longest_match:
+    if not FORMATS[format].keeps_ids(tokenizer.model):
         tell("This is a conversion to longest-match: its IDs and splits are not the original's.")
+
+
+def configure(
+    tokenizer: options.Model,
+    output: options.OutputFolder,
+    changes: Annotated[
+        dict[str, Any], Group(options.given, options.generated(Changes, *declared(Changes)))
+    ],
+    overwrite: options.Overwrite,
+) -> None:
+    """Change a model's roles or template, or add or rename tokens."""
+    if not changes:
+        raise BadParameter("give something to change, such as --chat-template chatml")
+    if "rename" in changes:
+        changes["rename"] = _renamings(changes["rename"], tokenizer.vocab)
+    changed, history = tokenizer.configured(**changes), tokenizer.model.history
+    note = changed.save(output, overwrite=overwrite, words=bool(history and history.words))
+    tell_saved(changed, output, note)
+
+
+def _renamings(entries: list[str], known: Collection[str]) -> dict[str, str]:
+    renamings: dict[str, str] = {}
+    for entry in entries:
+        # Either name may hold an equals sign of its own.
+        signs = [place for place, character in enumerate(entry) if character == "="]
+        if not signs:
+            raise BadParameter(f"--rename takes OLD=NEW, not {entry!r}")
+        sign = max((place for place in signs if entry[:place] in known), default=signs[0])
+        if entry[:sign] in renamings:
+            raise BpeError(f"--rename gives {entry[:sign]!r} twice")
+        renamings[entry[:sign]] = entry[sign + 1 :]
+    return renamings
 
 
 def vocabulary(

@@ -8,9 +8,13 @@ from typing import Annotated, Any
 
 import bpe_studio as bpe
 from bpe_studio.cli.commands import Group, argument
+from bpe_studio.command_line import READING_OPTIONS
+from bpe_studio.errors import BpeError
 from bpe_studio.options import Option, declared
 from bpe_studio.project import Project
 from bpe_studio.source import Source
+
+_REPEATING = ("field", "special_tokens", "added_tokens", "rename")
 
 
 def with_wildcards(paths: Iterable[Any] | None) -> list[Any]:
@@ -25,11 +29,30 @@ def with_wildcards(paths: Iterable[Any] | None) -> list[Any]:
 
 def generated(owner: Any, *names: str) -> dict[str, Any]:
     """The annotations of these among a dataclass's declared options."""
-    chosen = {name: declared(owner)[name] for name in names}
-    return {
-        name: Annotated[(str if option.type is object else option.type) | None, option]
-        for name, option in chosen.items()
-    }
+    annotations = {}
+    for name in names:
+        option = declared(owner)[name]
+        kind = str if option.type is object else option.type
+        if name in _REPEATING:
+            kind, option = list[str], option._replace(help=f"{option.help} Repeats.")
+        annotations[name] = Annotated[kind | None, option]
+    if "chat_template" in names:
+        inline = {"chat_template": annotations["chat_template"]}
+        annotations["chat_template"] = Annotated[str | None, Group(_chat_template, inline)]
+    return annotations
+
+
+def _chat_template(
+    chat_template_file: Annotated[Path | None, Option("Take the chat template from here.", "FILE")],
+    **inline: str | None,
+) -> str | None:
+    if chat_template_file is None:
+        return inline["chat_template"]
+    if inline["chat_template"] is not None:
+        raise BpeError("give either --chat-template or --chat-template-file, not both")
+    from bpe_studio.cli.streams import read_text
+
+    return read_text(Source(chat_template_file, format="text"))
 
 
 def given(**values: Any) -> dict[str, Any]:
@@ -40,7 +63,7 @@ Json = Annotated[bool, Option("Print JSON, with nothing left out.")]
 Specials = Annotated[bool, Option("Read special tokens' spellings as those tokens.")]
 OutputFolder = Annotated[Path, Option("Where to save.", "FOLDER")]
 Overwrite = Annotated[bool, Option("Replace what was saved there before.")]
-Reading = Annotated[dict[str, Any], Group(given, generated(Source, "format", "field", "encoding"))]
+Reading = Annotated[dict[str, Any], Group(given, generated(Source, *READING_OPTIONS))]
 Encoding = Annotated[dict[str, Any], Group(given, generated(Source, "encoding"))]
 Threads = Annotated[dict[str, Any], Group(given, generated(Project, "threads"))]
 

@@ -7,8 +7,7 @@ from bpe_studio.analysis.explanation import Explanation, Node
 from bpe_studio.analysis.health import Health
 from bpe_studio.analysis.metrics import COLUMNS, Evaluation
 from bpe_studio.analysis.vocabulary import KINDS
-from bpe_studio.cli.tables import Cell, table
-from bpe_studio.cli.terminal import one_line
+from bpe_studio.cli.tables import Cell, one_line, table
 from bpe_studio.display import token_text
 from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer

@@ -39,7 +39,7 @@ def opened_output(output: Path | None, read: Path) -> AbstractContextManager[Any
 
 @contextmanager
 def _opened(source: Source) -> Iterator[BinaryIO]:
-    path = source.path
+    path = source.path or _STANDARD_INPUT
     try:
         with nullcontext(sys.stdin.buffer) if path == _STANDARD_INPUT else path.open("rb") as file:
             yield file
@@ -58,7 +58,7 @@ def _texts(file: BinaryIO, source: Source, head: bytes = b"") -> Iterator[str]:
 
 def _is_stored(source: Source) -> bool:
     """Whether this is a file on disk, which may be compressed, and not a stream."""
-    return source.path != _STANDARD_INPUT and source.path.is_file()
+    return bool(source.path and source.path != _STANDARD_INPUT and source.path.is_file())
 
 
 def read_text(source: Source) -> str:

@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from typer import BadParameter
+
 import bpe_studio as bpe
 from bpe_studio.cli import options
 from bpe_studio.cli.commands import Group, argument
@@ -11,6 +13,7 @@ from bpe_studio.cli.terminal import progress_bars, tell, write_json, write_lines
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option
 from bpe_studio.progress import run_to_end
+from bpe_studio.project import Project
 from bpe_studio.source import Source
 
 if TYPE_CHECKING:
@@ -47,7 +50,8 @@ Uses = Annotated[_Uses, Group(_Uses)]
 
 def evaluate(
     models: options.Models,
-    on: Annotated[list[Path], Option("A held-out file or folder. Repeats.", "CORPUS")],
+    on: Annotated[list[Path] | None, Option("A held-out file or folder. Repeats.", "CORPUS")],
+    project: Annotated[Path | None, Option("Measure on this project's held-out text.", "FILE")],
     reading: options.Reading,
     threads: options.Threads,
     json: options.Json,
@@ -63,10 +67,13 @@ def evaluate(
     from bpe_studio.cli.reports import evaluation_lines
     from bpe_studio.outputs import check_output_file
 
-    paths = options.with_wildcards(on)
+    if not on and project is None:
+        raise BadParameter("give --on or --project")
+    corpora = open_corpora(Project.read(project), **reading) if project else []
+    corpora += open_corpora(options.with_wildcards(on), **reading) if on else []
     if output is not None:
-        check_output_file(output, inputs=paths)
-    corpora = open_corpora(paths, **reading)
+        inputs = [project, *(corpus.source.path for corpus in corpora)]
+        check_output_file(output, inputs=filter(None, inputs))
     sized = [(name, one.truncated(n)) for name, one in models.items() for n in vocab_size or []]
     steps = evaluation_steps(sized or list(models.items()), corpora, specials=specials, **threads)
     with progress_bars() as show:

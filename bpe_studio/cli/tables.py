@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 
-from bpe_studio.cli.terminal import one_line
-
 Cell = str | int | float | None
+
+_ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}
+
+
+def one_line(text: str) -> str:
+    """With escapes for line breaks, and for the control characters that a terminal would obey."""
+    return text.translate(_ESCAPES)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[str]:

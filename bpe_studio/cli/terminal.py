@@ -5,13 +5,19 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from bpe_studio.cli.tables import Cell, one_line, table
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.cache import cache_folder
-from bpe_studio.progress import NOTHING_SKIPPED, OnProgress, Progress, Skipped
+from bpe_studio.progress import OnProgress, Progress, Skipped, Summary
+
+if TYPE_CHECKING:
+    from bpe_studio.model import Model
+    from bpe_studio.tokenizer import Tokenizer
 
 _SKIPPED_FILES_LISTED = 10
-_ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}
 
 
 class OutputClosed(Exception):
@@ -40,14 +46,39 @@ def write_json(value: object) -> None:
     write_lines([json.dumps(value, indent=2)])
 
 
-def one_line(text: str) -> str:
-    """With escapes for line breaks, and for the control characters that a terminal would obey."""
-    return text.translate(_ESCAPES)
-
-
 def tell(message: str) -> None:
     with suppress(OSError):
         print(one_line(message), file=sys.stderr, flush=True)
+
+
+def tell_saved(tokenizer: "Tokenizer", folder: Path, note: str | None) -> None:
+    guessed = tokenizer.guessed_roles
+    roles = [
+        f"{role} {name}{' (guessed from its name)' if role in guessed else ''}"
+        for role, name in tokenizer.roles.items()
+    ]
+    if roles:
+        tell(f"Roles: {', '.join(roles)}")
+    tell(f"Saved {len(tokenizer):,} tokens to {folder}")
+    if note:
+        tell(note)
+
+
+def tell_if_slow(model: "Model") -> None:
+    from bpe_studio.splitting.steps import why_slow
+
+    if reason := why_slow(*model.conventions.presplits, model.split):
+        tell(reason)
+
+
+def _tell_summary(summary: Summary) -> None:
+    rows: list[list[Cell]] = [
+        [name, ", ".join(fields), documents, text_bytes, f"{share:6.1%}"]
+        for name, fields, documents, text_bytes, share in summary.sources
+    ]
+    for line in table(["source", "field", "documents", "bytes", "share"], rows):
+        tell(line)
+    tell(f"Tokens that occurred fewer than ten times: {summary.rare_tokens:,}")
 
 
 def _tell_skipped(skipped: Skipped) -> None:
@@ -61,17 +92,21 @@ def _tell_skipped(skipped: Skipped) -> None:
 
 @contextmanager
 def progress_bars(*, hidden: bool = False) -> Iterator[OnProgress]:
-    """A bar for each phase, only on a terminal. Afterwards it tells what the work skipped."""
-    skipped = NOTHING_SKIPPED
+    """A bar for each phase, only on a terminal. Afterwards it tells what was read, and skipped."""
+    last = Progress("", 0, 0)
 
     def show(report: Progress) -> None:
-        nonlocal skipped
-        skipped = report.skipped
+        nonlocal last
+        last = report
         draw(report)
 
     with _bars() if sys.stderr.isatty() and not hidden else nullcontext(lambda _: None) as draw:
         yield show
-    _tell_skipped(skipped)
+    _tell_skipped(last.skipped)
+    for source, fields in last.fields.items():
+        tell(f"Read these fields of {source}: {', '.join(fields)}")
+    if last.summary:
+        _tell_summary(last.summary)
 
 
 @contextmanager

@@ -1,15 +1,20 @@
-"""`train` and `count`."""
+"""`train`, `count` and `shard`: the commands that read a project's corpus."""
 
 import time
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
+
+from typer import BadParameter
 
 import bpe_studio as bpe
 from bpe_studio.cli import options, projects
-from bpe_studio.cli.terminal import progress_bars, tell
-from bpe_studio.options import Option
+from bpe_studio.cli.terminal import progress_bars, tell, tell_if_slow, tell_saved
+from bpe_studio.options import Option, check_values
 from bpe_studio.progress import run_to_end
+from bpe_studio.sizes import parse_size
+
+if TYPE_CHECKING:
+    from bpe_studio.plan import Plan
 
 _STOP_REASONS = {
     "size": "the size asked for was reached",
@@ -20,37 +25,96 @@ _STOP_REASONS = {
 
 
 def train(
-    output: options.OutputFolder,
-    project: projects.ToTrain,
+    output: Annotated[Path | None, Option("Where to save.", "FOLDER")],
+    described: projects.ToTrain,
+    write_project: Annotated[
+        Path | None, Option("Save these settings as a project. Without -o, do only that.", "FILE")
+    ],
+    with_project: Annotated[
+        bool, Option("Put the project file, with its paths, beside the model.")
+    ],
     words: Annotated[bool, Option("Keep the corpus's most frequent pieces in the model.")],
     overwrite: options.Overwrite,
 ) -> None:
     """Learn a tokenizer and save it as a folder."""
     from bpe_studio.formats import check_output_folder
+    from bpe_studio.project_file import FILE_NAME
     from bpe_studio.training.steps import training_steps
 
-    check = partial(check_output_folder, output, overwrite=overwrite)
-    check()
-    # Whether the folder's other files suit the model is known only with the plan.
-    steps = training_steps(project, on_plan=lambda plan: check(model=plan.start))
+    if output is None:
+        if write_project is None or with_project:
+            raise BadParameter("missing option --output (-o)")
+        _write_project(described, write_project, overwrite)
+        return
+    check_output_folder(output, overwrite=overwrite)
+    if with_project and output.exists():
+        _check_project_file(described, output / FILE_NAME, overwrite)
+
+    def before_counting(plan: "Plan") -> None:
+        # Whether the folder's other files suit the model is known only with the plan.
+        check_output_folder(output, overwrite=overwrite, model=plan.start)
+        tell_if_slow(plan.start)
+        if write_project is not None:
+            _write_project(described, write_project, overwrite)
+
     started = time.perf_counter()
     with progress_bars() as show:
-        tokenizer = run_to_end(steps, show)
+        tokenizer = run_to_end(training_steps(described.project, on_plan=before_counting), show)
     seconds = time.perf_counter() - started
     note = tokenizer.save(output, overwrite=overwrite, words=words)
     tell(f"Training ended after {seconds:.1f} s: {_STOP_REASONS[str(tokenizer.stop_reason)]}.")
-    tell(f"Saved {len(tokenizer):,} tokens to {output}")
-    if note:
-        tell(note)
+    tell_saved(tokenizer, output, note)
+    if with_project:
+        _write_project(described, output / FILE_NAME, overwrite=True)
+
+
+def _check_project_file(described: projects.Described, path: Path, overwrite: bool) -> None:
+    """The file that the settings came from may be updated without asking."""
+    from bpe_studio.outputs import check_output_file
+
+    is_own = bool(described.file and path.exists() and path.samefile(described.file))
+    inputs = [] if is_own else [one.path for one in described.project.sources if one.path]
+    check_output_file(path, inputs=inputs, overwrite=overwrite or is_own)
+
+
+def _write_project(described: projects.Described, path: Path, overwrite: bool) -> None:
+    for settings in (described.project, *described.project.sources):
+        check_values(settings)  # Or the file would not open again.
+    _check_project_file(described, path, overwrite)
+    described.project.write(path)
+    tell(f"Saved the project to {path}")
 
 
 def count(
     output: Annotated[Path, Option("A Parquet file.", "FILE")],
-    project: projects.ToCount,
+    described: projects.ToCount,
     scheduler: Annotated[str | None, Option("Count on this Dask scheduler's workers.", "ADDRESS")],
     overwrite: options.Overwrite,
 ) -> None:
     """Save a corpus's piece counts, which train takes as a corpus."""
     with progress_bars() as show:
+        project = described.project
         bpe.count(project, output, scheduler=scheduler, overwrite=overwrite, progress=show)
     tell(f"Saved the counts to {output}")
+
+
+def shard(
+    tokenizer: options.Model,
+    output: options.OutputFolder,
+    described: projects.ToShard,
+    layout: Annotated[str | None, Option("npy, the default, or megatron.", "NAME")],
+    shard_tokens: Annotated[str | None, Option("Tokens in a shard. By default 100M.", "N")],
+    separator: Annotated[str | None, Option("The token after each document, if not eos.", "NAME")],
+    overwrite: options.Overwrite,
+) -> None:
+    """Encode a corpus into files of IDs for training a model."""
+    tell_if_slow(tokenizer.model)
+    size = None if shard_tokens is None else parse_size(shard_tokens)
+    chosen = options.given(layout=layout, shard_tokens=size, separator=separator)
+    with progress_bars() as show:
+        project = described.project
+        made = bpe.shard(tokenizer, project, output, overwrite=overwrite, progress=show, **chosen)
+    tell(
+        f"Saved {made['tokens']:,} {made['dtype']} tokens to {output} "
+        f"(documents: {made['documents']:,}, shards: {len(made['shards']):,})"
+    )

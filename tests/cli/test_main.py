@@ -172,7 +172,7 @@ def test_a_terminal_is_told_of_the_first_compiling(tmp_path, monkeypatch, capsys
 @pytest.mark.parametrize(
     "block",
     re.findall(r"```sh\n(.*?)```", MANUAL.read_text("utf-8"), re.S),
-    ids=["basics", "analyses"],
+    ids=lambda block: block.splitlines()[-1].split()[1],
 )
 def test_the_manuals_examples(run, block):
     shutil.rmtree("model")
