@@ -21,15 +21,17 @@ _SORTS = "id, text, name, bytes, count or parts"
 def export(
     tokenizer: options.Model,
     output: options.OutputFolder,
-    format: Annotated[str, Option("huggingface, gpt2, tiktoken or gct.", "NAME")],
+    format: Annotated[str, Option("huggingface, gpt2, tiktoken, gguf or gct.", "NAME")],
     renumbered: Annotated[bool, Option("Close the gaps in the IDs, which moves some of them.")],
     overwrite: options.Overwrite,
 ) -> None:
     """Write a model in another library's format."""
     from bpe_studio.formats import FORMATS
 
-    tokenizer.export(output, format=format, overwrite=overwrite, renumbered=renumbered)
+    note = tokenizer.export(output, format=format, overwrite=overwrite, renumbered=renumbered)
     tell(f"Exported to {output} as {format}.")
+    if note:
+        tell(note)
     if not FORMATS[format].keeps_ids(tokenizer.model):
         tell("This is a conversion to longest-match: its IDs and splits are not the original's.")
 
