@@ -1,6 +1,7 @@
 """Saving and exporting: whether a model's files may go in a folder, and putting them there."""
 
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
 
 from bpe_studio import limits
@@ -85,6 +86,13 @@ def _replaced_files(
         if name not in own and (folder.has(name) or (folder.path / name).is_dir()):
             raise BpeError(
                 f"the {name} there is not part of a model; move it, or choose another folder"
+            )
+    for earlier in takewhile(lambda each: each.name != format, FORMATS.values()):
+        name = earlier.file_names[0]
+        if earlier.recognises(folder, name) and earlier.files(folder, name).isdisjoint(own):
+            raise BpeError(
+                f"the {name} there is a second model, which would be opened in place of the new "
+                "one; move it, or choose another folder"
             )
     FORMATS[format].check_destination(folder, model, own)
     if own and not overwrite:

@@ -142,3 +142,16 @@ def test_a_model_opens_without_writing_even_if_it_changes_meanwhile(monkeypatch,
     trained().save(tmp_path)
     monkeypatch.setattr(folder, "read_core", change_once)
     assert bpe.load(tmp_path).vocab == trained(merges=9).vocab
+
+
+def test_a_second_model_is_never_deleted_nor_left_to_hide_the_new_one(tmp_path):
+    trained().export(tmp_path / "ranks", format="tiktoken")
+    trained().save(folder := tmp_path / "both")
+    others = contents(tmp_path / "ranks") | {"merges.txt": b"mine"}
+    for name, content in others.items():
+        (folder / name).write_bytes(content)
+    with pytest.raises(bpe.BpeError, match=r"tokenizer\.tiktoken there is a second model"):
+        trained(merges=9).export(folder, format="gguf", overwrite=True)
+    trained(merges=9).save(folder, overwrite=True)
+    assert others.items() <= contents(folder).items()
+    assert bpe.load(folder).vocab == trained(merges=9).vocab

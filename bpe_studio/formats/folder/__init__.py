@@ -11,6 +11,7 @@ from bpe_studio.formats.folder.edits import with_edits
 from bpe_studio.formats.folder.settings import FORMAT_VERSION, Settings, dump_history, parse_history
 from bpe_studio.formats.gct import Gct
 from bpe_studio.formats.huggingface import HuggingFace
+from bpe_studio.formats.huggingface.companions import companion_names
 from bpe_studio.formats.names import (
     CORE,
     MERGES,
@@ -48,7 +49,7 @@ class ModelFolder(Format):
     def files(self, folder: Folder, name: str) -> set[str]:
         names = _saved_files(folder)
         if TOKENIZER in names and not names.isdisjoint(CORE):
-            names |= _HUGGING_FACE.files(folder, TOKENIZER)  # transformers may have added some.
+            names |= companion_names(folder)  # transformers may have added these.
         return names
 
     def read(self, folder: Folder, name: str, given: Given) -> Model:

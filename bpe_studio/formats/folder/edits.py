@@ -22,14 +22,15 @@ def with_edits(model: Model, folder: Folder, checksum: int | None) -> Model:
     """The model as transformers now reads it. `checksum` is that of `tokenizer.json` as saved."""
     if checksum is None or (path := folder.find(TOKENIZER)) is None:
         return model
-    companions = Companions.read(folder)
-    same_settings = not companions.added and companions.config in ({}, tokenizer_config(model))
     try:
-        if same_settings and _has_checksum(path, checksum):
+        companions, is_unchanged = Companions.read(folder), _has_checksum(path, checksum)
+        same_settings = companions.config in ({}, tokenizer_config(model))
+        if is_unchanged and same_settings and not companions.added:
             return model
         if not HuggingFace().reopens(model):
             with blaming(path):
-                return _with_tokens_and_settings(model, path, companions)
+                document = None if is_unchanged else parse(read_json(path), dict[str, Any])
+                return _with_tokens_and_settings(model, document, companions)
         edited = HuggingFace().read(folder, TOKENIZER, Given())
     except BpeError as error:
         raise BpeError(f"{error}; without that file, the model opens as it was saved") from None
@@ -44,10 +45,12 @@ def _has_checksum(path: Path, checksum: int) -> bool:
         return zlib.crc32(read_json(path).replace(b"\r\n", b"\n")) == checksum
 
 
-def _with_tokens_and_settings(model: Model, path: Path, companions: Companions) -> Model:
+def _with_tokens_and_settings(
+    model: Model, edited: dict[str, Any] | None, companions: Companions
+) -> Model:
     """For a recipe that the reader cannot recover from the file, we take over what was added."""
-    edited = parse(read_json(path), dict[str, Any])
     saved = decode(dump(writer.document(model)), dict[str, Any])
+    edited = saved if edited is None else edited
     for part in ("normalizer", "pre_tokenizer", "model"):
         if edited.get(part) != saved[part]:
             raise BpeError(f"its {part} was changed, which {model.recipe.name} cannot follow")
