@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os.path import realpath
 from pathlib import Path
 
 from bpe_studio.batch import utf8
@@ -116,11 +117,22 @@ def open_corpus(
         typed = File("the typed text", size, (0, 0, 0), source.format or "text", None, named=True)
         return Corpus(source, (typed,), Skipped(), hold_out)
     files, skipped = list_files(source.path, source.format, cancelled)
+    if source.parallel and os.path.exists(source.parallel):  # noqa: PTH110 (this never raises)
+        files, left_out = _without(files, list_files(source.parallel, "text", cancelled)[0])
+        skipped += Skipped(tuple((Path(file.path), "the parallel text") for file in left_out))
     if not files:
         reasons = ", ".join(dict.fromkeys(reason for _, reason in skipped.files))
         cause = f"all that it holds was skipped ({reasons})" if reasons else "it holds no files"
         raise BpeError(f"there is no text in {source.path}: {cause}")
     return Corpus(source, tuple(files), skipped, hold_out)
+
+
+def _without(files: list[File], unwanted: list[File]) -> tuple[list[File], list[File]]:
+    """The other files, and those that are unwanted under any name or link."""
+    sizes, paths = {file.size for file in unwanted}, {realpath(file.path) for file in unwanted}
+    found = [file for file in files if file.size in sizes and realpath(file.path) in paths]
+    left_out = set(found)
+    return [file for file in files if file not in left_out], found
 
 
 def open_as_text(source: Source) -> Corpus:

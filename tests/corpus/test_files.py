@@ -206,6 +206,15 @@ def test_a_dataset_folder_is_read_as_its_data_alone(tmp_path, data, others):
     assert listed == {name.partition("/0/")[0] for name in others}
 
 
+def test_the_parallel_text_is_not_read_with_its_source(tmp_path):
+    write(tmp_path / "a.txt", "data")
+    same = write(tmp_path / "parallel" / "same.txt", "same")
+    for parallel in (same, same.parent, tmp_path / "parallel" / ".." / "parallel"):
+        documents, skipped = read_all(tmp_path, parallel=parallel)
+        assert (documents, skipped.files) == (["data"], ((same, "the parallel text"),))
+    assert "skipped (the parallel text)" in refusal(same, parallel=same)
+
+
 def test_a_readme_is_text_outside_a_dataset(tmp_path):
     page = "---\ntitle: Notes\n---\nconfigs: none"
     assert read(write(tmp_path / "README.md", page).parent) == [page]
