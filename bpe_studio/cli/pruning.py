@@ -1,0 +1,78 @@
+"""`prune`, and the ID map that it shares with `export`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import BadParameter
+
+import bpe_studio as bpe
+from bpe_studio.cli import options
+from bpe_studio.cli.commands import argument
+from bpe_studio.cli.tables import table
+from bpe_studio.cli.terminal import progress_bars, tell, tell_saved, write_lines
+from bpe_studio.options import Option
+from bpe_studio.progress import run_to_end
+from bpe_studio.project import Project
+
+if TYPE_CHECKING:
+    from bpe_studio.analysis.pruning import Pruning
+
+_SIZES_SHOWN = 10
+
+
+def prune(
+    tokenizer: options.WholeModel,
+    corpus: Annotated[list[Path] | None, argument("CORPUS", "The text that the model must serve.")],
+    project: Annotated[Path | None, Option("Or this project's training text.", "FILE")],
+    vocab_size: Annotated[int | None, Option("The size to prune to.", "N")],
+    output: Annotated[Path | None, Option("Where to save.", "FOLDER")],
+    id_map: Annotated[bool, Option("Also write id_map.json: each new ID's old one.")],
+    reading: options.Reading,
+    specials: options.Specials,
+    threads: options.Threads,
+    overwrite: options.Overwrite,
+) -> None:
+    """Remove the tokens that a corpus needs least. Without -o, show what each size costs."""
+    from bpe_studio.analysis.pruning import check_size, open_needs, pruning_steps
+    from bpe_studio.formats import check_output_folder
+
+    if bool(corpus) == bool(project):
+        raise BadParameter("give either a corpus or --project")
+    if (output and vocab_size is None) or (id_map and not output):
+        raise BadParameter("saving takes both --vocab-size and --output (-o)")
+    check_size(tokenizer.model, vocab_size)
+    if output:
+        check_output_folder(output, overwrite=overwrite, model=tokenizer.model)
+    needs = Project.read(project) if project else options.with_wildcards(corpus)
+    corpora = open_needs(needs, **reading)
+    with progress_bars() as show:
+        steps = pruning_steps(tokenizer, corpora, specials=specials, **threads)
+        pruning = run_to_end(steps, show)
+    if output is None or vocab_size is None:
+        write_lines(_cost_lines(pruning, vocab_size))
+        return
+    pruned = pruning.pruned(vocab_size)
+    note = pruned.save(output, overwrite=overwrite)
+    tell(f"The corpus takes about {pruning.cost(vocab_size):.2%} more tokens than before.")
+    tell_saved(pruned, output, note)
+    tell_embeddings(pruned, tokenizer if id_map else None, output)
+
+
+def _cost_lines(pruning: "Pruning", wanted: int | None) -> list[str]:
+    least, free = pruning.minimum_size, pruning.free_size
+    sizes = {least + (free - least) * step // _SIZES_SHOWN for step in range(_SIZES_SHOWN + 1)}
+    sizes |= {len(pruning.tokenizer), wanted or least}
+    rows = [(size, f"{pruning.cost(size):+.2%}") for size in sorted(sizes, reverse=True)]
+    return table(["Vocabulary size", "Tokens in the corpus"], rows)
+
+
+def tell_embeddings(tokenizer: "bpe.Tokenizer", original: "bpe.Tokenizer | None", folder: Path) -> None:
+    """Says what a language model needs. Given the original, it writes the ID map too."""
+    from bpe_studio.embeddings import ID_MAP_NAME, embeddings_note, write_id_map
+
+    if note := embeddings_note(tokenizer.model):
+        tell(note)
+    if original is not None:
+        write_id_map(original, tokenizer, folder / ID_MAP_NAME)
+        tell(f"Saved the ID map to {folder / ID_MAP_NAME}")
