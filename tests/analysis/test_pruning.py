@@ -69,10 +69,10 @@ NEEDED = made_up_text(2, 1500)
 def test_the_cost_of_each_size_is_known_beforehand(tokenizer):
     pruning = run_to_end(pruning_steps(tokenizer, open_needs(bpe.Source(text=NEEDED))))
     before = tokenizer.tokenize(NEEDED)
-    assert pruning.minimum_size == 257 < pruning.free_size < len(tokenizer)
+    assert pruning.minimum_size == 258 < pruning.free_size < len(tokenizer)
     assert pruning.pruned(pruning.free_size).tokenize(NEEDED) == before
     assert pruning.pruned(pruning.free_size - 1).tokenize(NEEDED) != before
-    for size in (257, 300, 350):
+    for size in (258, 300, 350):
         real = len(pruning.pruned(size).encode(NEEDED)) / len(before) - 1
         assert real <= pruning.cost(size) + 1e-9 and real == pytest.approx(pruning.cost(size), 0.1)
 
@@ -102,9 +102,9 @@ def test_a_learned_token_that_the_settings_name_stays_with_its_parts(tmp_path):
     content["padding"]["pad_id"] = whole.vocab["kettle"]
     (tmp_path / "tokenizer.json").write_text(json.dumps(content), encoding="utf-8")
     padded, needed = bpe.load(tmp_path), bpe.Source(text="tea tea")
-    with pytest.raises(bpe.BpeError, match="and 262 must stay"):
-        padded.pruned(needed, vocab_size=261)
-    pruned = padded.pruned(needed, vocab_size=262)
+    with pytest.raises(bpe.BpeError, match="and 263 must stay"):
+        padded.pruned(needed, vocab_size=262)
+    pruned = padded.pruned(needed, vocab_size=263)
     assert pruned.encode("kettle") == [pruned.model.conventions.extras["padding"]["pad_id"]]
 
 
@@ -113,7 +113,7 @@ def test_weights_and_shares_decide_between_sources():
 
     def kept(few, many):
         sources = [bpe.Source(text="ab", **few), bpe.Source(text="cd\ncd\ncd", **many)]
-        return tokenizer.pruned(sources, vocab_size=258).merges
+        return tokenizer.pruned(sources, vocab_size=259).merges
 
     assert kept({}, {}) == [("c", "d")]
     assert kept({"weight": 4}, {}) == kept({"share": 1}, {"share": 1}) == [("a", "b")]
@@ -122,12 +122,12 @@ def test_weights_and_shares_decide_between_sources():
 def test_a_project_gives_its_training_text():
     tokenizer = bpe.train_from_texts(["ab", "ab", "cd", "cd"])
     project = bpe.Project(bpe.Source(text="cd\nab\tab\n"), hold_out=0.1)
-    assert tokenizer.pruned(project, vocab_size=258).merges == [("c", "d")]
+    assert tokenizer.pruned(project, vocab_size=259).merges == [("c", "d")]
 
 
 def test_refusals_come_before_the_corpus_is_read(tokenizer, tmp_path):
-    for size in (256, len(tokenizer) + 1):
-        with pytest.raises(bpe.BpeError, match="657 tokens, and 257 must stay"):
+    for size in (257, len(tokenizer) + 1):
+        with pytest.raises(bpe.BpeError, match="658 tokens, and 258 must stay"):
             tokenizer.pruned(tmp_path / "missing", vocab_size=size)
     longest = bpe.train_from_texts(["tea tea"], recipe="longest-match")
     with pytest.raises(bpe.BpeError, match="longest-match has none"):
