@@ -1,6 +1,7 @@
 """Finding places in a file at which reading can begin."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
@@ -66,12 +67,15 @@ def divide(stream: Stream, part_bytes: int, find_cut: FindCut | None) -> list[Fi
     if file.format == "parquet":
         from bpe_studio.corpus.columnar import row_group_starts
 
-        starts = row_group_starts(stream)
-        cuts = [next((x for x in starts if x >= target.start), file.size) for target in targets]
+        starts = [*row_group_starts(stream), file.size]
+        cuts = [starts[bisect_left(starts, target.start)] for target in targets]
     elif file.format == "text" and find_cut:
         cuts = [cut for target in targets if (cut := _cut_in(stream, target, find_cut))]
     else:
-        cuts = [_unit_start(stream, target.start) for target in targets]
+        cuts = [0]
+        for target in targets:
+            if target.start > cuts[-1]:  # One long record may pass several targets.
+                cuts.append(_unit_start(stream, target.start))
     ranges = pairwise(sorted({0, *cuts, file.size}))
     return [file._replace(spans=spans) for x in ranges if (spans := clipped(stream.spans, *x))]
 
