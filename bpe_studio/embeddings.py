@@ -1,10 +1,9 @@
 """Fitting a language model's embeddings to a tokenizer that was extended or pruned."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -122,9 +121,7 @@ def adapt_embeddings(matrix: ArrayLike, old: Tokenizer, new: Tokenizer) -> NDArr
     return adapted
 
 
-def write_id_map(
-    old: Tokenizer, new: Tokenizer, path: PathLike, *, inputs: Inputs = ()
-) -> None:
+def write_id_map(old: Tokenizer, new: Tokenizer, path: PathLike, *, inputs: Inputs = ()) -> None:
     """As one JSON list, with a line for each new ID."""
     lines = ",\n".join(map(json.dumps, id_map(old, new)))
     with whole_file(path, inputs=inputs) as file:
@@ -141,7 +138,9 @@ def embeddings_note(model: Model) -> str | None:
     """What a language model that was trained with this one's original needs, if it has one."""
     history = model.history
     if model.conventions.extras.get(_PRUNED):
-        change = "was pruned, so its IDs have moved. A language model's embeddings must be reordered"
+        change = (
+            "was pruned, so its IDs have moved. A language model's embeddings must be reordered"
+        )
     elif history and len(history.saved) < len(history.counts):
         change = "extends another. A language model's embeddings need rows for the new tokens"
     else:

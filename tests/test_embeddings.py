@@ -63,7 +63,9 @@ def test_gaps_in_the_ids_have_rows_too():
 
 
 def test_bad_input(old, new):
-    with pytest.raises(bpe.BpeError, match="has 400 rows, and the old tokenizer's IDs go up to 457"):
+    with pytest.raises(
+        bpe.BpeError, match="has 400 rows, and the old tokenizer's IDs go up to 457"
+    ):
         bpe.adapt_embeddings(np.ones((400, 2)), old, new)
     with pytest.raises(bpe.BpeError, match="floating-point"):
         bpe.adapt_embeddings(np.ones((len(old), 2), int), old, new)

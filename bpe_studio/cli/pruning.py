@@ -1,6 +1,5 @@
 """`prune`, and the ID map that it shares with `export`."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,7 +66,9 @@ def _cost_lines(pruning: "Pruning", wanted: int | None) -> list[str]:
     return table(["Vocabulary size", "Tokens in the corpus"], rows)
 
 
-def tell_embeddings(tokenizer: "bpe.Tokenizer", original: "bpe.Tokenizer | None", folder: Path) -> None:
+def tell_embeddings(
+    tokenizer: "bpe.Tokenizer", original: "bpe.Tokenizer | None", folder: Path
+) -> None:
     """Says what a language model needs. Given the original, it writes the ID map too."""
     from bpe_studio.embeddings import ID_MAP_NAME, embeddings_note, write_id_map
 

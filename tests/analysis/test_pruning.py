@@ -79,7 +79,11 @@ def test_the_cost_of_each_size_is_known_beforehand(tokenizer):
 
 def test_ids_close_up_in_the_settings_too(tokenizer, tmp_path):
     configured = tokenizer.configured(
-        bos_token="<s>", pad_token="<pad>", add_bos=True, added_tokens=["zqx"], chat_template="chatml"
+        bos_token="<s>",
+        pad_token="<pad>",
+        add_bos=True,
+        added_tokens=["zqx"],
+        chat_template="chatml",
     )
     pruned = configured.pruned(bpe.Source(text=NEEDED), vocab_size=320)
     assert sorted(pruned.vocab.values()) == list(range(320)) and pruned.roles == configured.roles
