@@ -34,6 +34,7 @@ from bpe_studio.errors import BpeError
 _CHUNK_BYTES = 1 << 18
 _SAMPLE_CHUNK_BYTES = 1 << 12
 _SAMPLE_BYTES = 1 << 18
+_FEWEST_SAMPLED = 32
 _SEARCHED_BYTES = 1 << 24
 # An array, or a first line that leaves its record open.
 _SPREAD = re.compile(r"\[|[^\r\n]*[{\[,:][ \t]*[\r\n]")
@@ -100,7 +101,8 @@ def _sample(stream: Stream, choice: FieldChoice) -> tuple[list[Any], bool]:
         size += values.size
         if len(sample) > 1:
             leaves |= survey(sample if not leaves else values.records)
-            if size > most or choice.match(leaves):
+            is_enough = len(sample) >= _FEWEST_SAMPLED or size > _SAMPLE_BYTES
+            if size > most or (is_enough and choice.match(leaves)):
                 return sample, False
     return sample, True
 
