@@ -12,6 +12,7 @@ from bpe_studio.analysis.health import health
 from bpe_studio.counting.cluster import count_on_cluster
 from bpe_studio.counting.in_memory import count_given, count_texts
 from bpe_studio.counting.saving import saving_steps
+from bpe_studio.embeddings import adapt_embeddings, id_map
 from bpe_studio.formats import load_model, load_tier_models
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.plan import make_plan
@@ -26,11 +27,13 @@ __all__ = [
     "Project",
     "Source",
     "Tokenizer",
+    "adapt_embeddings",
     "compare",
     "count",
     "evaluate",
     "explain",
     "health",
+    "id_map",
     "load",
     "load_tiers",
     "shard",

@@ -138,9 +138,7 @@ def embeddings_note(model: Model) -> str | None:
     """What a language model that was trained with this one's original needs, if it has one."""
     history = model.history
     if model.conventions.extras.get(_PRUNED):
-        change = (
-            "was pruned, so its IDs have moved. A language model's embeddings must move too"
-        )
+        change = "was pruned, so its IDs have moved. A language model's embeddings must move too"
     elif history and len(history.saved) < len(history.counts):
         change = "extends another. A language model's embeddings need rows for the new tokens"
     else:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from numpy.typing import NDArray
@@ -19,15 +19,18 @@ from bpe_studio.encoding.decoder import Decoder
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.spans import Annotation, Annotator
 from bpe_studio.encoding.streaming import by_document, encode_corpus, encode_documents, joined_ids
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.formats import export_model, save_model
 from bpe_studio.history import StopReason
 from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model
 from bpe_studio.paths import PathLike, checked_path
-from bpe_studio.progress import OnProgress, Progress
-from bpe_studio.source import Source
+from bpe_studio.progress import OnProgress, Progress, run_to_end
+from bpe_studio.source import Source, Sources
 from bpe_studio.splitting.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from bpe_studio.project import Project
 
 _in_smaller_parts = partial(memory_advice, "encode the text in smaller parts")
 
@@ -211,6 +214,26 @@ class Tokenizer:
         """The tokenizer that training to this smaller size would have given."""
         model = self._model.truncated(vocab_size)
         return self if model is self._model else Tokenizer(model, self._source)
+
+    def pruned(
+        self,
+        corpus: "Sources | Project",
+        *,
+        vocab_size: int,
+        specials: bool = False,
+        threads: int | None = None,
+        progress: OnProgress | None = None,
+        **reading: Any,
+    ) -> "Tokenizer":
+        """The tokenizer without the tokens that the corpus needs least. The IDs close up."""
+        # Counting uses is built on this class, so it cannot be imported before it.
+        from bpe_studio.analysis.pruning import check_size, open_needs, pruning_steps
+
+        _check_switch(specials)
+        check_size(self._model, whole_number("vocab_size", vocab_size, least=0))
+        corpora = open_needs(corpus, **reading)
+        steps = pruning_steps(self, corpora, specials=specials, threads=threads)
+        return run_to_end(steps, progress).pruned(vocab_size)
 
     def renumbered(self) -> "Tokenizer":
         """The tokenizer with its IDs in the same order, but from 0 and without gaps."""

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 from typer import BadParameter
 
+import bpe_studio as bpe
 from bpe_studio.chat.settings import Changes
 from bpe_studio.cli import options
 from bpe_studio.cli.commands import Group
+from bpe_studio.cli.pruning import tell_embeddings
 from bpe_studio.cli.studying import Uses
 from bpe_studio.cli.terminal import tell, tell_saved, write
 from bpe_studio.errors import BpeError
@@ -23,17 +25,24 @@ def export(
     output: options.OutputFolder,
     format: Annotated[str, Option("huggingface, gpt2, tiktoken, gguf or gct.", "NAME")],
     renumbered: Annotated[bool, Option("Close the gaps in the IDs, which moves some of them.")],
+    id_map_from: Annotated[
+        str | None, Option("Also write id_map.json, from this model's IDs.", "MODEL")
+    ],
     overwrite: options.Overwrite,
 ) -> None:
     """Write a model in another library's format."""
     from bpe_studio.formats import FORMATS
 
+    original = None if id_map_from is None else bpe.load(id_map_from)
+    if original and format in FORMATS and not FORMATS[format].keeps_ids(tokenizer.model):
+        raise BpeError(f"{format} changes the IDs, so an ID map would not fit it")
     note = tokenizer.export(output, format=format, overwrite=overwrite, renumbered=renumbered)
     tell(f"Exported to {output} as {format}.")
     if note:
         tell(note)
     if not FORMATS[format].keeps_ids(tokenizer.model):
         tell("This is a conversion to longest-match: its IDs and splits are not the original's.")
+    tell_embeddings(tokenizer.renumbered() if renumbered else tokenizer, original, output)
 
 
 def configure(

@@ -74,12 +74,17 @@ _RANKS_OPTIONS = {
 }
 
 
+def _load(model: Annotated[str, argument("MODEL", _MODEL_HELP)], **split: Any) -> "bpe.Tokenizer":
+    return bpe.load(model, **split)
+
+
+WholeModel = Annotated["bpe.Tokenizer", Group(_load, _RANKS_OPTIONS)]
+
+
 def _open_model(
-    model: Annotated[str, argument("MODEL", _MODEL_HELP)],
+    tokenizer: WholeModel,
     vocab_size: Annotated[int | None, Option("Cut the model to N tokens first.", "N")],
-    **split: Any,
 ) -> "bpe.Tokenizer":
-    tokenizer = bpe.load(model, **split)
     return tokenizer if vocab_size is None else tokenizer.truncated(vocab_size)
 
 
@@ -101,5 +106,5 @@ def _open_models(
     return opened
 
 
-Model = Annotated["bpe.Tokenizer", Group(_open_model, _RANKS_OPTIONS)]
+Model = Annotated["bpe.Tokenizer", Group(_open_model)]
 Models = Annotated[dict[str, "bpe.Tokenizer"], Group(_open_models, _RANKS_OPTIONS)]

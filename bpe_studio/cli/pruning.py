@@ -77,3 +77,5 @@ def tell_embeddings(
     if original is not None:
         write_id_map(original, tokenizer, folder / ID_MAP_NAME)
         tell(f"Saved the ID map to {folder / ID_MAP_NAME}")
+    elif (folder / ID_MAP_NAME).exists():
+        tell(f"{folder / ID_MAP_NAME} is from an earlier model, and may not fit this one.")

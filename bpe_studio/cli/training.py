@@ -8,6 +8,7 @@ from typer import BadParameter
 
 import bpe_studio as bpe
 from bpe_studio.cli import options, projects
+from bpe_studio.cli.pruning import tell_embeddings
 from bpe_studio.cli.terminal import progress_bars, tell, tell_if_slow, tell_saved
 from bpe_studio.options import Option, check_values
 from bpe_studio.progress import run_to_end
@@ -64,6 +65,7 @@ def train(
     note = tokenizer.save(output, overwrite=overwrite, words=words)
     tell(f"Training ended after {seconds:.1f} s: {_STOP_REASONS[str(tokenizer.stop_reason)]}.")
     tell_saved(tokenizer, output, note)
+    tell_embeddings(tokenizer, None, output)
     if with_project:
         _write_project(described, output / FILE_NAME, overwrite=True)
 
