@@ -117,7 +117,10 @@ class Tokenizer:
 
     def encode(self, text: str, *, specials: bool = False) -> list[int]:
         """With `specials`, text that spells a special token becomes that token."""
-        return self.encode_bytes(utf8(text), specials=specials)
+        data = utf8(text)
+        if specials is False and len(data) <= batch.BATCH_BYTES:  # Spares a sentence two calls.
+            return self.encoder.encode_short(data, False)
+        return self.encode_bytes(data, specials=specials)
 
     def encode_bytes(self, data: bytes, *, specials: bool = False) -> list[int]:
         _check_switch(specials)

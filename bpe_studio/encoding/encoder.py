@@ -56,14 +56,14 @@ class Encoder:
 
     def encode_short(self, data: bytes, specials: bool) -> list[int]:
         """For one text that is not worth spreading over threads."""
-        pipeline = self.pipeline(specials)
+        pipeline = self._pipelines.get(specials) or self.pipeline(specials)
         if not pipeline.is_plain:
             batch = Batch.whole(data)
             chunk = pipeline.prepare(batch)
             if chunk.text is not batch:
                 return list(self.encode_chunk(chunk, pipeline).ids.tolist())
         workspace = self._borrow()
-        ids: list[int] = workspace.encode_one(data, pipeline.scanner).tolist()
+        ids = workspace.encode_one(data, pipeline.scanner)
         self._idle.append(workspace)
         return ids
 

@@ -1,13 +1,12 @@
 """One thread's cache and buffers for encoding."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
-from bpe_studio.kernels.arrays import PADDING, Int32s, Int64s, aligned_zeros, grown, read_only
+from bpe_studio.kernels.arrays import PADDING, Int32s, Int64s, aligned_zeros, grown
 from bpe_studio.kernels.encode import (
     CACHE_FIELDS,
     USED_SPILL,
@@ -18,15 +17,13 @@ from bpe_studio.kernels.encode import (
 )
 from bpe_studio.kernels.pieces import GROUP, USED_SLOTS, USED_TEXT, WANTED_BYTES
 from bpe_studio.kernels.ranks import JOB_WORDS, Chain, chain_room
-from bpe_studio.kernels.runtime import for_types_of
 from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
+from bpe_studio.kernels.short import SHORT_BYTES, ShortEncoder
 from bpe_studio.kernels.stretches import STRETCH, STRETCHES
 from bpe_studio.kernels.tables import check_window, new_table, with_room
 from bpe_studio.limits import MIB, memory_advice, require_memory
 from bpe_studio.splitting.splits import UNSPLIT
 from bpe_studio.splitting.steps import compile_split
-
-_Kernel = Callable[..., int]
 
 _MOST_CACHED_PIECES = 1_200_000
 _MOST_CACHED_BYTES = 96 * MIB
@@ -53,11 +50,10 @@ def new_chain(tokens: int, *, pieces: int = 1, logged: bool = False) -> Chain:
 class Workspace:
     def __init__(self, rules: Rules, whole_tokens: WholeTokens | None) -> None:
         self._rules, self._whole_tokens = rules, whole_tokens
-        self._reserve(1 << 12)
+        self._short: dict[int, ShortEncoder] = {}
+        """By scanner. They point into the window and the cache, so they go when those do."""
+        self._reserve(SHORT_BYTES)
         self._cache = self._new_cache()
-        self._end, self._token_end = np.zeros((2, 1), np.int64)
-        self._start, self._read_only_end = read_only(np.zeros(1, np.int64)), read_only(self._end)
-        self._direct: _Kernel | None = None
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -68,9 +64,7 @@ class Workspace:
         """Whether the last text was not valid UTF-8."""
         return bool(self._window.cursor[FOUND_INVALID])
 
-    def encode(
-        self, text: Batch, scanner: Scanner, token_ends: Int64s, kernel: _Kernel = encode_text
-    ) -> NDArray[Any]:
+    def encode(self, text: Batch, scanner: Scanner, token_ends: Int64s) -> NDArray[Any]:
         """The IDs, in a buffer that the next call overwrites."""
         size = len(text.data) + len(text.starts)
         if size > self._capacity:
@@ -78,28 +72,33 @@ class Workspace:
         window, rules = self._window, self._rules
         window.cursor.fill(0)
         while True:
-            count = kernel(text, scanner, window, rules, self._cache, self._out, token_ends)
+            count = encode_text(text, scanner, window, rules, self._cache, self._out, token_ends)
             if count >= 0:
                 return self._ids[:count]
             check_window(window)
             self._make_room()
 
-    def encode_one(self, data: bytes, scanner: Scanner) -> NDArray[Any]:
-        self._end[0] = len(data)
-        text = Batch(np.frombuffer(data, np.uint8), self._start, self._read_only_end)
-        if self._direct is None:
-            others = (self._window, self._rules, self._cache, self._out, self._token_end)
-            self._direct = for_types_of(encode_text, text, scanner, *others)
-        return self.encode(text, scanner, self._token_end, self._direct)
+    def encode_one(self, data: bytes, scanner: Scanner) -> list[int]:
+        size = len(data)
+        if size < SHORT_BYTES:
+            if (short := self._short.get(id(scanner))) is None:
+                short = ShortEncoder(scanner, self._window, self._rules, self._cache, self._ids)
+                self._short[id(scanner)] = short
+            short.text[:size] = data
+            if (count := short.encode(size)) >= 0:
+                return short.ids[:count].tolist()
+        text = Batch.whole(data).for_kernels()
+        ids: list[int] = self.encode(text, scanner, np.empty(1, np.int64)).tolist()
+        return ids
 
     def _reserve(self, size: int) -> None:
-        self._capacity, self._window = size, new_window(size)
+        self._capacity, self._window, self._short = size, new_window(size), {}
         # An ID for each byte is enough: a marker takes the place of the space or gap after it.
         self._ids = np.empty(size + PADDING, f"u{self._rules.id_bytes}")
         self._out = self._ids.view(np.uint8)
 
     def _make_room(self) -> None:
-        cache = self._cache
+        cache, self._short = self._cache, {}
         used = cache.table.state
         if (
             used[USED_SLOTS] > _MOST_CACHED_PIECES

@@ -76,15 +76,6 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, StandIn(function, partial(_dispatcher, cached=True)))
 
 
-def for_types_of(function: _Function, *examples: object) -> _Function:
-    """The kernel without Numba's look at its arguments, which takes longer than a short text does.
-
-    Nothing then checks that later arguments have the examples' types.
-    """
-    dispatcher = cast(StandIn, function).load()
-    return cast(_Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
-
-
 def routine(function: _Function, *, inlined: bool = False) -> _Function:
     """Compiles a function that only kernels call."""
     build = partial(_dispatcher, no_cpython_wrapper=True, forceinline=inlined)
