@@ -12,9 +12,9 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, QRegularExpression, QSignalBlocker, Signal
 from PySide6.QtGui import QRegularExpressionValidator
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
-from bpe_studio.gui.widgets import column, combo, label, named
+from bpe_studio.gui.widgets import column, combo, holder, label, named, row, tooltip
 from bpe_studio.options import declared
 
 _T = TypeVar("_T")
@@ -82,12 +82,15 @@ def choice(bound: Bound[Any], name: str, title: str, choices: Collection[str]) -
     return box
 
 
-def line(bound: Bound[Any], name: str, title: str, kind: Any = str) -> QLineEdit:
+def line(
+    bound: Bound[Any], name: str, title: str, kind: Any = str, least: int | None = None
+) -> QLineEdit:
     """An empty line stands for None."""
     box = named(QLineEdit(), title)
     box.setAcceptDrops(False)
     if kind in _TYPABLE:
-        box.setValidator(QRegularExpressionValidator(QRegularExpression(_TYPABLE[kind]), box))
+        typable = QRegularExpression(("(?!0)" if least else "") + _TYPABLE[kind])
+        box.setValidator(QRegularExpressionValidator(typable, box))
 
     def show(value: Any) -> None:
         box.setText("" if value is None else format(value, ".12g" if kind is float else ""))
@@ -97,6 +100,14 @@ def line(bound: Bound[Any], name: str, title: str, kind: Any = str) -> QLineEdit
 
     link = Link(box, bound, name, show)
     box.textChanged.connect(write)
+    return box
+
+
+def switch(bound: Bound[Any], name: str, title: str) -> QCheckBox:
+    """Unticked stands for None."""
+    box = named(QCheckBox(title), title)
+    link = Link(box, bound, name, lambda value: box.setChecked(bool(value)))
+    box.toggled.connect(lambda ticked: link.write(ticked or None))
     return box
 
 
@@ -112,27 +123,44 @@ class Form(QWidget):
         self._rows.setContentsMargins(0, 0, 0, 0)
         self._rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
 
-    def add_option(self, name: str, title: str, control: QWidget | None = None) -> None:
-        """Without a `control`, the option's declaration decides which it gets."""
+    def add_option(
+        self,
+        name: str,
+        title: str,
+        control: QWidget | None = None,
+        *,
+        beside: tuple[str, QWidget] | None = None,
+    ) -> None:
+        """Without a `control`, the declaration decides which. `beside` is a second option's."""
         option = self._options[name]
         if control is None and option.choices:
             control = choice(self._bound, name, title, option.choices)
-        self.controls[name] = control or line(self._bound, name, title, option.type)
-        self.add(title, self.controls[name], option.help)
+        elif control is None and option.type is bool:
+            control = switch(self._bound, name, title)
+        self.controls[name] = control = control or line(
+            self._bound, name, title, option.type, option.least
+        )
+        if beside is not None:
+            self.controls[beside[0]] = beside[1]
+            beside[1].setToolTip(tooltip(self._options[beside[0]].help))
+            control = holder(row((control, 1), beside[1]))
+        self.add(title, control, option.help)
 
     def add(self, title: str, control: QWidget, explanation: str) -> None:
         if self._explained:
             caption = label(explanation, "caption", wrap=True)
             self._rows.addRow(label(title, "title"), column(control, caption, spacing=3))
         else:
-            self._rows.addRow(
-                label(title, "muted"), named(control, control.accessibleName(), explanation)
-            )
+            control.setToolTip(tooltip(explanation))
+            self._rows.addRow(label(title, "title"), control)
 
-    def show_defaults(self, defaults: Mapping[str, object], unused: Collection[str] = ()) -> None:
-        """Say what each unset option stands for, and grey out the options that do not apply."""
+    def grey_out(self, unused: Collection[str]) -> None:
         for name, control in self.controls.items():
             control.setEnabled(name not in unused)
+
+    def show_defaults(self, defaults: Mapping[str, object]) -> None:
+        """Say what each unset option stands for."""
+        for name, control in self.controls.items():
             if name in defaults and isinstance(control, QComboBox):
                 control.setItemText(0, f"Default ({defaults[name]})")
             elif name in defaults and isinstance(control, QLineEdit):

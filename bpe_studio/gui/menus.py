@@ -9,13 +9,20 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSettings
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QMessageBox
+from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
-from bpe_studio.gui import theme
-from bpe_studio.gui.opening import forget_recent, recent_paths
+from bpe_studio.gui import recent, theme
+from bpe_studio.gui.corpus import adding
 
 if TYPE_CHECKING:
     from bpe_studio.gui.window import MainWindow
+
+
+def _perform(command: Callable[[], object]) -> None:
+    """A cell that is being edited counts as entered, so that the command sees its value."""
+    if (editor := QApplication.focusWidget()) and editor.property("role") == "cell":
+        editor.clearFocus()
+    command()
 
 
 class Menus(QObject):
@@ -44,7 +51,7 @@ class Menus(QObject):
         *,
         needs_model: bool = False,
     ) -> QAction:
-        action = menu.addAction(text, command)
+        action = menu.addAction(text, partial(_perform, command))
         if keys:
             action.setShortcut(QKeySequence(keys))
             self._shortcuts.append(action)
@@ -54,18 +61,26 @@ class Menus(QObject):
 
     def _file_menu(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add, menu)
-        add("Add corpus &files…", window.train.add_files, "Ctrl+D")
-        add("Add corpus fol&der…", window.train.add_folder, "Ctrl+Shift+D")
+        add("&New project", window.session.new, "Ctrl+N")
+        open_project = add("Open &project…", window.session.ask_to_open, "Ctrl+Shift+N")
+        add("&Save project", window.session.save, "Ctrl+Shift+S")
+        add("Save project &as…", window.session.save_as)
+        add("&Copy as command", window.session.copy_command)
+        menu.addSeparator()
+        add("Add corpus &files…", partial(adding.add_files, window, window.state), "Ctrl+D")
+        add("Add corpus fol&der…", partial(adding.add_folder, window, window.state), "Ctrl+Shift+D")
         menu.addSeparator()
         self.open_actions = [
             add("&Open model folder…", window.opener.ask_for_folder, "Ctrl+O"),
             add("Open &tokenizer file…", window.opener.ask_for_file, "Ctrl+Shift+O"),
             add("Open from &Hugging Face…", window.opener.ask_for_hub_name, "Ctrl+U"),
+            open_project,
         ]
         self._recent = menu.addMenu("Open &recent")
         self._recent.aboutToShow.connect(self._list_recent)
         menu.addSeparator()
         add("&Export model…", window.export, "Ctrl+S", needs_model=True)
+        add("Shard the corp&us…", window.shard, needs_model=True)
         add("Export &vocabulary as CSV…", window.browser.vocabulary.export_csv, needs_model=True)
         add("Export coloured te&xt as HTML…", window.inspector.export_html, needs_model=True)
         menu.addSeparator()
@@ -73,7 +88,7 @@ class Menus(QObject):
 
     def _model_menu(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add, menu, needs_model=True)
-        self._train = self._add(menu, "&Train", window.train.train, "Ctrl+Return")
+        self._train = self._add(menu, "&Train", self._start_training, "Ctrl+Return")
         self._pause = self._add(menu, "&Pause or resume", window.train.run.toggle_pause, "Ctrl+P")
         self._stop = self._add(menu, "&Stop", window.train.run.stop, "Ctrl+.")
         self._add(menu, "Training s&ettings…", window.train.settings.open_sheet, "Ctrl+,")
@@ -85,6 +100,7 @@ class Menus(QObject):
         add("&Why this split?", window.inspector.explain_at_caret, "Ctrl+I")
         add("Copy &IDs", window.inspector.copy_ids, "Ctrl+Shift+C")
         menu.addSeparator()
+        add("&Details: name, training and chat…", window.chooser.open_sheet, "Ctrl+E")
         add("&Next model", window.chooser.choose_next, "Ctrl+Shift+M")
         add("&Close model", window.close_model, "Ctrl+W")
 
@@ -97,6 +113,10 @@ class Menus(QObject):
         self._add(menu, "&Search vocabulary", self._search, "Ctrl+F")
         self._add(menu, "&Next tab", window.show_next_tab, "Ctrl+T")
         self._add(menu, "Toggle &whitespace", window.inspector.whitespace.toggle, "Ctrl+Shift+W")
+        state = window.state
+        self._add(menu, "&Larger text", lambda: state.set_zoom(state.zoom * 1.25), "Ctrl+=")
+        self._add(menu, "S&maller text", lambda: state.set_zoom(state.zoom / 1.25), "Ctrl+-")
+        self._add(menu, "&Usual text size", lambda: state.set_zoom(1), "Ctrl+0")
         sorting = menu.addMenu("S&ort vocabulary by")
         for section, title in enumerate(browser.vocabulary.sort_titles):
             self._add(sorting, title, partial(browser.vocabulary.sort_by, section))
@@ -109,6 +129,10 @@ class Menus(QObject):
             group.addAction(action)
         self._add(menu, "&Reset layout", window.reset_layout)
 
+    def _start_training(self) -> None:
+        self._window.show_page("Build")
+        self._window.train.train()
+
     def _search(self) -> None:
         self._window.show_page("Build")
         self._window.browser.focus_search()
@@ -119,11 +143,11 @@ class Menus(QObject):
 
     def _list_recent(self) -> None:
         self._recent.clear()
-        for origin in recent_paths():
+        for origin in recent.paths():
             opening = partial(self._window.open_paths, [origin])
             self._recent.addAction(origin.replace("&", "&&"), opening)
         self._recent.addSeparator()
-        self._recent.addAction("Clear this list", forget_recent).setEnabled(bool(recent_paths()))
+        self._recent.addAction("Clear this list", recent.forget).setEnabled(bool(recent.paths()))
 
     def _enable(self) -> None:
         state, running = self._window.state, self._window.train.run.running

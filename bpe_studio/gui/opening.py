@@ -1,4 +1,4 @@
-"""Opening whatever the user points at: corpora go to the Train list, and models to the chooser."""
+"""Opening whatever the user points at: corpora, models or a project."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QLineEdit,
@@ -15,22 +15,23 @@ from PySide6.QtWidgets import (
 )
 
 from bpe_studio.formats import (
+    hub,
     identify,
     load_model,
 )
-from bpe_studio.gui import dialogs, helper
+from bpe_studio.gui import dialogs, helper, recent
+from bpe_studio.gui.corpus import adding
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.session import Session
 from bpe_studio.gui.settings.special_tokens import parse
 from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.train.panel import SAMPLE_CORPUS
 from bpe_studio.gui.widgets import combo, named
-from bpe_studio.source import Source
+from bpe_studio.project_file import is_project_file
 from bpe_studio.splitting.splits import SPLITS
+from bpe_studio.splitting.steps import why_slow
 from bpe_studio.tokenizer import Tokenizer
 
-HUB_PREFIX = "hf:"
-_MODEL_FILES = "Tokenizers (*.json *.tiktoken merges.txt);;All files (*)"
-_RECENT, _MOST_RECENT = "recent", 12
+_MODEL_FILES = "Tokenizers (*.json *.tiktoken *.model *.gguf merges.txt);;All files (*)"
 
 
 class _Request(NamedTuple):
@@ -39,29 +40,34 @@ class _Request(NamedTuple):
     """What the user says about a ranks file, as keywords of `load_model`."""
 
 
-def recent_paths() -> list[str]:
-    return [line for line in str(QSettings().value(_RECENT, "")).split("\n") if line]
-
-
-def remember(*origins: str) -> None:
-    newest_first = dict.fromkeys([*reversed(origins), *recent_paths()])
-    QSettings().setValue(_RECENT, "\n".join(list(newest_first)[:_MOST_RECENT]))
-
-
-def forget_recent() -> None:
-    QSettings().remove(_RECENT)
-
-
 def read_tokenizer(origin: str | Path, **stated: Any) -> Tokenizer:
     """Call it on a job's thread, which also takes the slow first look at a large model."""
     tokenizer = Tokenizer(helper.call(load_model, origin, **stated), source=origin)
     tokenizer.truncated(tokenizer.model.minimum_size)
+    _why_slow(tokenizer)  # The answer is cached.
     return tokenizer
 
 
-def _sort_out(origins: Sequence[str]) -> dict[str, bool]:
-    """Whether each is a model."""
-    return {origin: helper.call(identify, origin) is not None for origin in origins}
+def _why_slow(tokenizer: Tokenizer) -> str:
+    return why_slow(*tokenizer.model.conventions.presplits, tokenizer.model.split) or ""
+
+
+class _Sorted(NamedTuple):
+    corpora: list[Path]
+    models: list[str]
+    projects: list[Path]
+
+
+def _sort_out(origins: Sequence[str]) -> _Sorted:
+    found = _Sorted([], [], [])
+    for origin in origins:
+        if helper.call(identify, origin):
+            found.models.append(origin)
+        else:
+            (found.projects if is_project_file(Path(origin)) else found.corpora).append(
+                Path(origin)
+            )
+    return found
 
 
 def _load(request: _Request) -> list[OpenModel] | _Request:
@@ -84,26 +90,21 @@ class Opener(QObject):
     began = Signal()
     failed = Signal(str)
 
-    def __init__(self, window: QWidget, state: State) -> None:
+    def __init__(self, window: QWidget, state: State, session: Session) -> None:
         super().__init__(window)
-        self._window, self._state = window, state
+        self._window, self._state, self._session = window, state, session
         self._unsorted: list[str] = []
         self._requests: deque[_Request] = deque()
         self._sorting = Job(self, failed=self.failed.emit, needs_engine=False)
         self._loading = Job(self, failed=self._fail)
+        session.opened.connect(self._open_base)
 
-    def open(self, origins: Iterable[str]) -> None:
+    def open(self, origins: Iterable[str], *, afresh: bool = False) -> None:
+        """With `afresh`, corpora start a new project and do not join the present one."""
         self._unsorted += map(_absolute, origins)
         if self._unsorted and not self._sorting.busy:
             batch, self._unsorted = self._unsorted, []
-            self._sorting.run(partial(_sort_out, batch), self._route)
-
-    def add_corpora(self, paths: Sequence[Path]) -> None:
-        if paths:
-            if self._state.sources == (Source(SAMPLE_CORPUS),):
-                self._state.remove_source()  # The sample must not slip into the user's own model.
-            self._state.add_sources(paths)
-            remember(*map(str, paths))
+            self._sorting.run(partial(_sort_out, batch), partial(self._route, afresh))
 
     def open_models(self, origins: Iterable[str]) -> None:
         self._requests += (_Request(origin, {}) for origin in origins)
@@ -120,14 +121,30 @@ class Opener(QObject):
 
     def ask_for_hub_name(self) -> None:
         name = named(QLineEdit(placeholderText="openai-community/gpt2"), "Model name")
-        text = "The model's name, as owner/name. Only its tokenizer files are fetched."
+        text = (
+            "The model's name, as owner/name, or its address. Only its tokenizer files are fetched."
+        )
         question = dialogs.Question(self._window, "Open from Hugging Face", text, "Open", name)
         if question.is_accepted() and (typed := name.text().strip()):
-            self.open_models([HUB_PREFIX + typed.removeprefix(HUB_PREFIX)])
+            self.open_models([typed if hub.is_name(typed) else f"hf:{typed}"])
 
-    def _route(self, is_model: dict[str, bool]) -> None:
-        self.add_corpora([Path(origin) for origin in is_model if not is_model[origin]])
-        self.open_models(origin for origin in is_model if is_model[origin])
+    def _open_base(self) -> None:
+        """A project's base becomes an open model, for the previews and to compare with."""
+        if (base := self._state.draft.value.base) is not None and self._state.base is None:
+            self._requests.append(_Request(str(base), {}))
+            self._load_next()
+
+    def _route(self, afresh: bool, found: _Sorted) -> None:
+        if afresh and (found.corpora or found.projects):
+            self._session.set_aside()
+        self.open_models(found.models)
+        if not found.projects:
+            adding.add_paths(self._state, found.corpora)
+        elif found.corpora or found.projects[1:]:
+            self.failed.emit("Open one project at a time, and add corpora to it afterwards.")
+        else:
+            self.began.emit()
+            self._session.open(found.projects[0])
         self.open([])
 
     def _load_next(self) -> None:
@@ -143,8 +160,9 @@ class Opener(QObject):
             self._ask_about_ranks(origin)
         else:
             self._state.add_models(result)
-            remember(origin)
-            self._state.announced.emit(f"Opened {', '.join(model.name for model in result)}.")
+            recent.remember(origin)
+            names = ", ".join(model.name for model in result)
+            self._state.announced.emit(f"Opened {names}. {_why_slow(result[0].full)}".strip())
         self._load_next()
 
     def _fail(self, message: str) -> None:
@@ -177,4 +195,4 @@ class Opener(QObject):
 
 
 def _absolute(origin: str) -> str:
-    return origin if origin.startswith(HUB_PREFIX) else str(Path(origin).absolute())
+    return origin if hub.is_name(origin) else str(Path(origin).absolute())

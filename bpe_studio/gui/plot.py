@@ -26,6 +26,8 @@ import pyqtgraph as pg  # After PySide6, or it would pick PyQt where that is ins
 
 _MOST_POINTS = 400
 _PNG_SCALE = 3
+_STYLES = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
+"""For when there are more lines than colours."""
 _PREFERRED = Qt.SizeHint.PreferredSize
 
 
@@ -81,6 +83,8 @@ class Plot(QWidget):
         self._chart.layout.setContentsMargins(0, 6, 12, 0)
         self._legend = self._chart.addLegend(verSpacing=-6)
         self._chart.vb.sigResized.connect(self._place_legend)
+        self._chart.vb.sigResized.connect(self._thin_left_labels)
+        self._left_ticks: list[tuple[float, str]] = []
         self._drawn: list[object] = []
         self._cursor = pg.InfiniteLine()
         self._cursor.hide()
@@ -196,7 +200,7 @@ class Plot(QWidget):
         points = [(line, *self._thinned(line)) for line in self.lines if np.size(line.x)]
         filled = bool(points or self.bars)
         self._hint.setText("" if filled else self._hint_text)
-        self._view.setMinimumHeight(70 if filled else 40)
+        self._view.setMinimumHeight(64 if filled else 40)
         self._export.setEnabled(filled)
         self._chart.setVisible(filled)
         self._legend.setVisible(any(line.name for line in self.lines))
@@ -255,7 +259,8 @@ class Plot(QWidget):
             wash = QColor(color)
             wash.setAlpha(28)
             fill = {"fillLevel": bottom, "brush": wash} if len(points) == 1 else {}
-            pen = pg.mkPen(color, width=width)
+            style = _STYLES[index // len(colors().lines) % len(_STYLES)]
+            pen = pg.mkPen(color, width=width, style=style)
             name = escape(line.name) or None
             self._drawn.append(pg.PlotCurveItem(x, y, pen=pen, name=name, antialias=True, **fill))
             if len(x) == 1:
@@ -280,7 +285,14 @@ class Plot(QWidget):
     def _label_left(self, ticks: list[tuple[float, str]]) -> None:
         widths = [self.fontMetrics().horizontalAdvance(text) for _, text in [*ticks, (0, "100k")]]
         self._chart.getAxis("left").setWidth(max(widths) + 6)
-        self._chart.getAxis("left").setTicks([ticks])
+        self._left_ticks = ticks
+        self._thin_left_labels()
+
+    def _thin_left_labels(self) -> None:
+        ticks = self._left_ticks
+        is_crowded = len(ticks) * self.fontMetrics().height() > self._chart.vb.height()
+        every = 2 if is_crowded and len(ticks) > 2 and not self.bars else 1
+        self._chart.getAxis("left").setTicks([ticks[::every]])
 
     def _color(self, index: int) -> str:
         lines = colors().lines

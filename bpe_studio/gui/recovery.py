@@ -23,7 +23,7 @@ from bpe_studio.gui.opening import read_tokenizer
 from bpe_studio.gui.state import OpenModel, State
 
 _NAME_FILE = "name.txt"
-_RETRY_MILLISECONDS = 5000
+_RETRY_MILLISECONDS, _LONGEST_WAIT_MILLISECONDS = 1000, 30_000
 
 
 def _lock_for(folder: Path) -> QLockFile:
@@ -124,6 +124,10 @@ class Recovery(QObject):
         for copy in [*needless, *self._unfinished]:
             shutil.rmtree(copy, ignore_errors=True)
         self._unfinished = []
+        for kept, copy in self._copies.items():
+            if _name_of(copy) != kept.name:
+                with suppress(OSError):
+                    (copy / _NAME_FILE).write_text(kept.name, "utf-8", "replace")
         if model := next((model for model in unsaved if model not in self._copies), None):
             self._unfinished = [self._folder / secrets.token_hex(4)]
             self._saving.run(partial(self._save, model, *self._unfinished), self._note_copy)
@@ -139,7 +143,7 @@ class Recovery(QObject):
         self._keep_up()
 
     def _fail(self, message: str) -> None:
-        self._retry.start()
+        self._retry.start(min(2 * self._retry.interval(), _LONGEST_WAIT_MILLISECONDS))
         if not self._has_warned:
             self._has_warned = True
             self.failed.emit(f"A crash would lose models that are not exported: {message}")

@@ -1,6 +1,6 @@
 """What the window shows. Panels know this object, and not each other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
@@ -9,12 +9,28 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from bpe_studio.analysis.usage import Usage
+from bpe_studio.counting.sources import CountCache
+from bpe_studio.errors import BpeError
 from bpe_studio.gui.binding import Bound
 from bpe_studio.plan import fixed_options, recipe_of
+from bpe_studio.progress import Summary
 from bpe_studio.project import Project
 from bpe_studio.recipes import Recipe
 from bpe_studio.source import Source
 from bpe_studio.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a model was trained in this window."""
+
+    project: Project
+    """Its base is a location, unless that was a model with none."""
+    base_name: str | None
+    seconds: float = 0
+    summary: Summary | None = None
+    is_edited: bool = False
+    """Whether roles or tokens were changed afterwards."""
 
 
 @dataclass(eq=False)
@@ -30,6 +46,7 @@ class OpenModel:
     tier: str | None = None
     family: object = None
     """Shared by the tiers that were opened together."""
+    training: Training | None = None
     shown: Tokenizer = field(init=False)
     """`full`, cut to the size that the slider shows."""
 
@@ -54,6 +71,7 @@ class State(QObject):
     """`project` may be another: it was edited, or its base was opened or resized."""
     sources_changed = Signal()
     usage_changed = Signal()
+    zoom_changed = Signal()
     announced = Signal(str)
     """A line for the status bar."""
 
@@ -68,6 +86,8 @@ class State(QObject):
         self.selected_token: int | None = None
         self.text = ""
         self.match_specials = False
+        self.zoom = 1.0
+        """How much larger than usual the inspected text is drawn."""
         self.draft = Bound(self, Project())
         """What the controls edit. It keeps the options that do not apply to the present recipe."""
         self.sources: tuple[Source, ...] = ()
@@ -76,6 +96,8 @@ class State(QObject):
         """The source in `source_row`. Editing it edits the project."""
         self.extra_sources: Bound[tuple[Source, ...]] = Bound(self, ())
         """Text to judge models on, which is no part of the project."""
+        self.count_cache: CountCache = {}
+        """The last run's counts. A run changes it on its own thread, so others take a copy."""
         self.usage: Usage | None = None
         """Real frequencies for `tokenizer`. It is dropped whenever that changes."""
         self.draft.changed.connect(self._follow_draft)
@@ -108,7 +130,7 @@ class State(QObject):
     @property
     def inputs(self) -> list[Path]:
         """The files and folders that the window reads, which no export may replace."""
-        return [source.path for source in (*self.sources, *self.extra_sources.value)]
+        return [one.path for one in (*self.sources, *self.extra_sources.value) if one.path]
 
     @property
     def tokenizer(self) -> Tokenizer | None:
@@ -124,6 +146,23 @@ class State(QObject):
             return self.snapshot
         return self.current.full
 
+    def located(self, project: Project) -> Project:
+        """With the base's location in place of the open model, if it opens from there as shown."""
+        base = self.base
+        if isinstance(project.base, Tokenizer) and base and base.origin and base.shown is base.full:
+            return replace(project, base=base.origin)
+        return project
+
+    def shareable_project(self) -> Project:
+        """What Train runs, in a form that another computer can run."""
+        project = self.located(self.project)
+        if self.base is not None and isinstance(project.base, Tokenizer):
+            raise BpeError(
+                f"The project extends {self.base.name}, which no file holds at the size shown. "
+                "Export that model, and extend it at its full size."
+            )
+        return project
+
     def add_model(self, model: OpenModel, *, show: bool = True) -> OpenModel:
         self.add_models([model], show=show)
         return model
@@ -131,15 +170,19 @@ class State(QObject):
     def add_models(self, models: Sequence[OpenModel], *, show: bool = True) -> None:
         """The first becomes current, with `show` or if none is."""
         for model in models:
-            taken = {other.name for other in self.models}
-            names = chain([model.name], (f"{model.name} ({number})" for number in count(2)))
-            model.name = next(name for name in names if name not in taken)
+            model.name = self._unused_name(model.name)
             self.models += (model,)
         if models and (show or self.current is None):
             self.set_current(models[0])
         else:
             self.models_changed.emit()
         self.project_changed.emit()
+
+    def rename_model(self, model: OpenModel, name: str) -> None:
+        if name != model.name:
+            model.name = self._unused_name(name)
+            self.models_changed.emit()
+            self.project_changed.emit()
 
     def close_model(self, model: OpenModel) -> None:
         if model is self.base:
@@ -199,17 +242,14 @@ class State(QObject):
             self.text = text
             self.text_changed.emit()
 
+    def set_zoom(self, zoom: float) -> None:
+        self.zoom = min(max(zoom, 0.6), 4)
+        self.zoom_changed.emit()
+
     def set_match_specials(self, match: bool) -> None:
         if match != self.match_specials:
             self.match_specials = match
             self.text_changed.emit()
-
-    def add_sources(self, paths: Iterable[Path]) -> None:
-        """A file whose field is chosen can be added again, for another of its fields."""
-        listed = {source.path for source in self.sources if source.field is None}
-        added = dict.fromkeys(path.absolute() for path in paths)
-        self.draft.edit(sources=[*self.sources, *(path for path in added if path not in listed)])
-        self.select_source(len(self.sources) - 1)
 
     def replace_source(self, row: int, *new: Source) -> None:
         if row >= 0:
@@ -227,6 +267,11 @@ class State(QObject):
         if usage is not self.usage:
             self.usage = usage
             self.usage_changed.emit()
+
+    def _unused_name(self, name: str) -> str:
+        taken = {model.name for model in self.models}
+        names = chain([name], (f"{name} ({number})" for number in count(2)))
+        return next(name for name in names if name not in taken)
 
     def _follow_draft(self) -> None:
         if self.sources != self.draft.value.sources:

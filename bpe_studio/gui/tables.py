@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from bpe_studio.gui.theme import colors
-from bpe_studio.gui.widgets import table_view, tooltip
+from bpe_studio.gui.widgets import set_up_table, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 Cell = str | int | tuple[str, ...] | None
@@ -117,7 +117,7 @@ class _CellPainter(QStyledItemDelegate):
 
 def rows_view(name: str, rows: Rows, *, stretched: int | None = None) -> QTableView:
     """The `stretched` column, or else the last, takes the spare room."""
-    view = table_view(name, rows)
+    view = set_up_table(QTableView(), name, rows)
     view.setItemDelegate(_CellPainter(view, rows))
     for index, column in enumerate(rows.columns):
         view.setColumnWidth(index, column.width)

@@ -57,7 +57,7 @@ LIGHT = Colors(
     error="#b3261e",
     error_fill="#fdeceb",
     tokens=("#c8dffc", "#fde2ad", "#ded2fa", "#d3eeb4", "#b9e8f0", "#fdd2bf"),
-    lines=("#3f5bdb", "#d9730d", "#0f9488", "#c2419a", "#7a8394", "#8a6d00"),
+    lines=("#3f5bdb", "#d9730d", "#0f9488", "#c2419a", "#7a8394", "#8a6d00", "#c8372d", "#3c9a2e"),
 )
 DARK = Colors(
     window="#121419",
@@ -76,7 +76,7 @@ DARK = Colors(
     error="#ff9a90",
     error_fill="#3a1f20",
     tokens=("#25487a", "#654a16", "#493a7d", "#38551f", "#16525e", "#6f3a29"),
-    lines=("#8ea3ff", "#f5a54a", "#3cc9b9", "#ee86cb", "#a7afc0", "#d9c04f"),
+    lines=("#8ea3ff", "#f5a54a", "#3cc9b9", "#ee86cb", "#a7afc0", "#d9c04f", "#ff7b6e", "#7fd06c"),
 )
 
 

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from PySide6.QtCore import QAbstractItemModel, Qt
+from PySide6.QtCore import QAbstractItemModel, QLocale, Qt
 from PySide6.QtGui import QDropEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -16,9 +16,11 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QSpinBox,
     QSplitter,
     QTableView,
     QToolButton,
@@ -88,6 +90,15 @@ def combo(name: str, tip: str | None = None, *, characters: int = 8) -> QComboBo
     return widget
 
 
+def number_box(name: str, value: int = 0, *, step: int = 1) -> QSpinBox:
+    """It takes numbers past the engine's limits, so that a refusal can name the limit."""
+    box = named(QSpinBox(maximum=2_000_000_000, singleStep=step), name)
+    box.setLocale(QLocale(QLocale.Language.English))
+    box.setGroupSeparatorShown(True)
+    box.setValue(value)
+    return box
+
+
 def row(*items: _Item, spacing: int = 8, margin: _Margin = 0) -> QHBoxLayout:
     """Side by side. None is empty room, and `(item, n)` takes n parts of the spare room."""
     wide = ((item, 1) if isinstance(item, ElidedLabel) else item for item in items)
@@ -138,9 +149,9 @@ def splitter(name: str, first: QWidget, second: QWidget, *, upright: bool = Fals
     return widget
 
 
-def table_view(name: str, model: QAbstractItemModel) -> QTableView:
-    """A read-only table of whole rows, whose cost does not grow with their number."""
-    view = named(QTableView(), name)
+def set_up_table(view: QTableView, name: str, model: QAbstractItemModel) -> QTableView:
+    """Make it a read-only table of whole rows, whose cost does not grow with their number."""
+    view.setAccessibleName(name)
     view.setModel(model)
     view.setShowGrid(False)
     view.setWordWrap(False)
@@ -177,6 +188,22 @@ def card(layout: QLayout) -> Card:
     widget = Card()
     widget.setLayout(layout)
     return widget
+
+
+class MenuButton(QPushButton):
+    """A button whose menu is filled each time it opens."""
+
+    def __init__(self, name: str, fill: Callable[[QMenu], None]) -> None:
+        super().__init__()
+        named(self, name)
+        self._fill = fill
+        self._menu = QMenu(self)
+        self._menu.aboutToShow.connect(self._refill)
+        self.setMenu(self._menu)
+
+    def _refill(self) -> None:
+        self._menu.clear()
+        self._fill(self._menu)
 
 
 class OnDemand(QWidget):

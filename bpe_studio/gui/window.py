@@ -17,15 +17,16 @@ from PySide6.QtWidgets import (
 
 from bpe_studio.gui import dialogs, jobs
 from bpe_studio.gui.banner import Banner
-from bpe_studio.gui.corpus.details import SourceDetails
 from bpe_studio.gui.corpus.looks import Looks
-from bpe_studio.gui.corpus.source_list import SourceList
-from bpe_studio.gui.export_dialog import ExportDialog
+from bpe_studio.gui.corpus.page import CorpusPage
 from bpe_studio.gui.inspector.panel import InspectorPanel
 from bpe_studio.gui.menus import Menus
-from bpe_studio.gui.model_bar import ModelChooser, SizeControl
+from bpe_studio.gui.model.bar import ModelChooser, SizeControl
 from bpe_studio.gui.opening import Opener
 from bpe_studio.gui.recovery import Recovery
+from bpe_studio.gui.session import Session
+from bpe_studio.gui.shipping.export_dialog import ExportDialog
+from bpe_studio.gui.shipping.shard_dialog import ShardDialog
 from bpe_studio.gui.startup import Startup
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.study import DecidePage
@@ -35,7 +36,6 @@ from bpe_studio.gui.vocabulary.browser import Browser
 from bpe_studio.gui.widgets import (
     accept_files,
     button,
-    card,
     column,
     holder,
     label,
@@ -54,7 +54,7 @@ _SHARES = {
     "right": (38, 62),
     "browser": (67, 33),
     "inspector": (70, 30),
-    "corpus": (58, 42),
+    "corpus": (62, 38),
 }
 """How each splitter divides its room, until the user drags it."""
 
@@ -72,7 +72,9 @@ class MainWindow(QMainWindow):
         self.train = TrainPanel(self.state, self._looks)
         self.inspector = InspectorPanel(self.state)
         self.browser = Browser(self.state)
-        self.opener = Opener(self, self.state)
+        self.session = Session(self, self.state, data_folder / "projects")
+        self.opener = Opener(self, self.state, self.session)
+        self._shard = button("Shard…", self.shard, "quiet")
         self.startup = Startup(self)
         self._recovery = Recovery(self, self.state, data_folder / "recovery")
         self._menus = Menus(self)
@@ -86,11 +88,13 @@ class MainWindow(QMainWindow):
         self._lay_out()
         self._restore_layout()
 
-        self.train.corpora_chosen.connect(self.opener.add_corpora)
         self.train.corpus_wanted.connect(lambda: self.show_page("Corpus"))
         self._switch.currentChanged.connect(self._pages.setCurrentIndex)
         self.opener.began.connect(self._notice.dismiss)
         self.opener.failed.connect(self._notice.add_error)
+        self.session.failed.connect(self._notice.add_error)
+        self.session.noted.connect(self._recovery_notice.add_note)
+        self.session.changed.connect(self._refresh)
         self._recovery.failed.connect(self._recovery_notice.add_error)
         self._recovery.noted.connect(self._recovery_notice.add_note)
         self.startup.activity.connect(self._activity.setText)
@@ -101,10 +105,11 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         right = splitter("right", self.inspector, self.browser, upright=True)
-        sources = card(column(SourceList(self.state, self._looks), None, margin=12))
+        save = button("Save project", lambda: self.session.save(), "quiet")
+        command = button("Copy as command", self.session.copy_command, "quiet")
         pages = {
             "Build": splitter("panels", self.train, right),
-            "Corpus": splitter("corpus", sources, SourceDetails(self.state, self._looks)),
+            "Corpus": CorpusPage(self.state, self._looks, save, command, self._shard),
             "Decide": DecidePage(self.state),
         }
         for title, page in pages.items():
@@ -112,7 +117,7 @@ class MainWindow(QMainWindow):
             self._switch.addTab(title)
         self._switch.setObjectName("pages")
         buttons = row(self._open, self._export)
-        bar = row(self._switch, self.chooser, (self.size_control, 1), buttons, spacing=22)
+        bar = row(self._switch, self.chooser, (self.size_control, 1), buttons, spacing=18)
         self.setCentralWidget(holder(column(bar, self._pages, margin=(8, 2, 8, 0))))
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().setContentsMargins(6, 0, 6, 0)
@@ -126,7 +131,8 @@ class MainWindow(QMainWindow):
         """Begin the work that should wait until the window is on the screen."""
         self.startup.start()
         self._recovery.start()
-        self.open_paths(paths)
+        self.session.restore()
+        self.opener.open(paths, afresh=True)
 
     def open_paths(self, paths: Iterable[str]) -> None:
         self.opener.open(paths)
@@ -134,6 +140,8 @@ class MainWindow(QMainWindow):
     def show_page(self, title: str) -> None:
         titles = [self._switch.tabText(index) for index in range(self._switch.count())]
         self._switch.setCurrentIndex(titles.index(title))
+        if (page := self._pages.currentWidget()) and page.focusProxy():
+            page.setFocus()
 
     def go_to(self, control: QWidget) -> None:
         self.show_page("Build")
@@ -147,6 +155,10 @@ class MainWindow(QMainWindow):
     def export(self) -> None:
         if self.state.current is not None:
             ExportDialog(self, self.state, self.state.current).open()
+
+    def shard(self) -> None:
+        if self.state.current is not None:
+            ShardDialog(self, self.state, self.state.current).open()
 
     def close_model(self) -> None:
         model = self.state.current
@@ -173,6 +185,7 @@ class MainWindow(QMainWindow):
             settings.setValue(f"layout/{each.objectName()}", each.saveState())
         self.hide()
         jobs.end_all(_PATIENCE_SECONDS)
+        self.session.end()
         self._recovery.end()
 
     def _may_quit(self) -> bool:
@@ -231,4 +244,9 @@ class MainWindow(QMainWindow):
     def _refresh(self) -> None:
         model = self.state.current
         self._export.setEnabled(model is not None and self.state.snapshot is None)
-        self.setWindowTitle("BPE Studio" if model is None else f"{model.name} – BPE Studio")
+        self._shard.setEnabled(self._export.isEnabled() and bool(self.state.sources))
+        titles, path = [model.name] if model else [], self.session.path
+        if path is not None:
+            titles.append(path.name + ("*" if self.session.is_modified else ""))
+        self.train.project_name = path.stem if path and path.stem != "tokenizer" else ""
+        self.setWindowTitle(" – ".join([*titles, "BPE Studio"]))

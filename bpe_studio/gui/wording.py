@@ -1,10 +1,53 @@
 """Amounts and names as people read them."""
 
 import re
+from typing import Any
 
+from bpe_studio.options import declared
 from bpe_studio.progress import Skipped
+from bpe_studio.project import Project
 
 _UNBROKEN = re.compile(r"[!-,.0-~]{32}(?=\S)")
+_SHOWN_ELSEWHERE = ("recipe", "vocab_size", "merges", "base")
+WHY_IT_ENDED = {
+    "size": "Reached the size asked for.",
+    "no-pairs": "No pair was left to merge.",
+    "min-count": "No pair left is as frequent as the minimum count.",
+    "limit": "The tokens' text reached its limit: set Longest token, or raise Minimum count.",
+    "stopped": "Stopped, with the merges so far.",
+}
+
+
+def percent(fraction: float) -> str:
+    """40%, 2.5%, 0.03%."""
+    return f"{fraction:.0%}" if fraction >= 0.0995 else f"{round(100 * fraction, 3):.2g}%"
+
+
+def changed_settings(project: Project) -> list[str]:
+    """A few words for each option that is set."""
+    values = {name: getattr(project, name) for name in declared(Project)}
+    words = [
+        _setting(name, value)
+        for name, value in values.items()
+        if value is not None and name not in _SHOWN_ELSEWHERE
+    ]
+    return sorted(words, key=len)  # So that the most fit on one line.
+
+
+def _setting(name: str, value: Any) -> str:
+    title = re.sub("[be]os", lambda role: role[0].upper(), name.replace("_", " "))
+    match name:
+        case "special_tokens":
+            return counted(len(value), "special token")
+        case "reserved_tokens":
+            return counted(value, "reserved token")
+        case "hold_out":
+            return f"{percent(value)} held out"
+        case "normalizer":
+            return str(value)
+        case "chat_template":
+            return "ChatML" if value == "chatml" else "own chat template"
+    return title if value is True else f"no {title}" if value is False else f"{title} {value}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -18,7 +18,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-PARTS = ("launch", "first_launch", "training", "inspector", "large_model", "study")
+PARTS = ("launch", "first_launch", "training", "inspector", "large_model", "study", "project")
 LARGE_SIZE = 250_000
 
 
@@ -57,7 +57,8 @@ class Session:
     def __getitem__(self, name):
         from PySide6.QtWidgets import QWidget
 
-        return next(w for w in self.window.findChildren(QWidget) if w.accessibleName() == name)
+        root = self.app.activeModalWidget() or self.window
+        return next(w for w in root.findChildren(QWidget) if w.accessibleName() == name)
 
     def until(self, condition):
         from PySide6.QtCore import QEventLoop, QTimer
@@ -87,8 +88,9 @@ class Session:
         return round(elapsed, 1)
 
     def show_tab(self, title):
-        self.window.show_page("Build" if title == "Words" else "Decide")
-        tabs = self["Views" if title == "Words" else "Analyses"]
+        on_build = title in ("Vocabulary", "Words")
+        self.window.show_page("Build" if on_build else "Decide")
+        tabs = self["Views" if on_build else "Analyses"]
         tabs.setCurrentIndex([tabs.tabText(i) for i in range(tabs.count())].index(title))
 
 
@@ -209,6 +211,18 @@ def large_model(session, arguments):
     session.timed(partial(session.show_tab, "Words"))
     with session.watching(figures, "slide_words"):
         figures["slide_words_ms"] = slide()
+    session.timed(partial(session.show_tab, "Vocabulary"))
+    with session.watching(figures, "details"):
+        session.timed(session["Model details"].click)
+        session.timed(partial(session["Model pages"].setCurrentIndex, 1))
+        session["BOS token"].setText("<s>")
+        session.timed(session["Done"].click, lambda: len(state.models) == 2)
+        session.settle()
+    with session.watching(figures, "export"):
+        session.timed(session["Export"].click)
+        session["Folder"].setText(str(Path(arguments.folder, "exported")))
+        figures["export_ms"] = session.timed(session["Export to folder"].click)
+    assert state.current.saved
     return figures
 
 
@@ -223,7 +237,7 @@ def study(session, arguments):
     for split in ("gpt2", "gpt4o"):
         state.add_model(OpenModel(split, bpe_studio.train(corpus, split=split)))
     state.set_text(megabyte(corpus)[:2000])
-    state.add_sources([corpus])
+    state.draft.edit(sources=[corpus])
     state.extra_sources.set(state.sources)
     session.settle()
     with session.watching(figures, "compare"):
@@ -237,6 +251,50 @@ def study(session, arguments):
     with session.watching(figures, "extend"):
         run = session.window.train.run
         figures["extend_ms"] = session.timed(session["Train"].click, lambda: not run.running)
+    return figures
+
+
+def project(session, arguments):
+    from functools import partial
+
+    from PySide6.QtTest import QTest
+
+    import bpe_studio
+    from bpe_studio.gui.corpus.table import COLUMNS
+    from bpe_studio.gui.state import OpenModel
+
+    session.settle()
+    state, window, figures = session.state, session.window, {}
+    state.add_model(OpenModel("model", bpe_studio.train(arguments.corpora[0])))
+    paths = [Path(arguments.folder, f"{number}.txt") for number in range(100)]
+    for path in paths:
+        path.write_text(megabyte(arguments.corpora[0])[:100_000], "utf-8")
+    session.settle()
+    with session.watching(figures, "add_100_sources"):
+        session.timed(partial(window.open_paths, map(str, paths)))
+    with session.watching(figures, "shares"):
+        session.timed(partial(window.show_page, "Corpus"))
+        table = session["Sources"].model()
+        cells = [table.index(row, COLUMNS.index("share")) for row in range(10)]
+        figures["share_ms"] = median([session.timed(partial(table.setData, c, "7")) for c in cells])
+        session.rest(700)  # Until the project has been copied for the next launch.
+    state.draft.edit(sources=arguments.corpora[:1])
+    session.settle()
+    with session.watching(figures, "settings"):
+        session.timed(session["Settings"].click)
+        for page in (1, 2, 3, 0):
+            session.timed(partial(session["Settings pages"].setCurrentIndex, page))
+        for key in "[a-z]+":
+            session.timed(partial(QTest.keyClick, session["Pattern"], key))
+        session.timed(session["Done"].click, lambda: True)
+    with session.watching(figures, "shard"):
+        session.timed(session["Shard"].click)
+        session["Folder"].setText(str(Path(arguments.folder, "shards")))
+        figures["shard_ms"] = session.timed(session["Write shards"].click)
+    session["Folder"].setText(str(Path(arguments.folder, "stopped")))
+    session["Write shards"].click()
+    session.rest(figures["shard_ms"] / 2)
+    figures["stop_ms"] = session.timed(session["Stop sharding"].click)
     return figures
 
 

@@ -5,9 +5,9 @@ from PySide6.QtCore import QSettings
 
 import bpe_studio
 from bpe_studio.gui import jobs
+from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import Theme
-from bpe_studio.gui.train.panel import SAMPLE_CORPUS
 from tests.gui.driver import Driver
 
 

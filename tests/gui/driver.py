@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QApplication,
@@ -14,8 +14,10 @@ from PySide6.QtWidgets import (
     QTabBar,
     QWidget,
 )
+from shiboken6 import isValid
 
 from bpe_studio.gui import jobs
+from bpe_studio.gui.corpus.table import COLUMNS
 from bpe_studio.gui.state import OpenModel
 from bpe_studio.gui.window import MainWindow
 
@@ -68,6 +70,8 @@ class Driver:
 
     def dispose(self):
         """End without asking anything and without tidying up, much as a crash would."""
+        if not isValid(self.window):
+            return
         self.window.hide()
         jobs.end_all()
         self.window.deleteLater()
@@ -132,15 +136,42 @@ class Driver:
 
     @contextmanager
     def settings(self, page):
-        self.click("Settings")
-        self.wait(lambda: QApplication.activeWindow() not in (None, self.window))
+        self.open_dialog("Settings")
         self.show_tab(page)
         yield
-        self.click("Done")
+        self.close_dialog()
+
+    def set_cell(self, row, column, text):
+        """Click a cell of the sources' table, and type into it."""
+        table = self["Sources"]
+        place = table.visualRect(table.model().index(row, COLUMNS.index(column))).center()
+        QTest.mouseClick(table.viewport(), LEFT, PLAIN, place)
+        if QApplication.focusWidget() is table:
+            self.press("F2")
+        self.press("Backspace")
+        QTest.keyClicks(QApplication.focusWidget(), text)
+        self.press("Return")
+        self.settle()
+
+    def menu(self, text):
+        (action,) = [one for one in self.window.findChildren(QAction) if one.iconText() == text]
+        assert action.isEnabled(), text
+        action.trigger()
+        self.settle()
+
+    def open_dialog(self, name):
+        self.click(name)
+        self.wait(lambda: QApplication.activeWindow() not in (None, self.window))
+        self.settle()
+
+    def close_dialog(self, name="Done"):
+        self.click(name)
+        self.settle()
+        assert QApplication.activeModalWidget() is None
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         self.activate()
 
-    def drop(self, *paths, on="Text to inspect"):
+    def drop(self, *paths, on="Size"):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         at = QPointF(self[on].mapTo(self.window, self[on].rect().center()))

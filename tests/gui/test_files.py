@@ -15,9 +15,9 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 import bpe_studio
 from bpe_studio import formats
 from bpe_studio.gui import helper, opening, recovery
+from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.state import OpenModel
 from bpe_studio.gui.theme import LIGHT
-from bpe_studio.gui.train.panel import SAMPLE_CORPUS
 from tests.gui.driver import cells, find
 
 

@@ -16,14 +16,14 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QGraphicsView
 import bpe_studio
 from bpe_studio.counting import sources
 from bpe_studio.gui.binding import Form
+from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.train import run as trainer
-from bpe_studio.gui.train.panel import SAMPLE_CORPUS
 from bpe_studio.options import declared
 from bpe_studio.project import Project
 from bpe_studio.training.merger import Merger
 from tests.gui.driver import LEFT, PLAIN, cells
 
-SPECIALS = "Special tokens"
+SPECIALS = "Special tokens and chat"
 TEXT = "low lower lowest newer wider widest " * 20
 
 
@@ -221,7 +221,7 @@ def test_every_setting_reaches_the_trainer(app, corpus):
         assert app["Special tokens"].toPlainText() == "<|endoftext|>\n<|padding|>"
         app.paste("Special tokens", "<s>\n<end of text>")
     app.type("Vocabulary size", "7")
-    assert "split gpt2, 2 special tokens" in app["Other settings"].text().lower()
+    assert {"split gpt2", "2 special tokens"} < set(app["Other settings"].text().split(", "))
     options = {"split": "gpt2", "ties": "last-name", "min_count": 30, "max_token_length": 3}
     expected = bpe_studio.train(
         corpus, merges=7, special_tokens=["<s>", "<end of text>"], **options
@@ -238,7 +238,12 @@ def test_every_option_has_a_control_that_follows_the_project(app):
     with app.settings("Learning"):
         forms = QApplication.activeModalWidget().findChildren(Form)
         in_the_sheet = {name for form in forms for name in form.controls}
-        assert set(declared(Project)) - in_the_sheet == {"recipe", "vocab_size", "merges"}
+        assert set(declared(Project)) - in_the_sheet == {
+            "recipe",
+            "vocab_size",
+            "merges",
+            "hold_out",
+        }
         app.state.draft.set(Project(recipe="characters", merges=9, min_count=4, ties="oldest"))
         assert (app["Minimum count"].text(), app["Ties"].currentText()) == ("4", "oldest")
         app.type("Minimum count", "")
@@ -318,8 +323,8 @@ def test_a_field_and_an_encoding_are_offered_where_needed(app, tmp_path):
     app.click("Show what needs attention")
     assert "encoding" in app["Corpus message"].text()
     app.paste("Encoding", "cp1252")
-    assert "title" in app["Corpus message"].text()
-    app.choose("Field", "body")
+    assert "Tick the fields" in app["Corpus message"].text()
+    app.paste("Field", "body")
     assert app["Corpus preview"].toPlainText() == "café café"
     assert not app["Corpus message"].isVisible() and "1 record" in app["Skipped"].toPlainText()
     app.show_tab("Build")
@@ -349,7 +354,7 @@ def test_weights_and_a_base(app, corpus, tmp_path, sample_tokenizer):
     app.show(sample_tokenizer, "sample")
     app.drop(corpus, other)
     with app.page("Corpus"):
-        app.type("Weight", "50")
+        app.set_cell(1, "weight", "50")
     with app.settings("Extending"):
         app.choose("Base", "sample")
         assert not app["Recipe"].isEnabled() and not app["Split"].isEnabled()

@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QApplication, QSplitter
 
 from bpe_studio import Tokenizer, warmup
 from bpe_studio.gui import theme
+from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.crashes import CrashReporter
-from bpe_studio.gui.train.panel import SAMPLE_CORPUS
 from bpe_studio.gui.window import MainWindow
 from tests.gui.driver import find
 

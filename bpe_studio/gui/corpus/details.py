@@ -1,13 +1,27 @@
 """The selected source: how it is read, and its first documents."""
 
-from PySide6.QtWidgets import QPlainTextEdit
+from functools import partial
 
-from bpe_studio.gui.binding import choice
+from PySide6.QtWidgets import QMenu, QPlainTextEdit
+
+from bpe_studio.gui import dialogs
+from bpe_studio.gui.corpus import adding
+from bpe_studio.gui.corpus.fields import FieldList
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.reading import ReadingForm
 from bpe_studio.gui.settings.previews import Preview, pieces
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import Card, ElidedLabel, Notice, column, named
+from bpe_studio.gui.widgets import (
+    PADDING,
+    Card,
+    ElidedLabel,
+    MenuButton,
+    Notice,
+    button,
+    column,
+    named,
+    row,
+)
 from bpe_studio.gui.wording import counted
 from bpe_studio.progress import Skipped
 
@@ -29,14 +43,17 @@ class SourceDetails(Card):
         self._state, self._looks = state, looks
         self._title, self._problem = ElidedLabel("heading"), Notice("Corpus message")
         self._form = ReadingForm(state.source)
-        self._field = choice(state.source, "field", "Field", ())
-        self._form.add_option("field", "Field", self._field)
-        self._form.add_option("weight", "Weight")
+        self._edit = button("Edit text…", self._edit_text, "quiet")
+        self._locate = MenuButton("Locate", self._offer_locating)
+        self._locate.setText("Locate")
         self._skipped = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Skipped")
         self._skipped.setMaximumHeight(70)
         documents = Preview(state, looks, "Corpus preview", pieces, stand_in="")
-        parts = self._title, self._form, self._problem, self._skipped, documents
-        self.setLayout(column(*parts, margin=12))
+        header = row(self._title, self._edit, self._locate)
+        header.addStrut(self._locate.sizeHint().height())
+        parts = header, self._form, self._problem, FieldList(state, looks), self._skipped
+
+        self.setLayout(column(*parts, (documents, 1), margin=PADDING))
         state.source.changed.connect(self._refresh)
         looks.changed.connect(self._refresh)
         self._refresh()
@@ -44,12 +61,30 @@ class SourceDetails(Card):
     def _refresh(self) -> None:
         source = self._state.source.value
         look = self._looks.of(source)
-        self._title.setText(source.path.name if source else "")
-        self._form.setEnabled(source is not None)
-        for field, *_ in look.preview.candidates if look.preview else ():
-            if self._field.findData(field) < 0:
-                self._field.addItem(field, field)
-        self._problem.show_error(look.problem or "")
+        self._title.setText(source.title if source else "")
+        self._form.setVisible(bool(source and source.path))
+        self._edit.setVisible(bool(source and not source.path))
+        self._locate.setVisible(bool(source and source.path and look.problem and not look.size))
+        if look.preview and look.preview.in_doubt:
+            self._problem.show_note("Tick the fields that hold the text to train on.")
+        else:
+            self._problem.show_error(look.problem or "")
         skipped = self._looks.skipped_in_training or (look.preview and look.preview.skipped)
         self._skipped.setPlainText(_skipped_list(skipped or Skipped()))
         self._skipped.setVisible(bool(self._skipped.toPlainText()))
+
+    def _edit_text(self) -> None:
+        adding.type_source(self, self._state, self._state.source.value)
+
+    def _offer_locating(self, menu: QMenu) -> None:
+        menu.addAction("Choose the file…", partial(self._move, is_folder=False))
+        menu.addAction("Choose the folder…", partial(self._move, is_folder=True))
+
+    def _move(self, *, is_folder: bool) -> None:
+        """The source keeps its name, share and other settings."""
+        title = "Locate the source"
+        found = (
+            [dialogs.choose_folder(self, title)] if is_folder else dialogs.choose_files(self, title)
+        )
+        if found and found[0]:
+            self._state.source.edit(path=found[0])

@@ -1,7 +1,7 @@
 """A first look at each source, taken in the background."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 from PySide6.QtCore import QObject, Signal
 
@@ -14,6 +14,8 @@ from bpe_studio.progress import Skipped
 from bpe_studio.sizes import byte_size
 from bpe_studio.source import Source
 
+_CHARACTERS = 2000
+
 
 @dataclass(frozen=True)
 class Look:
@@ -24,26 +26,38 @@ class Look:
     """The start of the first documents, or a count file's description."""
     preview: Preview | None = None
     problem: str | None = None
+    text_bytes: int = 0
+    """An estimate."""
+
+    @property
+    def reading(self) -> str:
+        """The fields that are read, or else what there is to say instead."""
+        if self.problem:
+            return "choose a field" if self.preview and self.preview.in_doubt else "needs attention"
+        return (", ".join(self.preview.chosen) or "–") if self.preview else self.kind
 
     @property
     def summary(self) -> str:
-        kind = "needs attention" if self.problem else self.kind
+        kind = self.reading if self.problem else self.kind
         return kind if self.size is None else f"{byte_size(self.size)} · {kind}"
 
 
 def _look_at(source: Source) -> Look:
-    if description := describe(source.path):
-        return Look(source.path.stat().st_size, "counts", description)
+    if source.path and (description := describe(source.path)):
+        size = source.path.stat().st_size
+        return Look(size, "counts", description, text_bytes=size)
     corpus = open_corpus(source, cancelled=stop_check())
-    seen = preview(corpus)
-    kind = counted(seen.files, "file") if source.path.is_dir() else seen.format
-    text = "\n\n".join(document.strip() for document in seen.documents)
-    return Look(corpus.stored_bytes, kind, text, seen, seen.problem)
+    seen = preview(corpus, documents=8, characters=_CHARACTERS)
+    kind = counted(seen.files, "file") if source.path and source.path.is_dir() else seen.format
+    text = "\n\n".join(document.strip() for document in seen.documents)[:_CHARACTERS]
+    estimate = corpus.stored_bytes if seen.problem else corpus.text_estimate()
+    return Look(corpus.stored_bytes, kind, text, seen, seen.problem, estimate)
 
 
-def _as_read(source: Source) -> Source:
-    """The source without the settings that leave its text alone."""
-    return replace(source, weight=None)
+@lru_cache(maxsize=4096)
+def _key(source: Source) -> Source:
+    """The source without the settings that leave its first documents alone."""
+    return replace(source.reading, sample=None)
 
 
 class Looks(QObject):
@@ -60,7 +74,7 @@ class Looks(QObject):
         state.sources_changed.connect(self._follow_sources)
 
     def of(self, source: Source | None) -> Look:
-        return self._looks.get(_as_read(source), Look()) if source else Look()
+        return self._looks.get(_key(source), Look()) if source else Look()
 
     def look_again(self, skipped: Skipped) -> None:
         """After a run, look again at the sources with a problem, which may be mended by now."""
@@ -73,7 +87,7 @@ class Looks(QObject):
         self._keep_up()
 
     def _keep_up(self) -> None:
-        wanted = dict.fromkeys(map(_as_read, self._state.sources))
+        wanted = dict.fromkeys(map(_key, self._state.sources))
         self._looks = {key: look for key, look in self._looks.items() if key in wanted}
         if self._looking_at not in wanted:
             self._looking_at = next((key for key in wanted if key not in self._looks), None)

@@ -11,11 +11,13 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
+from bpe_studio.gui.corpus import mix
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Index
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.widgets import Hint, tooltip
+from bpe_studio.gui.wording import percent
 
 _SUMMARY = Qt.ItemDataRole.AccessibleDescriptionRole
 _HAS_PROBLEM = Qt.ItemDataRole.UserRole
@@ -24,7 +26,7 @@ _FEWEST_ROWS = 3
 
 class _RowPainter(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(0, option.fontMetrics.height() + 8)
+        return QSize(0, option.fontMetrics.height() + 6)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         theme, align = colors(), Qt.AlignmentFlag
@@ -71,19 +73,22 @@ class SourceList(QListWidget):
             super().keyPressEvent(event)
 
     def _size_for(self, rows: int) -> QSize:
-        return QSize(0, rows * (self.fontMetrics().height() + 8) + 2 * self.frameWidth())
+        return QSize(0, rows * (self.fontMetrics().height() + 6) + 2 * self.frameWidth())
 
     def _refresh(self) -> None:
         """The items stay and are rewritten, so that the list does not scroll."""
         sources = self._state.sources
+        fractions = mix.fractions(sources, [0] * len(sources))
         with QSignalBlocker(self):
             while self.count() > len(sources):
                 self.takeItem(self.count() - 1)
             for row, source in enumerate(sources):
                 item, look = self.item(row) or QListWidgetItem(self), self._looks.of(source)
                 weight = "" if source.weight in (None, 1) else f"×{source.weight:g} · "
-                item.setText(source.path.name or str(source.path))
-                item.setToolTip(tooltip(str(source.path)))
+                if source.share is not None:
+                    weight = f"{percent(fractions[row])} · "
+                item.setText(source.title)
+                item.setToolTip(tooltip(str(source.path or source.title)))
                 item.setData(_SUMMARY, weight + look.summary)
                 item.setData(_HAS_PROBLEM, bool(look.problem))
             self.setCurrentRow(self._state.source_row)

@@ -55,9 +55,6 @@ class InspectorPanel(Card):
         """The IDs in the box, while they are the user's own; `NO_SPANS` until they decode."""
         self.editor = named(TokenText(), "Text to inspect")
         self.editor.setPlaceholderText("Type or paste text to see its tokens.")
-        font = self.editor.font()
-        font.setPointSizeF(font.pointSizeF() * 1.4)
-        self.editor.setFont(font)
         self.ids = named(IdsBox(), "Token IDs")
         self.ids.setPlaceholderText("Token IDs. Paste some here to decode them.")
         self.whitespace = named(QCheckBox("Whitespace"), "Show whitespace", "Show ·, → and ↵")
@@ -75,6 +72,7 @@ class InspectorPanel(Card):
         self._decoding = Job(self, failed=self._notice.show_error)
         self._copying = Job(self, failed=self._notice.show_error)
         self._exporting = dialogs.FileExport(self, state)
+        self._zoom()
         self._lay_out()
         self._connect()
         self._refresh()
@@ -92,6 +90,7 @@ class InspectorPanel(Card):
         state, editor = self._state, self.editor
         state.text_changed.connect(self._refresh)
         state.tokenizer_changed.connect(self._follow_model)
+        state.zoom_changed.connect(self._zoom)
         state.selection_changed.connect(self._show_selection)
         editor.edited.connect(self._take_text)
         editor.view_moved.connect(self._list_visible_ids)
@@ -117,6 +116,10 @@ class InspectorPanel(Card):
     def explain_at_caret(self) -> None:
         if self.editor.text:
             self._state.word_clicked.emit(min(self.editor.caret, len(self.editor.text) - 1))
+
+    def _zoom(self) -> None:
+        self.editor.set_scale(1.4 * self._state.zoom)
+        self.ids.set_scale(self._state.zoom)
 
     def _put_on_clipboard(self, text: str) -> None:
         QGuiApplication.clipboard().setText(text)

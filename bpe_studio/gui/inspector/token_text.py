@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QTextOption
+from PySide6.QtGui import (
+    QColor,
+    QGuiApplication,
+    QHelpEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QTextOption,
+)
 from PySide6.QtWidgets import QToolTip
 
 from bpe_studio.display import token_text
@@ -55,6 +64,12 @@ class TokenText(PagedEdit):
         super().changeEvent(event)
         if event.type() == QEvent.Type.FontChange:  # Qt's 80 pixels push code off the line.
             self.setTabStopDistance(self.fontMetrics().horizontalAdvance("000"))
+
+    def set_scale(self, scale: float) -> None:
+        """Draw the text this many times as large as the application's font."""
+        sheet = f"TokenText {{ font-size: {QGuiApplication.font().pointSizeF() * scale:.2f}pt }}"
+        if sheet != self.styleSheet():  # A change of theme would undo `setFont`.
+            self.setStyleSheet(sheet)
 
     def set_text(self, text: str) -> None:
         self.set_tokens(None)

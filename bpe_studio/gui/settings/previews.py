@@ -16,9 +16,11 @@ from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import Notice, OnDemand, column, label, named
 from bpe_studio.gui.wording import counted
+from bpe_studio.model import Model
 from bpe_studio.options import declared
-from bpe_studio.plan import make_plan
+from bpe_studio.plan import Plan, make_plan
 from bpe_studio.project import Project
+from bpe_studio.splitting.steps import why_slow
 from bpe_studio.tokenizer import Tokenizer
 
 _STAND_IN = "It's 2048 words: don't split किताब, the lower words or the lowest!"
@@ -34,19 +36,36 @@ class Shown(NamedTuple):
 Make = Callable[[Project, str], Shown]
 
 
+def _plan(project: Project) -> Plan:
+    _require_open_base(project)
+    return make_plan(replace(project, vocab_size=None, merges=0))
+
+
+def _require_open_base(project: Project) -> None:
+    if not isinstance(project.base, Tokenizer | None):  # Each keystroke would open it again.
+        raise BpeError(f"the base {project.base} is not open, so there is no preview")
+
+
+def untrained(project: Project) -> Model:
+    return _plan(project).start
+
+
 def pieces(project: Project, text: str) -> Shown:
-    plan = make_plan(replace(project, vocab_size=None, merges=0))
+    plan = _plan(replace(project, chat_template=None))
     cut = plan.piece_rules.pipeline().split_text(text)
-    gap = "" if plan.recipe.spacing.is_lossless else " "
+    gap = plan.recipe.spacing.marker.decode()
     lengths = np.array([len(piece) for piece in cut], np.int64)
     ends = np.cumsum(lengths + len(gap)) - len(gap)
     caption = f"{counted(len(cut), 'piece')}. No token crosses from one piece to the next."
+    if reason := why_slow(*plan.start.conventions.presplits, plan.start.split):
+        caption += f" {reason}"
     return Shown(gap.join(cut), Spans(np.arange(len(cut)), ends - lengths, ends), caption)
 
 
 def learned(project: Project, text: str) -> Shown:
+    _require_open_base(project)
     options = {name: getattr(project, name) for name in declared(Project)}
-    options.update(vocab_size=None, merges=_MERGES_TRIED)
+    options.update(vocab_size=None, merges=_MERGES_TRIED, hold_out=None, chat_template=None)
     tokenizer = train_from_texts([text], **options)
     caption = f"after at most {_MERGES_TRIED} merges that were learned from this text alone."
     return _encoded(tokenizer, text, caption)
@@ -62,12 +81,6 @@ def under_base(project: Project, text: str) -> Shown:
 def _encoded(tokenizer: Tokenizer, text: str, caption: str) -> Shown:
     spans = Spans(*tokenizer.annotate(text))
     return Shown(text, spans, f"{counted(len(spans.ids), 'token')} {caption}")
-
-
-def _try(make: Make, project: Project, text: str) -> Shown:
-    if not isinstance(project.base, Tokenizer | None):  # Each keystroke would open it again.
-        raise BpeError(f"the base {project.base} is not open, so there is no preview")
-    return make(project, text)
 
 
 class Preview(OnDemand):
@@ -98,14 +111,16 @@ class Preview(OnDemand):
         if (sample := sample or self._stand_in) != self._sample:
             self._sample = sample
             self._show(Shown(sample, None, ""))  # The engine may still be compiling.
+            self._text.select(0, 0)
         self._job.cancel()
         if sample and (look.preview or self._stand_in):
-            self._job.run(partial(_try, self._make, self._state.project, sample), self._show)
+            self._job.run(partial(self._make, self._state.project, sample), self._show)
 
     def _show(self, shown: Shown) -> None:
         self._problem.dismiss()
         self._caption.setText(shown.caption)
-        self._text.set_text(shown.text)
+        if shown.text != self._text.text:
+            self._text.set_text(shown.text)
         self._text.set_tokens(shown.spans)
 
     def _fail(self, message: str) -> None:

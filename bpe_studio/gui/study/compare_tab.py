@@ -79,9 +79,6 @@ class _Pane(QWidget):
         self.text = _FollowingText()
         self.text.setReadOnly(True)
         self.text.setMinimumHeight(44)
-        font = self.text.font()
-        font.setPointSizeF(font.pointSizeF() * 1.3)
-        self.text.setFont(font)
         policy = self.text.sizePolicy()
         policy.setVerticalPolicy(policy.Policy.Ignored)
         self.text.setSizePolicy(policy)
@@ -136,7 +133,12 @@ class CompareTab(OnDemand):
         self._editor.refused.connect(self._notice.show_error)
         self._which.currentIndexChanged.connect(self._list_tokens)
         self._table.selectionModel().currentRowChanged.connect(self._select_token)
-        for changed in (self._models.changed, state.tokenizer_changed, state.text_changed):
+        for changed in (
+            self._models.changed,
+            state.tokenizer_changed,
+            state.text_changed,
+            state.zoom_changed,
+        ):
             changed.connect(self.invalidate)
 
     def refresh(self) -> None:
@@ -185,6 +187,7 @@ class CompareTab(OnDemand):
         self._notice.dismiss()
         self._keep_panes(len(cuts.models))
         for pane, name in zip(self._panes, cuts.models, strict=True):
+            pane.text.set_scale(1.3 * self._state.zoom)
             pane.show_cuts(cuts, name)
         self._summary.setText(
             f"Red wedges mark {counted(cuts.differing, 'place')} where not all of them cut."

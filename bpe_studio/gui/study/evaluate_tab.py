@@ -1,7 +1,9 @@
 """The Evaluate tab: the open models on held-out text."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,18 +16,18 @@ from bpe_studio.gui.plot import Line, Plot
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.study.held_out import (
     CorpusTab,
-    open_sources,
-    short_names,
+    Text,
+    open_texts,
 )
 from bpe_studio.gui.study.parts import ModelPicker, side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
 from bpe_studio.gui.widgets import Hint, Notice, column, holder, icon_button, tooltip
 from bpe_studio.gui.wording import counted, skipped_summary
-from bpe_studio.source import Source
 from bpe_studio.tokenizer import Tokenizer
 
 _AS_NEEDED, _NEVER = Qt.ScrollBarPolicy.ScrollBarAsNeeded, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
 _WIDEST_TITLE = 240
+_SEEN = "Trained before this text was held out, so the figures flatter it: {}. Train again."
 _OUTDATED = "These figures are from before a size, a model or a source changed. Evaluate again."
 
 
@@ -39,7 +41,7 @@ class _Metric(NamedTuple):
 
 _METRICS = (
     _Metric("model", "Model", 110, "", "At the size that the slider showed."),
-    _Metric("source", "Source", 90, "", "A file or folder."),
+    _Metric("source", "Source", 130, "", "A file or folder."),
     _Metric("bytes_per_token", "Bytes/\ntoken", 58, ".2f", "UTF-8 bytes. Higher is cheaper."),
     _Metric("tokens", "Tokens", 92, ",", "The length of the encoded source."),
     _Metric("characters_per_token", "Chars/\ntoken", 58, ".2f", "Code points. Higher is cheaper."),
@@ -64,13 +66,26 @@ class _MetricRows(Rows):
 
 
 def _evaluate(
-    models: Sequence[tuple[str, Tokenizer]], sources: Sequence[Source], specials: bool
+    models: Sequence[tuple[str, Tokenizer]], texts: Sequence[Text], specials: bool
 ) -> Generator[EvaluationReport, None, EvaluationReport]:
-    return evaluation_steps(models, open_sources(sources), specials=specials, curves=True)
+    return evaluation_steps(models, open_texts(texts), specials=specials, curves=True)
 
 
 def _title(model: OpenModel) -> str:
     return model.name if model.shown is model.full else f"{model.name} at {len(model.shown):,}"
+
+
+def _has_seen(model: OpenModel, texts: Sequence[Text]) -> bool:
+    """Whether the model is known to have been trained on text that now counts as held out."""
+    if model.training is None:
+        return False
+    project = model.training.project
+    trained_on = {(one.path, one.text) for one in project.sources}
+    return any(
+        (source.path, source.text) in trained_on and project.hold_out != hold_out
+        for _, source, hold_out in texts
+        if hold_out
+    )
 
 
 def _base_size(tokenizer: Tokenizer) -> int:
@@ -90,7 +105,6 @@ class EvaluateTab(CorpusTab):
         super().__init__(state, "Evaluation", "Evaluate", self._run)
         self._results: tuple[Evaluation, ...] = ()
         self._listed: list[Evaluation] = []
-        self._source_names: dict[str, str] = {}
         self._titles: dict[str, str] = {}
         self._base_sizes: dict[str, int] = {}
         self._models = ModelPicker(state, "Models to evaluate")
@@ -107,9 +121,9 @@ class EvaluateTab(CorpusTab):
         self._export = icon_button("save", "Export the evaluation as CSV", self._ask_export)
         self._exporting = dialogs.FileExport(self, state)
         self._outdated = Notice("Outdated figures")
-        self._measured: tuple[list[Tokenizer], Sequence[Source]] = [], ()
+        self._measured: tuple[list[Tokenizer], list[Text]] = [], []
         figures = holder(column(self._outdated, self._table))
-        body = side_by_side("evaluation", (figures, 68), (self._plot, 32))
+        body = side_by_side("evaluation", (figures, 66), (self._plot, 34))
         self._lay_out([self._models, self._sources], self._export, body)
 
         header = self._table.horizontalHeader()
@@ -123,7 +137,8 @@ class EvaluateTab(CorpusTab):
         state.tokenizer_changed.connect(self.invalidate)
 
     def refresh(self) -> None:
-        models, sources = self._models.chosen, self.sources
+        super().refresh()
+        models, sources = self._models.chosen, self.texts
         self._start.setEnabled(bool(models and sources))
         self._export.setEnabled(bool(self._results))
         self._outdated.dismiss()
@@ -138,8 +153,8 @@ class EvaluateTab(CorpusTab):
             self._hint.setText("Train or open a model, then measure it on text it has not seen.")
         elif not sources:
             self._hint.setText(
-                "Add or drop text that the models have not seen.\n"
-                "A file for each language sets them side by side."
+                "Add or drop text that the models have not seen,\n"
+                "or set Hold out on the Corpus page and train again."
             )
         else:
             self._hint.setText("Click Evaluate to measure each model on each source.")
@@ -149,12 +164,11 @@ class EvaluateTab(CorpusTab):
     def _run(self) -> None:
         models = [(model.name, model.shown) for model in self._models.chosen]
         self._titles = {model.name: _title(model) for model in self._models.chosen}
-        sources = self.sources
+        sources = self.texts
         self._measured = [tokenizer for _, tokenizer in models], sources
-        paths = [source.path for source in sources]
-        self._source_names = dict(zip(map(str, paths), short_names(paths), strict=True))
         self._base_sizes = {name: _base_size(tokenizer) for name, tokenizer in models}
-        self._notice.dismiss()
+        seen = [model.name for model in self._models.chosen if _has_seen(model, sources)]
+        self._notice.show_note(_SEEN.format(", ".join(seen)) if seen else "")
         self._status.setText("Evaluating…")
         self._show(())
         work = partial(_evaluate, models, sources, self._state.match_specials)
@@ -174,6 +188,8 @@ class EvaluateTab(CorpusTab):
             self._status.setText(f"Click the plot to try a size. {skipped_summary(report.skipped)}")
 
     def _show(self, rows: tuple[Evaluation, ...]) -> None:
+        names = cycle(text.name for text in self._measured[1])  # Each model has a row for each.
+        rows = tuple(replace(row, source=name) for row, name in zip(rows, names, strict=False))
         if rows != self._results:
             self._results = rows
             self._list()
@@ -191,7 +207,7 @@ class EvaluateTab(CorpusTab):
         self._draw()
 
     def _cells(self, result: Evaluation) -> list[Cell]:
-        names = {"model": self._titles[result.model], "source": self._source_names[result.source]}
+        names = {"model": self._titles[result.model]}
         values = result.as_dict() | names
         shown = ((values[metric.field], metric.style) for metric in _METRICS)
         return ["–" if value is None else format(value, style) for value, style in shown]
@@ -225,7 +241,7 @@ class EvaluateTab(CorpusTab):
             [
                 _line_from(start, one.curve, shortened(name, 24))
                 for one in plotted
-                if one.curve and (name := one.model if by_model else self._source_names[one.source])
+                if one.curve and (name := one.model if by_model else one.source)
             ]
         )
         self._read_out(None)
@@ -233,7 +249,7 @@ class EvaluateTab(CorpusTab):
 
     def _read_out(self, size: float | None) -> None:
         if size is None:
-            sources = {self._source_names[one.source] for one in self._plotted()}
+            sources = {one.source for one in self._plotted()}
             self._plot.readout.setText(f"on {sources.pop()}" if len(sources) == 1 else "")
             return
         values = [

@@ -18,16 +18,15 @@ from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.plot import Plot
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.held_out import CorpusTab, open_sources
+from bpe_studio.gui.study.held_out import CorpusTab, Text, open_texts
 from bpe_studio.gui.study.parts import side_by_side
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
 from bpe_studio.gui.widgets import Hint, icon_button, named
 from bpe_studio.gui.wording import counted, skipped_summary
 from bpe_studio.model import Model
-from bpe_studio.source import Source
 from bpe_studio.tokenizer import Tokenizer
 
-_MOST_BARS = 8
+_MOST_BARS = 14
 
 
 class _Group(NamedTuple):
@@ -61,9 +60,9 @@ def _examine(
 
 
 def _count(
-    tokenizer: Tokenizer, sources: Sequence[Source], specials: bool
+    tokenizer: Tokenizer, texts: Sequence[Text], specials: bool
 ) -> Generator[UsageReport, None, UsageReport]:
-    return usage_steps(tokenizer, open_sources(sources), specials=specials)
+    return usage_steps(tokenizer, open_texts(texts), specials=specials)
 
 
 def _token_cells(findings: _Findings, ids: NDArray[np.intp], row: int) -> list[Cell]:
@@ -103,9 +102,10 @@ class HealthTab(CorpusTab):
         state.selection_changed.connect(self._show_examples)
 
     def refresh(self) -> None:
+        super().refresh()
         state, findings = self._state, self._findings
         whole, shown = state.full_tokenizer, state.tokenizer
-        self._start.setEnabled(bool(shown and self.sources and not state.training))
+        self._start.setEnabled(bool(shown and self.texts and not state.training))
         if whole is None or shown is None or state.training:
             self._examining.cancel()
             self._show(None)
@@ -118,7 +118,7 @@ class HealthTab(CorpusTab):
             if findings is None:
                 self._hint.setText("Examining the vocabulary…")
         if state.usage is None and not self._job.busy:
-            next_step = "Count uses" if self.sources else "Add or drop text"
+            next_step = "Count uses" if self.texts else "Add or drop text"
             self._status.setText(f"{next_step} to see which tokens are used." if shown else "")
 
     def _follow_model(self) -> None:
@@ -128,7 +128,7 @@ class HealthTab(CorpusTab):
     def _run(self) -> None:
         if (tokenizer := self._state.tokenizer) is not None:
             self._notice.dismiss()
-            work = partial(_count, tokenizer, self.sources, self._state.match_specials)
+            work = partial(_count, tokenizer, self.texts, self._state.match_specials)
             self._job.follow(work, self._show_progress, self._finish)
             self._status.setText("Counting…")
 

@@ -1,23 +1,26 @@
 """The corpora that Evaluate and Health read, and the controls that run over them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 
-from bpe_studio.analysis.inputs import open_text
+from bpe_studio.analysis.inputs import open_held_out, open_text
 from bpe_studio.corpus import Corpus
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.binding import Bound
 from bpe_studio.gui.corpus.reading import ReadingForm
 from bpe_studio.gui.jobs import Job, stop_check
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.parts import MenuButton, menu_text
+from bpe_studio.gui.study.parts import menu_text
 from bpe_studio.gui.widgets import (
     PADDING,
     ElidedLabel,
+    MenuButton,
     Notice,
     OnDemand,
     accept_files,
@@ -33,17 +36,35 @@ from bpe_studio.source import Source
 _BAR_STEPS = 1000
 
 
-def open_sources(sources: Sequence[Source]) -> list[Corpus]:
-    return [open_text(source, stop_check()) for source in sources]
+class Text(NamedTuple):
+    """Something to measure models on."""
+
+    name: str
+    source: Source
+    hold_out: float | None = None
+    """If set, only that part of the source is meant."""
 
 
-def short_names(paths: Sequence[Path]) -> list[str]:
-    """Each path's last parts: as few as tell all of them apart."""
-    for depth in range(1, max((len(path.parts) for path in paths), default=0)):
-        names = [str(Path(*path.parts[-depth:])) for path in paths]
-        if len(set(names)) == len(set(paths)):
+def open_texts(texts: Sequence[Text]) -> list[Corpus]:
+    return [
+        open_held_out(source, hold_out, stop_check())
+        if hold_out
+        else open_text(source, stop_check())
+        for _, source, hold_out in texts
+    ]
+
+
+def _short_names(sources: Sequence[Source]) -> list[str]:
+    """Each source's title, with as much of its folder as tells all of them apart."""
+    places = [source.path.parent.parts if source.path else () for source in sources]
+    for depth in range(max(map(len, places), default=0) + 1):
+        names = [
+            str(Path(*place[max(len(place) - depth, 0) :], source.title))
+            for place, source in zip(places, sources, strict=True)
+        ]
+        if len(set(names)) == len(names):
             return names
-    return [str(path) for path in paths]
+    return [f"{source.title} ({number})" for number, source in enumerate(sources, 1)]
 
 
 class CorpusTab(OnDemand):
@@ -65,12 +86,19 @@ class CorpusTab(OnDemand):
         self._bar.setSizePolicy(policy)
         self._job.busy_changed.connect(self._show_busy)
         self._job.busy_changed.connect(self.invalidate)
-        self._extra.changed.connect(self._show_sources)
+        self._extra.changed.connect(self.invalidate)
+        state.draft.changed.connect(self.invalidate)
         self.setAcceptDrops(True)
 
     @property
-    def sources(self) -> tuple[Source, ...]:
-        return self._extra.value
+    def texts(self) -> list[Text]:
+        """The project's held-out text, and then what was added here."""
+        hold_out, extra = self._state.draft.value.hold_out, self._extra.value
+        held = self._state.sources if hold_out else ()
+        parts = [hold_out] * len(held) + [None] * len(extra)
+        # Shares and weights are left out, since they do not change the text.
+        sources = [replace(source.reading, name=source.name) for source in (*held, *extra)]
+        return list(map(Text, _short_names(sources), sources, parts))
 
     def _lay_out(self, pickers: Sequence[QWidget], export: QWidget, body: QWidget) -> None:
         header = row(*pickers, self._start, self._stop, self._status, export)
@@ -78,7 +106,6 @@ class CorpusTab(OnDemand):
             column(header, self._bar, self._notice, (body, 1), spacing=3, margin=PADDING)
         )
         self._show_busy(False)
-        self._show_sources()
 
     def _show_progress(self, report: Progress) -> None:
         self._bar.setValue(report.done * _BAR_STEPS // max(report.total, 1))
@@ -96,10 +123,10 @@ class CorpusTab(OnDemand):
         if had_focus:
             (self._stop if busy else self._start).setFocus()
 
-    def _show_sources(self) -> None:
-        sources = self.sources
-        self._sources.setText(counted(len(sources), "source") if sources else "Add text")
-        self.invalidate()
+    def refresh(self) -> None:
+        texts = self.texts
+        noun = "held-out source" if all(text.hold_out for text in texts) else "source"
+        self._sources.setText(counted(len(texts), noun) if texts else "Add text")
 
     def _list_sources(self, menu: QMenu) -> None:
         menu.addAction("Add files…", self._add_files)
@@ -108,7 +135,7 @@ class CorpusTab(OnDemand):
         training.setEnabled(bool(self._state.sources))
         if sources := self._extra.value:
             menu.addSeparator()
-            for source, name in zip(sources, short_names([s.path for s in sources]), strict=True):
+            for source, name in zip(sources, _short_names(sources), strict=True):
                 choices = menu.addMenu(menu_text(name))
                 menu.aboutToShow.connect(choices.deleteLater)
                 choices.addAction("Format, field and encoding…", partial(self._ask_reading, source))
@@ -131,8 +158,7 @@ class CorpusTab(OnDemand):
     def _ask_reading(self, source: Source) -> None:
         edited = Bound(self, source)
         form = ReadingForm(edited)
-        form.add_option("field", "Field")
-        if dialogs.Question(self, "Reading", source.path.name, "OK", form).is_accepted():
+        if dialogs.Question(self, "Reading", source.title, "OK", form).is_accepted():
             self._extra.set(tuple(edited.value if s is source else s for s in self._extra.value))
 
     def _remove(self, source: Source) -> None:

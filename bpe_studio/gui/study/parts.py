@@ -1,14 +1,12 @@
 """What the three tabs are made of."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QWidget
+from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.tables import shortened
-from bpe_studio.gui.widgets import named
+from bpe_studio.gui.widgets import MenuButton
 
 
 def side_by_side(name: str, *panes: tuple[QWidget, int]) -> QSplitter:
@@ -24,22 +22,6 @@ def side_by_side(name: str, *panes: tuple[QWidget, int]) -> QSplitter:
 def menu_text(text: str) -> str:
     """A menu would read & as the mark of a shortcut."""
     return shortened(text, 60).replace("&", "&&")
-
-
-class MenuButton(QPushButton):
-    """A button whose menu is filled each time it opens."""
-
-    def __init__(self, name: str, fill: Callable[[QMenu], None]) -> None:
-        super().__init__()
-        named(self, name)
-        self._fill = fill
-        self._menu = QMenu(self)
-        self._menu.aboutToShow.connect(self._refill)
-        self.setMenu(self._menu)
-
-    def _refill(self) -> None:
-        self._menu.clear()
-        self._fill(self._menu)
 
 
 class ModelPicker(MenuButton):

@@ -1,32 +1,25 @@
 """The recipe and the size, and one line that sums up the other settings and opens them."""
 
-from PySide6.QtCore import QLocale, QSignalBlocker, Qt
-from PySide6.QtWidgets import QGridLayout, QSpinBox, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.settings.sheet import SettingsSheet
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import ElidedLabel, button, column, combo, label, named, row, tooltip
-from bpe_studio.gui.wording import counted
-from bpe_studio.options import declared
-from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project
+from bpe_studio.gui.widgets import (
+    ElidedLabel,
+    button,
+    column,
+    combo,
+    label,
+    named,
+    number_box,
+    row,
+    tooltip,
+)
+from bpe_studio.gui.wording import changed_settings
+from bpe_studio.project import DEFAULT_VOCAB_SIZE
 from bpe_studio.recipes import RECIPES
-
-_LARGEST = 999_999_999
-"""Past the engine's limit, so that its refusal can name that limit."""
-_SHOWN_ELSEWHERE = ("recipe", "vocab_size", "merges", "base")
-
-
-def changed_settings(project: Project) -> list[str]:
-    """A few words for each option that is set."""
-    values = {name: getattr(project, name) for name in declared(Project)}
-    return [
-        counted(len(value), "special token")
-        if name == "special_tokens"
-        else f"{name.replace('_', ' ')} {value}"
-        for name, value in values.items()
-        if value is not None and name not in _SHOWN_ELSEWHERE
-    ]
 
 
 class BasicSettings(QWidget):
@@ -37,13 +30,8 @@ class BasicSettings(QWidget):
         for index, recipe in enumerate(RECIPES.values()):
             self._recipe.addItem(recipe.name)
             self._recipe.setItemData(index, tooltip(recipe.summary), Qt.ItemDataRole.ToolTipRole)
-        self._size = named(
-            QSpinBox(), "Vocabulary size", "Training ends here, or when pairs run out"
-        )
-        self._size.setLocale(QLocale(QLocale.Language.English))
-        self._size.setRange(0, _LARGEST)
-        self._size.setGroupSeparatorShown(True)
-        self._size.setSingleStep(1000)
+        self._size = number_box("Vocabulary size", DEFAULT_VOCAB_SIZE, step=1000)
+        self._size.setToolTip("Training ends at this size, or when pairs run out")
         self._size_title = label("", "muted")
         self._summary = named(ElidedLabel("muted"), "Other settings")
         grid = QGridLayout()
@@ -70,7 +58,7 @@ class BasicSettings(QWidget):
     def _refresh(self) -> None:
         project, base = self._state.project, self._state.base
         sizes = project.merges, project.vocab_size, DEFAULT_VOCAB_SIZE
-        size = min(next(size for size in sizes if size is not None), _LARGEST)
+        size = min(next(size for size in sizes if size is not None), self._size.maximum())
         with QSignalBlocker(self._recipe), QSignalBlocker(self._size):
             self._recipe.setCurrentText(self._state.recipe.name)
             if self._size.value() != size:  # Otherwise the cursor would jump as the user types.

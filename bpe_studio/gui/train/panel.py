@@ -5,12 +5,11 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from bpe_studio.display import token_text
-from bpe_studio.gui import dialogs
+from bpe_studio.gui.corpus import adding
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.source_list import SourceList
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import paint_chips, shortened
-from bpe_studio.gui.theme import RESOURCES
 from bpe_studio.gui.train.basics import BasicSettings
 from bpe_studio.gui.train.plots import TrainingPlots
 from bpe_studio.gui.train.run import TrainingRun
@@ -26,8 +25,8 @@ from bpe_studio.gui.widgets import (
     row,
     scrolling,
 )
+from bpe_studio.source import Source
 
-SAMPLE_CORPUS = RESOURCES / "sample.txt"
 SAMPLE_TEXT = (
     "The tokenizer learns which letters belong together.\n"
     "Токенизатор читает текст. 猫が窓のそばで寝ている。 किताब كتاب 🦊\n"
@@ -35,7 +34,7 @@ SAMPLE_TEXT = (
 )
 _LATEST_SHOWN = 8
 _PROGRESS_STEPS = 1000
-_ROOM_FOR_RESULTS = 130, 250
+_ROOM_FOR_RESULTS = 130, 240
 """The height that the sources leave free, without a model and with one."""
 
 
@@ -57,14 +56,14 @@ class _LatestMerges(QWidget):
 
 
 class TrainPanel(Card):
-    corpora_chosen = Signal(object)
-    """Paths from this panel's own dialogs."""
     corpus_wanted = Signal()
     """The user asks for the Corpus page."""
 
     def __init__(self, state: State, looks: Looks) -> None:
         super().__init__()
         self._state, self._looks = state, looks
+        self.project_name = ""
+        """What to call new models, in place of the first source's name."""
         self.run = TrainingRun(self, state)
         self.settings = BasicSettings(state, looks)
         self._sources = SourceList(state, looks)
@@ -94,25 +93,22 @@ class TrainPanel(Card):
     def _lay_out(self) -> None:
         header = row(label("Train", "heading"), None, self._sample, self._mend)
         header.addStrut(self._sample.sizeHint().height())
-        adding = button("Add files…", self.add_files), button("Add folder…", self.add_folder)
         buttons = row((self._train, 1), self._pause, self._stop, spacing=6)
         results = self._notice, self._status, self._latest_row, (TrainingPlots(self._state), 1)
         self._results = scrolling(column(*results, spacing=6))
-        setup = header, self._sources, row(*adding, None, self._remove, spacing=6), self.settings
+        setup = (
+            header,
+            self._sources,
+            row(*adding.buttons(self, self._state), None, self._remove, spacing=6),
+            self.settings,
+        )
         running = buttons, self._progress, (self._results, 1)
         self.setLayout(column(*setup, *running, spacing=6, margin=PADDING))
         self.setMinimumWidth(320)
 
-    def add_files(self) -> None:
-        self.corpora_chosen.emit(dialogs.choose_files(self, "Add corpus files"))
-
-    def add_folder(self) -> None:
-        if folder := dialogs.choose_folder(self, "Add a corpus folder"):
-            self.corpora_chosen.emit([folder])
-
     def train_sample(self) -> None:
         if not self.run.running and not self._state.sources:
-            self._state.add_sources([SAMPLE_CORPUS])
+            self._state.draft.edit(sources=[Source(adding.SAMPLE_CORPUS)])
             self._state.set_text(self._state.text or SAMPLE_TEXT)
             self.train()
 
@@ -124,7 +120,9 @@ class TrainPanel(Card):
         if not sources:
             self._notice.show_error("Add a file or a folder to train on, or try the sample.")
             return
-        name = base.name if base else sources[0].path.name.lstrip(".").split(".")[0]
+        name = (
+            base.name if base else self.project_name or sources[0].title.lstrip(".").split(".")[0]
+        )
         self.run.start(name or "model", self._state.project)
 
     def _follow_sources(self) -> None:

@@ -1,26 +1,19 @@
 """One training run at a time, from the Train button to an open model."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from bpe_studio.counting.sources import CountCache
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.wording import counted
+from bpe_studio.gui.state import OpenModel, State, Training
+from bpe_studio.gui.wording import WHY_IT_ENDED, counted
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.project import Project
 from bpe_studio.sizes import byte_size, compact
 from bpe_studio.training.steps import training_steps
-
-_WHY_IT_ENDED = {
-    "size": "Reached the size asked for.",
-    "no-pairs": "No pair was left to merge.",
-    "min-count": "No pair left is as frequent as the minimum count.",
-    "limit": "The tokens' text reached its limit: set Longest token, or raise Minimum count.",
-    "stopped": "Stopped, with the merges so far.",
-}
 
 
 class TrainingRun(QObject):
@@ -36,8 +29,7 @@ class TrainingRun(QObject):
         self.status = ""
         self.report: Progress | None = None
         self._state = state
-        self._name = ""
-        self._cache: CountCache = {}
+        self._name, self._training = "", Training(Project(), None)
         self._started = self._paused_at = 0.0
         self._phase_start = ("", 0.0, 0)
         self._job = Job(self, failed=self._fail)
@@ -45,8 +37,12 @@ class TrainingRun(QObject):
 
     def start(self, name: str, project: Project) -> None:
         self._name, self.report, self.running = name, None, True
+        base = self._state.base
+        self._training = Training(self._state.located(project), base.name if base else None)
         self._started, self._phase_start = time.perf_counter(), ("", 0.0, 0)
-        self._job.follow(partial(self._steps, project, self._cache), self._show, self._end)
+        self._job.follow(
+            partial(self._steps, project, self._state.count_cache), self._show, self._end
+        )
         self._set_status("Starting…")
 
     def toggle_pause(self) -> None:
@@ -66,7 +62,7 @@ class TrainingRun(QObject):
             self._end(report)
 
     def forget_counts(self) -> None:
-        self._cache = {}
+        self._state.count_cache = {}
 
     def _steps(self, project: Project, cache: CountCache) -> Steps[object]:
         self._started = time.perf_counter()  # The wait for the engine is not part of the run.
@@ -109,8 +105,9 @@ class TrainingRun(QObject):
             return
         tokenizer = report.tokenizer
         name = f"{self._name}-{compact(len(tokenizer))}"
-        self._state.end_training(OpenModel(name, tokenizer, saved=False))
-        why = _WHY_IT_ENDED[tokenizer.stop_reason or "stopped"]
+        training = replace(self._training, seconds=seconds, summary=report.summary)
+        self._state.end_training(OpenModel(name, tokenizer, saved=False, training=training))
+        why = WHY_IT_ENDED[tokenizer.stop_reason or "stopped"]
         self._set_status(f"{counted(len(tokenizer), 'token')} in {seconds:.2f} s. {why}")
         self.ended.emit(report)
 

@@ -3,11 +3,11 @@ import csv
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QGraphicsView, QLineEdit
+from PySide6.QtWidgets import QApplication, QGraphicsView
 
 from bpe_studio import train_from_texts
 from tests.analysis.samples import HELD_OUT, TEXT, by_merges, tokenizer, write
-from tests.gui.driver import LEFT, cells
+from tests.gui.driver import LEFT, cells, find
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_from_empty_to_a_csv(tab, tmp_path, qtbot):
     qtbot.mouseClick(header.viewport(), LEFT, pos=QPoint(header.sectionPosition(1) + 20, 10))
     tab.export("Export the evaluation as CSV", tmp_path / "out.csv")
     saved = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
-    assert [row["source"] for row in saved] == [str(paths[index]) for index in (1, 1, 0, 0)]
+    assert [row["source"] for row in saved] == ["new.txt", "new.txt", "seen.txt", "seen.txt"]
     assert int(saved[3]["tokens"]) == len(tokenizer().encode(TEXT))
 
 
@@ -90,7 +90,7 @@ def test_an_error_names_its_cause_and_can_be_mended(tab, tmp_path, qtbot):
     assert tab.shows("old.txt") and tab.shows("encoding")
 
     def answer():
-        encoding = QApplication.activeModalWidget().findChildren(QLineEdit)[0]
+        encoding = find(QApplication.activeModalWidget(), "Encoding")
         encoding.selectAll()
         qtbot.keyClicks(encoding, "cp1252")
         qtbot.keyClick(encoding.completer().popup(), Qt.Key.Key_Escape)

@@ -1,29 +1,47 @@
 """The bar above the panels: which model, which tier, and at what size."""
 
-from PySide6.QtCore import QLocale, Qt, QTimer
-from PySide6.QtWidgets import QSlider, QSpinBox, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QSlider, QToolButton, QWidget
 
+from bpe_studio.gui.model.sheet import ModelSheet
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import icon
-from bpe_studio.gui.widgets import combo, icon_button, label, named, row
+from bpe_studio.gui.widgets import button, combo, icon_button, label, named, number_box, row
 
 _PLAY_MILLISECONDS = 450
+_MULTIPLE = 128
+_WHY_SNAP = f"Keep the size a multiple of {_MULTIPLE}, which suits the matrices on a GPU"
 
 
 class ModelChooser(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._models = combo("Model", "The open models", characters=22)
+        details = button("Details…", self.open_sheet, "quiet")
+        named(details, "Model details", "Its name, how it was trained, and its chat settings")
+        self._models = combo("Model", "The open models", characters=19)
         self._models.setPlaceholderText("None yet")
         self._models.activated.connect(self._choose_model)
         self._tiers = combo("Tier", "The sizes that this model comes in", characters=2)
         self._tiers.activated.connect(self._choose_tier)
         self._tier_title = label("Tier", "muted")
-        self.setLayout(row(label("Model", "muted"), self._models, self._tier_title, self._tiers))
+        self.setLayout(
+            row(
+                label("Model", "muted"),
+                self._models,
+                details,
+                self._tier_title,
+                self._tiers,
+                spacing=6,
+            )
+        )
         state.models_changed.connect(self._refresh)
         state.tokenizer_changed.connect(self._enable)
         self._refresh()
+
+    def open_sheet(self) -> None:
+        if self._state.current is not None:
+            ModelSheet(self.window(), self._state, self._state.current).open()
 
     def choose_next(self) -> None:
         if self._state.models and self.isEnabled():
@@ -63,17 +81,22 @@ class SizeControl(QWidget):
         forward = icon_button("step", "Step", self.step)
         self._slider = named(QSlider(Qt.Orientation.Horizontal), "Size")
         self._slider.setToolTip("Show the model as if it had been trained to a smaller size")
-        self._number = named(QSpinBox(), "Size shown")
+        self._number = number_box("Size shown")
         self._number.setKeyboardTracking(False)
-        self._number.setLocale(QLocale(QLocale.Language.English))
-        self._number.setGroupSeparatorShown(True)
         self._number.setFixedWidth(self.fontMetrics().horizontalAdvance("1,000,000") + 38)
+        self._snap = named(QToolButton(), "Snap to 128", _WHY_SNAP)
+        self._snap.setText(f"×{_MULTIPLE}")
+        self._snap.setCheckable(True)
+        self._snap.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._timer = QTimer(self, interval=_PLAY_MILLISECONDS)
         self._timer.timeout.connect(self._play_one)
         playback = row(back, self._play, forward, spacing=0)
-        self.setLayout(row(label("Size", "muted"), playback, self._slider, self._number))
+        self.setLayout(
+            row(label("Size", "muted"), playback, self._slider, self._number, self._snap, spacing=6)
+        )
         for control in (self._slider, self._number):
-            control.valueChanged.connect(state.set_size)
+            control.valueChanged.connect(self._choose)
+        self._snap.toggled.connect(lambda: self._choose(self._slider.value()))
         self._slider.sliderPressed.connect(self._stop_playing)
         state.models_changed.connect(self._stop_playing)
         state.tokenizer_changed.connect(self._refresh)
@@ -94,6 +117,15 @@ class SizeControl(QWidget):
             self._timer.start()
             self._play.setIcon(icon("pause"))
 
+    def _choose(self, size: int) -> None:
+        """With snapping, the nearest multiple that the model can be cut to, if there is one."""
+        lowest = -(-self._slider.minimum() // _MULTIPLE)
+        highest = self._slider.maximum() // _MULTIPLE
+        if self._snap.isChecked() and lowest <= highest:
+            size = _MULTIPLE * min(max(round(size / _MULTIPLE), lowest), highest)
+        self._state.set_size(size)
+        self._refresh()
+
     def _stop_playing(self) -> None:
         self._timer.stop()
         self._play.setIcon(icon("play"))
@@ -106,7 +138,7 @@ class SizeControl(QWidget):
     def _move_to(self, size: int) -> None:
         """Show a size, and select the token that it ends with."""
         if self.isEnabled() and self._state.current is not None:
-            self._slider.setValue(size)
+            self._state.set_size(min(max(size, self._slider.minimum()), self._slider.maximum()))
             learned = self._state.current.shown.model.learned_ids
             self._state.select_token(int(learned[-1]) if len(learned) else None)
 
@@ -116,9 +148,11 @@ class SizeControl(QWidget):
         if not self.isEnabled():
             self._stop_playing()
         smallest, largest = (0, 0) if full is None else (full.model.minimum_size, len(full))
+        step = _MULTIPLE if self._snap.isChecked() else 1
         for control in (self._slider, self._number):
             control.blockSignals(True)
             control.setRange(smallest, largest)
+            control.setSingleStep(step)
             control.setValue(0 if shown is None else len(shown))
             control.blockSignals(False)
-        self._slider.setPageStep(max((largest - smallest) // 20, 1))
+        self._slider.setPageStep(max((largest - smallest) // 20, step))

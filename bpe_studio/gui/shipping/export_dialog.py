@@ -1,11 +1,9 @@
 """The Export dialog: a format, a folder, and the Python that loads the result."""
 
-import os
-import re
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
@@ -13,33 +11,37 @@ from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
     QDialog,
+    QGridLayout,
     QLabel,
     QLayout,
-    QLineEdit,
     QPlainTextEdit,
     QRadioButton,
     QWidget,
 )
 
+from bpe_studio import project_file
 from bpe_studio.formats import (
     FORMATS,
-    WouldReplace,
+    check_output_folder,
     export_formats,
     export_model,
     save_model,
 )
-from bpe_studio.gui import dialogs, helper
+from bpe_studio.gui import dialogs, helper, recent
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.opening import remember
+from bpe_studio.gui.shipping.destination import Destination
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.theme import fixed_font
 from bpe_studio.gui.widgets import Notice, button, column, holder, label, named, row
 from bpe_studio.gui.wording import counted, wrappable
 from bpe_studio.model import Model
+from bpe_studio.outputs import check_output_file
+from bpe_studio.project import Project
+from bpe_studio.tokenizer import Tokenizer
 
 _FOLDER = "folder"
-_WIDTH = 560
-_Write = Callable[..., str | None]
+_WIDTH = 700
+_AS_TRAINED = "The project file gives the model as it was trained, without your later changes."
 
 
 def _examine(model: Model, renumbered: bool) -> tuple[Model, dict[str, str | None]]:
@@ -47,11 +49,18 @@ def _examine(model: Model, renumbered: bool) -> tuple[Model, dict[str, str | Non
     return model, helper.call(helper.refusals, model)
 
 
-def _free_folder(name: str) -> Path:
-    """A folder that does not exist yet, so that Enter alone never replaces a model."""
-    stem = dialogs.last_folder() / re.sub(r"[^\w.+-]+", "-", name).strip("-.")
-    folders = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
-    return next(folder for folder in folders if not os.path.lexists(folder))
+def _project_of(entry: OpenModel) -> Project | None:
+    """The project that trains the model at the size shown, if a file can describe that."""
+    training = entry.training
+    if training is None or isinstance(training.project.base, Tokenizer):
+        return None
+    if entry.shown is entry.full and entry.full.stop_reason != "stopped":
+        return training.project
+    return replace(training.project, vocab_size=len(entry.shown), merges=None)
+
+
+def _option(name: str, text: str) -> QCheckBox:
+    return named(QCheckBox(text), name)
 
 
 class ExportDialog(QDialog):
@@ -89,33 +98,35 @@ class ExportDialog(QDialog):
         self._check(False)
 
     def _make_form(self) -> QWidget:
-        group, layout = QButtonGroup(self), column(spacing=9)
-        for name, each in ({_FOLDER: FORMATS[_FOLDER]} | export_formats()).items():
-            title, purpose = each.title, each.purpose
-            choice, caption = named(QRadioButton(title), title), label(purpose, "muted", wrap=True)
+        group, grid = QButtonGroup(self), QGridLayout()
+        grid.setSpacing(10)
+        grid.setColumnStretch(1, 1)
+        for place, (name, each) in enumerate(
+            ({_FOLDER: FORMATS[_FOLDER]} | export_formats()).items()
+        ):
+            choice = named(QRadioButton(each.title), each.title)
             choice.setChecked(name == _FOLDER)
             choice.setEnabled(name == _FOLDER)
-            caption.setIndent(22)
             group.addButton(choice)
-            layout.addLayout(column(choice, caption, spacing=0))
-            self._choices[name] = choice, caption
-        name = self._entry.name
-        if self._entry.shown is not self._entry.full:
-            name += f"-at-{self._model.size}"
-        self._folder = named(QLineEdit(str(_free_folder(name))), "Folder")
-        self._words = named(
-            QCheckBox("Include the Words view. It holds pieces of your corpus."), "Include words"
-        )
-        history = self._model.history
-        self._choices[_FOLDER][0].toggled.connect(self._words.setEnabled)
-        layout.addSpacing(4)
-        layout.addLayout(row(label("Folder"), self._folder, button("Browse…", self._browse)))
+            self._choices[name] = choice, label(each.purpose, "muted", wrap=True)
+            grid.addWidget(choice, place, 0, Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(self._choices[name][1], place, 1)
+        is_cut = self._entry.shown is not self._entry.full
+        name = f"{self._entry.name}-at-{self._model.size}" if is_cut else self._entry.name
+        self._folder = Destination(name, self._notice.show_error)
         gaps = len(self._model.tokens) - self._model.size
-        text = f"Renumber the tokens, to close the gaps of {counted(gaps, 'unused ID')}."
-        self._renumber = named(QCheckBox(text), "Renumber")
-        layout.addLayout(column(self._words, self._renumber))
-        form = holder(layout)
-        self._words.setVisible(bool(history and history.words))
+        self._words = _option(
+            "Include words", "Include the Words view. It holds pieces of your corpus."
+        )
+        self._project = _option("Include project", "Include the project file. It names your paths.")
+        self._renumber = _option(
+            "Renumber", f"Renumber the tokens, closing {counted(gaps, 'unused ID')}."
+        )
+        self._choices[_FOLDER][0].toggled.connect(self._words.setEnabled)
+        options = column(self._words, self._project, self._renumber)
+        form = holder(column(grid, row(label("Folder"), self._folder), options, spacing=14))
+        self._words.setVisible(bool(self._model.history and self._model.history.words))
+        self._project.setVisible(_project_of(self._entry) is not None)
         self._renumber.setVisible(gaps > 0)
         return form
 
@@ -126,6 +137,7 @@ class ExportDialog(QDialog):
         return holder(column(label("Load it in Python:"), self._code, spacing=6))
 
     def reject(self) -> None:
+        self._folder.cancel()
         if not self._writing.busy:
             super().reject()
 
@@ -144,59 +156,51 @@ class ExportDialog(QDialog):
             if refusal and choice.isChecked():
                 self._choices[_FOLDER][0].setChecked(True)
 
-    def _browse(self) -> None:
-        if folder := dialogs.choose_folder(self, "Export to a folder"):
-            self._folder.setText(str(folder))
-
     def _show_busy(self, busy: bool) -> None:
         for widget in (self._form, self._export, self._close):
             widget.setEnabled(not busy)
         self._folder.setFocus()
 
     def _start(self) -> None:
-        typed = self._folder.text().strip()
-        if not typed:
-            self._notice.show_error("Choose a folder to export to.")
-            return
-        # Unlike `Path.expanduser`, this leaves a name such as "~old" alone.
-        folder = dialogs.last_folder() / os.path.expanduser(typed)  # noqa: PTH111
         kind = next(name for name, (choice, _) in self._choices.items() if choice.isChecked())
-        write: _Write
-        if kind == _FOLDER:
-            write = partial(save_model, self._model, folder, words=self._words.isChecked())
-        else:
-            source = self._entry.full.source
-            write = partial(export_model, self._model, folder, format=kind, source=source)
+        model, source, words = self._model, self._entry.full.source, self._words.isChecked()
+        project = _project_of(self._entry) if self._project.isChecked() else None
+
+        def check(folder: Path) -> None:
+            options: dict[str, Any] = {"format": kind, "model": model, "source": source}
+            helper.call(check_output_folder, folder, overwrite=False, **options)
+            if project is not None and folder.exists():
+                check_output_file(folder / project_file.FILE_NAME, overwrite=False)
+
+        def write(folder: Path, overwrite: bool) -> str | None:
+            if kind == _FOLDER:
+                note = helper.call(save_model, model, folder, overwrite=overwrite, words=words)
+            else:
+                options: dict[str, Any] = {"format": kind, "source": source}
+                note = helper.call(export_model, model, folder, overwrite=overwrite, **options)
+            if project is not None:
+                project.write(folder / project_file.FILE_NAME)
+            return note
+
+        def begin(folder: Path, overwrite: bool) -> None:
+            self._writing.run(
+                partial(write, folder, overwrite), partial(self._finish, folder, kind)
+            )
+
         self._notice.dismiss()
-        self._try(write, folder, kind, overwrite=False)
-
-    def _try(self, write: _Write, folder: Path, kind: str, *, overwrite: bool) -> None:
-        def work() -> str | WouldReplace | None:
-            try:
-                return helper.call(write, overwrite=overwrite)
-            except WouldReplace as question:
-                return question
-
-        def done(result: str | WouldReplace | None) -> None:
-            question = "The folder already holds a model. Replace it?"
-            detail = f"The model's files in {folder.name} will be replaced. Other files stay."
-            if not isinstance(result, WouldReplace):
-                self._finish(folder, kind, result)
-            elif dialogs.ask(self, question, detail, ["Replace"], default=False):
-                self._try(write, folder, kind, overwrite=True)
-
-        self._writing.run(work, done)
+        self._folder.confirm(check, "a model" if project is None else "a model or a project", begin)
 
     def _finish(self, folder: Path, kind: str, note: str | None) -> None:
         is_whole = self._model is self._entry.full.model and FORMATS[kind].reopens(self._model)
         self._state.note_written(folder, self._entry if is_whole else None)
         dialogs.remember_folder(folder)
-        remember(str(folder))
+        recent.remember(str(folder))
         self._title.setText(wrappable(f"Exported {self._entry.name}"))
         self._subtitle.setText(wrappable(str(folder)))
         self._code.setPlainText(self._snippet(folder, kind, note))
-        if note:
-            self._notice.show_note(note)
+        training = self._entry.training
+        is_outdated = self._project.isChecked() and training and training.is_edited
+        self._notice.show_note(f"{note or ''} {_AS_TRAINED if is_outdated else ''}".strip())
         self._form.hide()
         self._export.hide()
         self._outcome.show()

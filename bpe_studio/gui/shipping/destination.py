@@ -1,0 +1,65 @@
+"""The folder that a dialog writes to."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import chain, count
+from pathlib import Path
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from bpe_studio.formats import WouldReplace
+from bpe_studio.gui import dialogs
+from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.widgets import button, named, row
+
+
+def _unused_folder(name: str) -> Path:
+    """A folder that does not exist yet, so that Enter alone never replaces anything."""
+    stem = dialogs.last_folder() / (re.sub(r"[^\w.+-]+", "-", name).strip("-.")[:60] or "model")
+    folders = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
+    return next(folder for folder in folders if not os.path.lexists(folder))
+
+
+def _would_replace(check: Callable[[Path], object], folder: Path) -> bool:
+    try:
+        check(folder)
+    except WouldReplace:
+        return True
+    return False
+
+
+class Destination(QWidget):
+    def __init__(self, name: str, failed: Callable[[str], object]) -> None:
+        super().__init__()
+        self._failed = failed
+        self._path = named(QLineEdit(str(_unused_folder(name))), "Folder")
+        self._checking = Job(self, failed=failed)
+        self.setLayout(row(self._path, button("Browse…", self._browse)))
+        self.setFocusProxy(self._path)
+
+    def confirm(
+        self, check: Callable[[Path], object], what: str, write: Callable[[Path, bool], object]
+    ) -> None:
+        """Run `check`, ask before replacing `what`, and call `write(folder, overwrite)`."""
+
+        def go_on(overwrite: bool) -> None:
+            question = f"The folder already holds {what}."
+            detail = f"Replace those files in {folder.name}? Other files there stay as they are."
+            if not overwrite or dialogs.ask(self, question, detail, ["Replace"], default=False):
+                write(folder, overwrite)
+
+        if not (typed := self._path.text().strip()):
+            self._failed("Choose a folder.")
+            return
+        # Unlike `Path.expanduser`, this leaves a name such as "~old" alone.
+        folder = dialogs.last_folder() / os.path.expanduser(typed)  # noqa: PTH111
+        self._checking.run(partial(_would_replace, check, folder), go_on)
+
+    def cancel(self) -> None:
+        self._checking.cancel()
+
+    def _browse(self) -> None:
+        if folder := dialogs.choose_folder(self, "Choose a folder"):
+            self._path.setText(str(folder))
