@@ -1,0 +1,162 @@
+"""The pairs that compete for a model's next merge, on a corpus."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from bpe_studio.analysis.inputs import checked_tokenizer
+from bpe_studio.batch import Batch
+from bpe_studio.chat.settings import ChatSettings
+from bpe_studio.counting.counts import PieceCounts
+from bpe_studio.counting.listing import list_sources
+from bpe_studio.counting.memory import MEMORY_ADVICE
+from bpe_studio.counting.sources import CountCache, count_sources
+from bpe_studio.errors import BpeError, whole_number
+from bpe_studio.limits import memory_advice
+from bpe_studio.model import Model
+from bpe_studio.options import declared
+from bpe_studio.plan import Plan, can_extend, fixed_options
+from bpe_studio.progress import OnProgress, Steps, run_to_end
+from bpe_studio.project import Project, as_project
+from bpe_studio.source import Sources
+from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.training.contest import Contest, contest_steps
+from bpe_studio.training.symbols import Symbols
+
+TIE_RULES = {
+    "oldest": "the older left token wins, then the older right one",
+    "first-name": "the left name that sorts first wins, then the right one",
+    "last-name": "the left name that sorts last wins, then the right one",
+    "shortest": "the pair with fewer characters wins, then the text that sorts first",
+}
+_MOST_TIED_COUNTED = 100
+
+
+class Pair(NamedTuple):
+    """Two tokens by ID, and how often they stand side by side."""
+
+    left: int
+    right: int
+    occurrences: int
+
+
+class Holder(NamedTuple):
+    """A piece of the corpus, as the model spells it."""
+
+    ids: list[int]
+    occurrences: int
+
+
+@dataclass(frozen=True)
+class Round:
+    """The choice of one merge."""
+
+    model: Model
+    """The model that was asked about, with any characters of the corpus that it lacks."""
+    pairs: list[Pair]
+    """The winner first."""
+    tied: int
+    """How many pairs have the winner's count. Counting stops at a hundred."""
+    ties: str
+
+    def named(self) -> list[tuple[str, str, int]]:
+        names = self.model.names
+        return [(names[left] or "", names[right] or "", count) for left, right, count in self.pairs]
+
+    def verdict(self) -> str:
+        """Why the winner wins."""
+        if not self.pairs:
+            return "No pair is left that may merge."
+        count = f"{self.pairs[0].occurrences:,}"
+        if self.tied == 1:
+            return f"The most frequent pair wins, with {count}."
+        many = f"{self.tied:,}{' or more' if self.tied >= _MOST_TIED_COUNTED else ''}"
+        return f"{many} pairs tie at {count}. By the rule “{self.ties}”, {TIE_RULES[self.ties]}."
+
+
+class Candidates:
+    """One corpus, counted once, for any size of one model. Use it on one thread at a time."""
+
+    def __init__(self, counts: PieceCounts, plan: Plan) -> None:
+        self._counts, self._plan = counts, plan
+        self._contest: Contest | None = None
+        history = plan.start.history
+        self._may_repeat = history is not None and len(history.saved) == len(history.counts)
+        """Whether training on this corpus from the start may give the model."""
+
+    def round_steps(self, model: Model, top: int) -> Steps[Round]:
+        self._symbols = symbols = Symbols(replace(self._plan, start=model), self._counts)
+        with memory_advice(MEMORY_ADVICE):
+            self._contest = yield from self._contest_at(symbols)
+        leaders = self._contest.leaders(max(top, _MOST_TIED_COUNTED))
+        tied = sum(one.weight == leaders[0].weight for one in leaders)
+        ids, unscaled = symbols.ids, self._counts.unscaled
+        pairs = [Pair(int(ids[a]), int(ids[b]), unscaled(weight)) for a, b, weight in leaders[:top]]
+        return Round(symbols.plan.start, pairs, tied, self._plan.settings.ties)
+
+    def _contest_at(self, symbols: Symbols) -> Steps[Contest]:
+        """Takes the cheapest way that leads there: merging on, training again, or encoding."""
+        model, counts = symbols.plan.start, self._counts
+        if self._contest is not None and (yield from self._contest.advance(symbols.texts)):
+            return self._contest
+        self._contest = None  # Two indexes at once might not fit in memory.
+        if self._may_repeat:
+            afresh = replace(self._plan, start=model.truncated(model.minimum_size))
+            first = Symbols(replace(afresh, is_extension=False), counts)
+            contest = yield from contest_steps(first, counts, len(model.learned_ids))
+            if (yield from contest.advance(symbols.texts)):
+                return contest
+            self._may_repeat = False
+            del contest
+        return (yield from contest_steps(symbols, counts))
+
+    def holders(self, pair: Pair, most: int) -> tuple[list[Holder], int]:
+        """For a pair of the last round: its most frequent pieces, and how many there are in all."""
+        assert self._contest is not None
+        ids, counts = self._symbols.ids, self._counts
+        left, right = (int((ids == id_).argmax()) for id_ in pair[:2])
+        pieces = self._contest.holders(left, right)
+        ranked: list[tuple[int, bytes, int]] = []
+        for rows in counts.ranked_slices(most, pieces):
+            texts = Batch(counts.data, counts.offsets[rows], counts.offsets[rows + 1]).segments()
+            ranked += sorted(
+                zip((-counts.counts[rows]).tolist(), texts, rows.tolist(), strict=True)
+            )
+            if len(ranked) >= most:
+                break
+        holders = [
+            Holder(ids[self._contest.spelling(row)].tolist(), counts.unscaled(-count))
+            for count, _, row in ranked[:most]
+        ]
+        return holders, len(pieces)
+
+
+def counting_steps(
+    tokenizer: Tokenizer, project: Project, cache: CountCache | None = None
+) -> Steps[Candidates]:
+    """Counts the project's sources as training would, with the model's own split and tokens."""
+    model = tokenizer.model
+    if not can_extend(model):
+        raise BpeError(f"a {model.recipe.name} model has no merges, so no pairs compete")
+    settled = {*fixed_options(model.recipe, model), *declared(ChatSettings), "special_tokens"}
+    changes: dict[str, Any] = dict.fromkeys([*settled, "vocab_size"])
+    listed, plan = yield from list_sources(replace(project, **changes, base=tokenizer, merges=0))
+    with memory_advice(MEMORY_ADVICE):
+        counted = yield from count_sources(listed, plan, cache)
+    return Candidates(counted.counts, plan)
+
+
+def candidates(
+    tokenizer: Tokenizer,
+    corpus: Sources | Project,
+    top: int = 20,
+    *,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> list[tuple[str, str, int]]:
+    """The pairs that compete for the next merge, as (left, right, count), the winner first.
+
+    The options are `train`'s. `min_count`, `ties` and the like are by default the model's own.
+    """
+    model, top = checked_tokenizer(tokenizer).model, whole_number("top", top, least=1)
+    counted = run_to_end(counting_steps(tokenizer, as_project(corpus, **options)), progress)
+    return run_to_end(counted.round_steps(model, top), progress).named()
