@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         Source,
         Tokenizer,
         adapt_embeddings,
+        candidates,
         compare,
         count,
         evaluate,
@@ -20,10 +21,12 @@ if TYPE_CHECKING:
         id_map,
         load,
         load_tiers,
+        scorecard,
         shard,
         train,
         train_from_counts,
         train_from_texts,
+        write_report,
     )
 
 __all__ = [
@@ -33,6 +36,7 @@ __all__ = [
     "Source",
     "Tokenizer",
     "adapt_embeddings",
+    "candidates",
     "compare",
     "count",
     "evaluate",
@@ -41,10 +45,12 @@ __all__ = [
     "id_map",
     "load",
     "load_tiers",
+    "scorecard",
     "shard",
     "train",
     "train_from_counts",
     "train_from_texts",
+    "write_report",
 ]
 
 

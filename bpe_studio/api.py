@@ -5,10 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bpe_studio.analysis.candidates import candidates
 from bpe_studio.analysis.comparison import compare
 from bpe_studio.analysis.evaluation import evaluate
 from bpe_studio.analysis.explanation import explain
 from bpe_studio.analysis.health import health
+from bpe_studio.analysis.report import write_report
+from bpe_studio.analysis.scoring import scorecard
 from bpe_studio.counting.cluster import count_on_cluster
 from bpe_studio.counting.in_memory import count_given, count_texts
 from bpe_studio.counting.saving import saving_steps
@@ -28,6 +31,7 @@ __all__ = [
     "Source",
     "Tokenizer",
     "adapt_embeddings",
+    "candidates",
     "compare",
     "count",
     "evaluate",
@@ -36,10 +40,12 @@ __all__ = [
     "id_map",
     "load",
     "load_tiers",
+    "scorecard",
     "shard",
     "train",
     "train_from_counts",
     "train_from_texts",
+    "write_report",
 ]
 
 

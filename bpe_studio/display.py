@@ -1,5 +1,7 @@
 """Tokens as people read them."""
 
+from collections.abc import Iterable, Iterator
+
 import regex
 
 from bpe_studio.batch import utf8
@@ -52,3 +54,27 @@ def ends_word(model: Model, token_id: int) -> bool:
     """Whether a token is the marker, or ends with it."""
     token = model.tokens[token_id] or b""
     return model.recipe.spacing.ends_word(token) and token_id not in model.shadowed
+
+
+def token_groups(
+    text: str, ids: Iterable[int], starts: Iterable[int], ends: Iterable[int]
+) -> Iterator[tuple[str, list[int]]]:
+    """All of an annotated text in stretches, each with its tokens.
+
+    Tokens that share a character are taken together, and text that is dropped has none.
+    """
+    first = last = 0
+    group: list[int] = []
+    for token_id, start, end in zip(ids, starts, ends, strict=True):
+        if start >= last:
+            if group:
+                yield text[first:last], group
+            if start > last:
+                yield text[last:start], []
+            first, group = start, []
+        last = end
+        group.append(int(token_id))
+    if group:
+        yield text[first:last], group
+    if last < len(text):
+        yield text[last:], []

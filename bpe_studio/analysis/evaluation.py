@@ -1,9 +1,9 @@
 """Models on held-out corpora: one row for each model and source."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from bpe_studio.model import LEFT, RESULT, RIGHT, Model
 from bpe_studio.paths import PathLike
 from bpe_studio.progress import OnProgress, Progress, Skipped, run_to_end
 from bpe_studio.project import Project
-from bpe_studio.source import Sources
+from bpe_studio.source import Source, Sources
 from bpe_studio.spreadsheet import write_csv
 from bpe_studio.tokenizer import Tokenizer
 
@@ -32,6 +32,13 @@ class EvaluationReport(Progress):
 
     rows: tuple[Evaluation, ...] = ()
     """Those finished so far."""
+
+
+class Trial(NamedTuple):
+    name: str
+    tokenizer: Tokenizer
+    corpus: Corpus
+    curve: bool = False
 
 
 def evaluate(
@@ -63,58 +70,76 @@ def evaluation_steps(
     threads: int | None = None,
 ) -> Generator[EvaluationReport, None, EvaluationReport]:
     """Reports after each chunk of text; `close` stops it."""
-    extra_sizes = [
-        _sizes(one.model, _MEASURED_POINTS)[:-1]
-        if curves and not _can_undo_merges(one.model)
-        else []
-        for _, one in models
-    ]
-    passes = sum(1 + len(sizes) for sizes in extra_sizes)
-    total = passes * sum(corpus.stored_bytes for corpus in corpora)
-    done = 0
-    rows: list[Evaluation] = []
-    fields: dict[str, tuple[str, ...]] = {}
-    skipped = sum((corpus.skipped for corpus in corpora), Skipped())
+    trials = [Trial(name, one, corpus, curves) for name, one in models for corpus in corpora]
+    return trial_steps(trials, specials=specials, threads=threads)
 
-    def run(tokenizer: Tokenizer, corpus: Corpus, tally: Tally) -> Iterator[EvaluationReport]:
+
+def trial_steps(
+    trials: Sequence[Trial], *, specials: bool = False, threads: int | None = None
+) -> Generator[EvaluationReport, None, EvaluationReport]:
+    """Gives a row for each trial. Curves that take passes of their own come after all rows."""
+    by_passes: dict[Tokenizer, list[int]] = {}
+    for number, trial in enumerate(trials):
+        if trial.curve and not _can_undo_merges(trial.tokenizer.model):
+            by_passes.setdefault(trial.tokenizer, []).append(number)
+    smaller_sizes = {one: _sizes(one.model, _MEASURED_POINTS)[:-1] for one in by_passes}
+    total = sum(
+        (1 + trial.curve * len(smaller_sizes.get(trial.tokenizer, ()))) * trial.corpus.stored_bytes
+        for trial in trials
+    )
+    done = 0
+    rows: tuple[Evaluation, ...] = ()
+    skipped: dict[Corpus, Skipped] = {}
+    fields: dict[str, tuple[str, ...]] = {}
+
+    def tallied(tokenizer: Tokenizer, corpus: Corpus) -> Generator[EvaluationReport, None, Tally]:
         nonlocal done
+        tally = Tally(tokenizer.model)
         chunks = encode_corpus(tokenizer.encoder, corpus, specials=specials, threads=threads)
         with closing(chunks), memory_advice(MEMORY_ADVICE):
             for chunk in chunks:
                 tally.add(chunk)
-                if chunk.fields:
-                    fields[corpus.source.title] = chunk.fields
-                yield EvaluationReport(
-                    "evaluating", done + chunk.done, total, skipped, rows=tuple(rows)
-                )
+                yield EvaluationReport("evaluating", done + chunk.done, total, rows=rows)
         done += corpus.stored_bytes
         # A source of a line or two may have nothing held out, which is no reason to stop.
         if not tally.text.bytes and not corpus.is_held_out:
             raise BpeError(f"there is no text in {corpus.path}")
+        return tally
 
-    for (name, tokenizer), smaller_sizes in zip(models, extra_sizes, strict=True):
-        for corpus in corpora:
-            tally = Tally(tokenizer.model)
-            yield from run(tokenizer, corpus, tally)
-            if len(rows) < len(corpora):  # The other models pass over the same.
-                skipped += tally.skipped
-            rows.append(tally.evaluation(name, corpus.source.name or str(corpus.path)))
-            if not curves or not rows[-1].tokens:
-                continue
-            lengths = _lengths_when_undone(tokenizer.model, tally.counts)
-            for size in smaller_sizes:
-                smaller = tokenizer.truncated(size)
-                smaller_tally = Tally(smaller.model)
-                yield from run(smaller, corpus, smaller_tally)
-                lengths[size] = int(smaller_tally.counts.sum())
-            sizes = tuple(sorted(lengths))
-            curve = Curve(sizes, tuple(tally.text.bytes / max(lengths[size], 1) for size in sizes))
-            rows[-1] = replace(rows[-1], curve=curve)
-    last = EvaluationReport(
-        "evaluating", total, total, skipped, finished=True, fields=fields, rows=tuple(rows)
-    )
+    for name, tokenizer, corpus, wants_curve in trials:
+        tally = yield from tallied(tokenizer, corpus)
+        row = tally.evaluation(name, source_name(corpus.source))
+        if wants_curve and tokenizer not in by_passes:
+            row = _with_curve(row, _lengths_when_undone(tokenizer.model, tally.counts))
+        rows += (row,)
+        skipped[corpus] = corpus.skipped + tally.skipped
+        if row.fields:
+            fields[corpus.source.title] = row.fields
+        yield EvaluationReport("evaluating", done, total, rows=rows)
+
+    for tokenizer, numbers in by_passes.items():
+        lengths = {number: {len(tokenizer): rows[number].tokens} for number in numbers}
+        for smaller in map(tokenizer.truncated, smaller_sizes[tokenizer]):
+            for number in numbers:
+                tally = yield from tallied(smaller, trials[number].corpus)
+                lengths[number][len(smaller)] = int(tally.counts.sum())
+        rows = tuple(_with_curve(row, lengths.get(number)) for number, row in enumerate(rows))
+    passed_over = sum(skipped.values(), Skipped())
+    last = EvaluationReport("evaluating", total, total, passed_over, True, fields=fields, rows=rows)
     yield last
     return last
+
+
+def source_name(source: Source) -> str:
+    return source.name or str(source.path or source.title)
+
+
+def _with_curve(row: Evaluation, lengths: Mapping[int, int] | None) -> Evaluation:
+    """`lengths` has the text's length in tokens at each size."""
+    if not (lengths and row.tokens):
+        return row
+    sizes = tuple(sorted(lengths))
+    return replace(row, curve=Curve(sizes, tuple(row.bytes / max(lengths[n], 1) for n in sizes)))
 
 
 def _sizes(model: Model, points: int) -> list[int]:
@@ -141,11 +166,9 @@ def _can_undo_merges(model: Model) -> bool:
 
 
 def _lengths_when_undone(model: Model, counts: NDArray[np.int64]) -> dict[int, int]:
-    """The corpus's length in tokens at each size that follows from the counts at the full size."""
+    """The corpus's length in tokens at smaller sizes, from its counts at the full size."""
     uses = counts.tolist()
     lengths = [sum(uses)]
-    if not _can_undo_merges(model):
-        return {model.size: lengths[0]}
     for left, right, result in zip(*model.merges[::-1].T.tolist(), strict=True):
         uses[left] += uses[result]
         uses[right] += uses[result]

@@ -47,8 +47,10 @@ class TokenFacts:
         self.parts = np.full((size, 2), -1, np.int32)
         self.parts[model.merges[::-1, RESULT]] = model.merges[::-1, :RESULT]
         self.counts = np.zeros(size, np.int64)
+        self.rare = np.zeros(size, bool)
         if model.history is not None:
             self.counts[model.steps[::-1]] = model.history.counts[::-1]
+            self.rare[model.steps[model.history.rare_steps()]] = True
 
         self.orders: dict[str, NDArray[np.intp]] = {
             "text": sorted_order(real),

@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpe_studio.analysis.inputs import (
-    checked_tokenizer,
-    open_corpora,
-)
+from bpe_studio.analysis.inputs import checked_tokenizer, open_corpora
 from bpe_studio.analysis.usage import Example, Usage, usage_steps
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
 from bpe_studio.errors import BpeError
@@ -17,7 +14,7 @@ from bpe_studio.project import Project
 from bpe_studio.source import Sources
 from bpe_studio.tokenizer import Tokenizer
 
-CONCERNS = ("unused", "step", "unreachable", "partial", "long", "digits")
+CONCERNS = ("unused", "step", "rare", "unreachable", "partial", "long", "digits")
 """The `KINDS` that say something about health."""
 
 
@@ -33,7 +30,7 @@ class Health:
     table: VocabularyTable
     usage: Usage | None
     kinds: dict[str, list[int]]
-    """The IDs of each of `CONCERNS`. Without a corpus, "unused" and "step" are absent."""
+    """The IDs of each of `CONCERNS`. Those that `can_tell` rules out are absent."""
     scripts: list[ScriptShare]
     """The largest first."""
 
@@ -80,9 +77,16 @@ def examine(table: VocabularyTable, usage: Usage | None) -> Health:
     kinds = {
         kind: table.select(kind=kind, usage=usage).tolist()
         for kind in CONCERNS
-        if usage is not None or not KINDS[kind].needs_usage
+        if can_tell(kind, table, usage)
     }
     return Health(table, usage, kinds, script_shares(table, usage))
+
+
+def can_tell(kind: str, table: VocabularyTable, usage: Usage | None) -> bool:
+    """Some kinds need a corpus, and "rare" the counts that a published model comes without."""
+    if kind == "rare":
+        return table.model.history is not None
+    return usage is not None or not KINDS[kind].needs_usage
 
 
 def script_shares(table: VocabularyTable, usage: Usage | None) -> list[ScriptShare]:

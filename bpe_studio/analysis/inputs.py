@@ -13,6 +13,8 @@ from bpe_studio.tokenizer import Tokenizer
 Tokenizers = Tokenizer | Iterable[Tokenizer] | Mapping[str, Tokenizer]
 
 MEMORY_ADVICE = "break the text's longest runs into lines or words, or use fewer threads"
+NO_CORPUS = "no corpus was given: name a file or a folder"
+NOTHING_HELD_OUT = "the project holds no text out: set hold_out, and train again"
 
 
 def checked_tokenizer(tokenizer: object) -> Tokenizer:
@@ -39,7 +41,7 @@ def open_corpora(paths: Sources | Project, **reading: Any) -> list[Corpus]:
     if not (
         sources := as_sources(paths.sources if isinstance(paths, Project) else paths, **reading)
     ):
-        raise BpeError("no corpus was given: name a file or a folder")
+        raise BpeError(NO_CORPUS)
     if isinstance(paths, Project):
         return [open_held_out(source, paths.hold_out) for source in sources]
     return list(map(open_text, sources))
@@ -49,7 +51,7 @@ def open_held_out(
     source: Source, hold_out: float | None, cancelled: Callable[[], bool] | None = None
 ) -> Corpus:
     if not hold_out:
-        raise BpeError("the project holds no text out: set hold_out, and train again")
+        raise BpeError(NOTHING_HELD_OUT)
     return open_text(source, cancelled, hold_out).held_out()
 
 

@@ -133,6 +133,7 @@ KINDS: Mapping[str, Kind] = {
     "long": Kind("Very long", lambda table, _: table.facts.lengths >= LONG_TOKEN_BYTES),
     "digits": Kind("Digits", lambda table, _: table.facts.digits),
     "unreachable": Kind("Unreachable", lambda table, _: table.facts.unreachable),
+    "rare": Kind("Rare in training", lambda table, _: table.facts.rare),
     "unused": Kind("Unused", _unused, needs_usage=True),
     "step": Kind("Only a step", _only_a_step, needs_usage=True),
 }

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bpe_studio.cli import coding, exporting, options, pruning, studying, training
+from bpe_studio.cli import coding, evaluating, exporting, options, pruning, studying, training
 from bpe_studio.cli.commands import command
 from bpe_studio.cli.terminal import write_lines
 from bpe_studio.errors import BpeError
@@ -66,7 +66,7 @@ for function in (
     pruning.prune,
     exporting.export,
     exporting.vocabulary,
-    studying.evaluate,
+    evaluating.evaluate,
     studying.explain,
     studying.compare,
     studying.health,

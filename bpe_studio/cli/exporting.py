@@ -16,7 +16,7 @@ from bpe_studio.cli.terminal import tell, tell_saved, write
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option, declared
 
-_KINDS = "learned, starting, special, partial, long, digits or unreachable"
+_KINDS = "learned, starting, special, partial, long, digits, rare or unreachable"
 _SORTS = "id, text, name, bytes, count or parts"
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from bpe_studio.analysis.comparison import Comparison
 from bpe_studio.analysis.explanation import Explanation, Node
 from bpe_studio.analysis.health import Health
-from bpe_studio.analysis.metrics import COLUMNS, Evaluation
 from bpe_studio.analysis.vocabulary import KINDS
 from bpe_studio.cli.tables import Cell, one_line, table
 from bpe_studio.display import token_text
@@ -15,16 +14,6 @@ from bpe_studio.tokenizer import Tokenizer
 _SAMPLES = 5
 _SAMPLE_CHARACTERS = 12
 _DIFFERENCES_LISTED = 40
-
-
-def evaluation_lines(rows: Sequence[Evaluation]) -> list[str]:
-    """A column for each row, as there are more metrics than a terminal is wide."""
-    values = [row.as_dict() for row in rows]
-    header = ["", *(f"{one_line(row.model)}\n{one_line(row.source)}" for row in rows)]
-    lines: list[list[Cell]] = [
-        [name.replace("_", " "), *(row[name] for row in values)] for name in COLUMNS[2:]
-    ]
-    return table(header, lines)
 
 
 def explanation_lines(explanation: Explanation) -> Iterator[str]:

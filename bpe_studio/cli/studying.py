@@ -1,19 +1,16 @@
-"""`evaluate`, `explain`, `compare` and `health`."""
+"""`explain`, `compare` and `health`."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter
-
 import bpe_studio as bpe
 from bpe_studio.cli import options
 from bpe_studio.cli.commands import Group, argument
-from bpe_studio.cli.terminal import progress_bars, tell, write_json, write_lines
+from bpe_studio.cli.terminal import progress_bars, write_json, write_lines
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option
 from bpe_studio.progress import run_to_end
-from bpe_studio.project import Project
 from bpe_studio.source import Source
 
 if TYPE_CHECKING:
@@ -46,45 +43,6 @@ class _Uses:
 
 
 Uses = Annotated[_Uses, Group(_Uses)]
-
-
-def evaluate(
-    models: options.Models,
-    on: Annotated[list[Path] | None, Option("A held-out file or folder. Repeats.", "CORPUS")],
-    project: Annotated[Path | None, Option("Measure on this project's held-out text.", "FILE")],
-    reading: options.Reading,
-    threads: options.Threads,
-    json: options.Json,
-    output: Annotated[Path | None, Option("Also write the rows as CSV.", "FILE")],
-    vocab_size: Annotated[
-        list[int] | None, Option("Cut each model to N tokens first. Repeats.", "N")
-    ],
-    specials: options.Specials,
-) -> None:
-    """Measure models on corpora: one row for each model and source."""
-    from bpe_studio.analysis.evaluation import evaluation_steps, write_evaluation_csv
-    from bpe_studio.analysis.inputs import open_corpora
-    from bpe_studio.cli.reports import evaluation_lines
-    from bpe_studio.outputs import check_output_file
-
-    if not on and project is None:
-        raise BadParameter("give --on or --project")
-    corpora = open_corpora(Project.read(project), **reading) if project else []
-    corpora += open_corpora(options.with_wildcards(on), **reading) if on else []
-    if output is not None:
-        inputs = [project, *(corpus.source.path for corpus in corpora)]
-        check_output_file(output, inputs=filter(None, inputs))
-    sized = [(name, one.truncated(n)) for name, one in models.items() for n in vocab_size or []]
-    steps = evaluation_steps(sized or list(models.items()), corpora, specials=specials, **threads)
-    with progress_bars() as show:
-        rows = run_to_end(steps, show).rows
-    if output is not None:
-        write_evaluation_csv(rows, output)
-        tell(f"Saved the rows to {output}")
-    if json:
-        write_json([row.as_dict() for row in rows])
-    else:
-        write_lines(evaluation_lines(rows))
 
 
 def explain(

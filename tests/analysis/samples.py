@@ -21,6 +21,12 @@ HELD_OUT = (
     "The newest keeper\u00a0lowered 2999 towers.\r\n"
     "Кошка и собака: 犬が塔で寝る 🦊\u2003Ω\x1fend <unk>\n"
 )
+SAID = {
+    "English": "The cat sleeps on the newest tower.",
+    "Greek": "Η γάτα κοιμάται στον νεότερο πύργο.",
+    "Hindi": "बिल्ली सबसे नई मीनार पर सोती है।",
+    "Arabic": "تنام القطة على أحدث برج.",
+}
 KINDS_OF_MODEL = [*RECIPES, "published"]
 
 

@@ -93,3 +93,17 @@ def test_scripts():
     }
     assert {text: script_of(text, partial=False) for text in expected} == expected
     assert script_of(" \ufffd", partial=True) == "Partial UTF-8"
+
+
+@pytest.mark.parametrize("amounts", [({}, {}), ({"weight": 1}, {"weight": 50})])
+def test_rare_tokens_really_occurred_under_ten_times(amounts):
+    sources = [
+        bpe.Source(text="ab\n" * 10 + "cd\n" * 9, **amounts[0]),
+        bpe.Source(text="xy\n" * 2, **amounts[1]),
+    ]
+    whole = bpe.train(sources, merges=3)
+    rare = bpe.health(whole).kinds["rare"]
+    assert sorted(whole.decode([id_]) for id_ in rare) == ["cd", "xy"]
+    smaller = whole.truncated(len(whole) - 1)
+    assert bpe.health(smaller).kinds["rare"] == rare[:1]
+    assert "rare" not in bpe.health(tokenizer("published")).kinds

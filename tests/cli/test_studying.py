@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -19,8 +20,50 @@ def test_evaluate_prints_a_row_for_each_model_and_source(run, tmp_path):
     ]
     assert rows[0]["bytes_per_token"] == rows[0]["bytes"] / rows[0]["tokens"]
     assert '"\'=1+1.txt"' in Path("rows.csv").read_text("utf-8-sig")
-    table = run(*command).text
-    assert "[red]" in table and f"{rows[3]['bytes_per_token']:.3f}" in table
+    table = run(*command, "--metric", "bytes_per_token").text
+    assert "[red]" in table and f"{rows[3]['bytes_per_token']:.2f}" in table
+    assert "! [red] on =1+1.txt: The model does not know" in table
+
+
+def test_the_scorecard_fits_the_terminal_with_no_name_cut(run, tmp_path, monkeypatch):
+    names = [f"a-model-with-a-long-name-{letter * 12}" for letter in "uvwxyz"]
+    for number, name in enumerate(names):
+        tokenizer().truncated(270 + 20 * number).save(name)
+    source = "ήταν-μια-φορά-κι-έναν-καιρό-ένα-πολύ-μακρύ-όνομα.txt"
+    write(tmp_path, source, TEXT)
+    for width in 40, 80, 200:
+        monkeypatch.setenv("COLUMNS", str(width))
+        table = run("evaluate", *names, "--on", source, "--against", names[-1]).text
+        assert max(map(len, table.splitlines())) <= width and "…" not in table
+        assert all(table.count(letter) >= 12 for letter in "uvwxyz") and "ή" in table
+        lengths = [len(tokenizer().truncated(270 + 20 * n).encode(TEXT)) for n in range(6)]
+        assert re.findall(r"\S+×", table) == [f"{n / lengths[-1]:.2f}×" for n in lengths]
+
+
+def test_one_model_shows_every_measure(run):
+    table = run("evaluate", "model", "--on", "corpus.txt").text
+    tokens = len(tokenizer().encode(TEXT))
+    assert f" {tokens} " in table and f"{len(TEXT.encode()) / tokens:.2f}" in table
+    assert "Dropped" in table and "×" not in table
+
+
+def test_parallel_texts_and_the_report(run, tmp_path):
+    said = {"en.txt": "The cat sleeps on the tower.", "ru.txt": "Кошка спит на высокой башне."}
+    texts = [x for name in said for x in ("--parallel", write(tmp_path, name, said[name]))]
+    command = ["evaluate", tmp_path / "model", "--also-at", 300, *texts, "--language", "ru.txt"]
+    table = run(*command, "-o", "report.html").text
+    english, russian = (len(tokenizer().encode(text)) for text in said.values())
+    cost = f"{english / russian:.2f}×"
+    assert re.search(f"en.txt +{cost}", table) and "Gini" in table and "Dearest" in table
+    page = Path("report.html").read_text("utf-8")
+    assert cost in page and "<svg" in page and "300 tokens" in page
+    assert tmp_path.name not in page and "Samples" not in page
+    run(*command, "-o", "report.html", "--samples")
+    assert "Samples" in Path("report.html").read_text("utf-8")
+    assert "report" in run(*command, "--samples").error
+    assert "en.txt, ru.txt" in run(*command, "--language", "Hindi").error
+    assert "model at 300" in run(*command, "--against", "other").error
+    assert "tokens_per_word" in run(*command, "--metric", "speed").error
 
 
 def test_evaluate_sizes_and_tiers(run):
