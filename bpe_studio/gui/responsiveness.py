@@ -17,7 +17,8 @@ class Collector(QObject):
     """Collects garbage on the GUI thread while it is idle, in place of Python's own schedule.
 
     A collection on a worker could destroy a widget there, and one that walks all of Numba's
-    objects takes over 100 ms. What imports leave behind lives for good, so it is frozen instead.
+    objects takes over 100 ms. The objects that imports create are never freed, so they are
+    frozen, which makes the collector skip them.
     """
 
     def __init__(self, parent: QObject) -> None:

@@ -9,13 +9,6 @@ from bpe_studio.project import Project
 
 _UNBROKEN = re.compile(r"[!-,.0-~]{32}(?=\S)")
 _SHOWN_ELSEWHERE = ("recipe", "vocab_size", "merges", "base")
-WHY_IT_ENDED = {
-    "size": "Reached the size asked for.",
-    "no-pairs": "No pair was left to merge.",
-    "min-count": "No pair left is as frequent as the minimum count.",
-    "limit": "The tokens' text reached its limit: set Longest token, or raise Minimum count.",
-    "stopped": "Stopped, with the merges so far.",
-}
 
 
 def percent(fraction: float) -> str:

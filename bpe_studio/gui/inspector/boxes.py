@@ -19,7 +19,7 @@ from bpe_studio.gui.inspector.paged_edit import PagedEdit
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\u202b\u202e\u2067]")
 _MAY_JOIN = regex.compile(r"(?:[^\p{GCB=Other}\p{GCB=Control}]++.?)+")
-"""Only next to these can several code points be drawn as one character."""
+"""Matches where several code points may be drawn as one character, which is slow to ask Qt."""
 _MARKER_WIDTH = 4
 
 
@@ -177,6 +177,7 @@ def lay_out(lines: Iterator[VisibleLine], spans: Spans) -> Layout:
 
 
 def _lay_out_line(line: VisibleLine, spans: Spans, layout: Layout) -> None:
+    """Give each token its boxes. Tokens that share a drawn character divide its box evenly."""
     tokens = []
     shared: set[int] = set()
     covered = line.start
@@ -196,6 +197,7 @@ def _lay_out_line(line: VisibleLine, spans: Spans, layout: Layout) -> None:
     if covered < line.text_end:
         layout.dropped += line.rects(covered, line.text_end)
 
+    # Only a token's first and last character can be shared. The rest is a box of its own.
     sharers = defaultdict(list)
     for number, token_id, start, end in tokens:
         if start in shared:

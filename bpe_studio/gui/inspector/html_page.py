@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from html import escape
+from itertools import cycle
 from pathlib import Path
 
 from bpe_studio.batch import utf8
+from bpe_studio.display import token_groups
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.theme import DARK, LIGHT, Colors
 from bpe_studio.outputs import whole_file
@@ -36,30 +38,13 @@ def _rules(theme: Colors) -> str:
 
 
 def _elements(text: str, spans: Spans) -> Iterator[str]:
-    covered = 0
-    for number, (start, end, ids) in enumerate(_groups(spans)):
-        if start > covered:
-            yield f'<span class="dropped">{_escaped(text[covered:start])}</span>'
+    colours = cycle(range(len(LIGHT.tokens)))
+    for stretch, ids in token_groups(text, spans.ids, spans.starts, spans.ends):
+        attributes = 'class="dropped"'
+        if ids:
+            attributes = f'class="t{next(colours)}" title="{" ".join(map(str, ids))}"'
         count = f' data-tokens="{len(ids)}"' if len(ids) > 1 else ""
-        attributes = f'class="t{number % len(LIGHT.tokens)}" title="{" ".join(map(str, ids))}"'
-        yield f"<span {attributes}{count}>{_escaped(text[start:end])}</span>"
-        covered = end
-    if covered < len(text):
-        yield f'<span class="dropped">{_escaped(text[covered:])}</span>'
-
-
-def _groups(spans: Spans) -> Iterator[tuple[int, int, list[int]]]:
-    """Tokens, with those that share a character taken together."""
-    first = last = 0
-    ids: list[int] = []
-    for token_id, start, end in zip(spans.ids, spans.starts, spans.ends, strict=True):
-        if ids and start >= last:
-            yield first, last, ids
-            ids = []
-        first, last = first if ids else int(start), int(end)
-        ids.append(int(token_id))
-    if ids:
-        yield first, last, ids
+        yield f"<span {attributes}{count}>{_escaped(stretch)}</span>"
 
 
 def _escaped(text: str) -> str:

@@ -3,11 +3,12 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QTabWidget, QWidget
 
+from bpe_studio.analysis.description import model_facts
 from bpe_studio.gui.model.changes import ChangesPage
 from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.tables import Column, Rows, rows_view, shortened
+from bpe_studio.gui.tables import Column, Rows, rows_view
 from bpe_studio.gui.widgets import Hint, button, column, holder, label, named, row, scrolling
-from bpe_studio.gui.wording import WHY_IT_ENDED, changed_settings, counted, percent, wrappable
+from bpe_studio.gui.wording import changed_settings, percent, wrappable
 from bpe_studio.sizes import byte_size
 
 _SIZE = QSize(1080, 620)
@@ -21,29 +22,14 @@ _SOURCE_COLUMNS = [
 
 
 def _facts(entry: OpenModel) -> dict[str, str]:
-    """A model's file names no source, so only a model trained here has all of these."""
-    model, training = entry.full.model, entry.training
-    facts = {"Size": counted(len(entry.full), "token"), "Recipe": model.recipe.name}
-    if model.split:
-        facts["Split"] = model.split.name or shortened(model.split.pattern)
-    if history := model.history:
-        longest = history.max_token_length
-        facts |= {
-            "Text": f"{byte_size(history.text_bytes)}, {history.distinct_pieces:,} distinct pieces",
-            "Minimum count": f"{history.min_count:,}",
-            "Ties": history.ties,
-            "Longest token": counted(longest, "byte") if longest else "No bound",
-            "Ending": WHY_IT_ENDED[history.stop_reason],
-        }
+    """A model's file names no source, so a model that was trained here has more to tell."""
+    facts, training = model_facts(entry.full.model), entry.training
     if training:
         settings = [f"extends {training.base_name}"] if training.base_name else []
         facts["Settings"] = (
             ", ".join(settings + changed_settings(training.project)) or "The defaults"
         )
         facts["Time"] = f"{training.seconds:.2f} s"
-    if training and training.summary:
-        rare = counted(training.summary.rare_tokens, "token")
-        facts["Rare tokens"] = f"{rare} occurred fewer than ten times in the text"
     if entry.origin:
         facts["Location"] = entry.origin
     return facts
