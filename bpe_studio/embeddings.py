@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from bpe_studio.batch import Batch
 from bpe_studio.errors import BpeError
+from bpe_studio.formats import FORMATS
 from bpe_studio.model import Model
-from bpe_studio.outputs import Inputs, whole_file
+from bpe_studio.outputs import whole_file
 from bpe_studio.paths import PathLike
 from bpe_studio.recipes.layouts import TokenKind
 from bpe_studio.tokenizer import Tokenizer
@@ -121,10 +122,15 @@ def adapt_embeddings(matrix: ArrayLike, old: Tokenizer, new: Tokenizer) -> NDArr
     return adapted
 
 
-def write_id_map(old: Tokenizer, new: Tokenizer, path: PathLike, *, inputs: Inputs = ()) -> None:
+def check_id_map(format: str, model: Model) -> None:
+    if format in FORMATS and not FORMATS[format].keeps_ids(model):
+        raise BpeError(f"{FORMATS[format].title} changes the IDs, so an ID map would not fit it")
+
+
+def write_id_map(old: Tokenizer, new: Tokenizer, path: PathLike) -> None:
     """As one JSON list, with a line for each new ID."""
     lines = ",\n".join(map(json.dumps, id_map(old, new)))
-    with whole_file(path, inputs=inputs) as file:
+    with whole_file(path) as file:
         file.write(f"[\n{lines}\n]\n".encode())
 
 

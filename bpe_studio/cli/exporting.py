@@ -31,11 +31,12 @@ def export(
     overwrite: options.Overwrite,
 ) -> None:
     """Write a model in another library's format."""
+    from bpe_studio.embeddings import check_id_map
     from bpe_studio.formats import FORMATS
 
     original = None if id_map_from is None else bpe.load(id_map_from)
-    if original and format in FORMATS and not FORMATS[format].keeps_ids(tokenizer.model):
-        raise BpeError(f"{format} changes the IDs, so an ID map would not fit it")
+    if original is not None:
+        check_id_map(format, tokenizer.model)
     note = tokenizer.export(output, format=format, overwrite=overwrite, renumbered=renumbered)
     tell(f"Exported to {output} as {format}.")
     if note:

@@ -47,6 +47,8 @@ class OpenModel:
     family: object = None
     """Shared by the tiers that were opened together."""
     training: Training | None = None
+    original: "OpenModel | None" = None
+    """What it was first extended or pruned from: the one for which embeddings may exist."""
     shown: Tokenizer = field(init=False)
     """`full`, cut to the size that the slider shows."""
 

@@ -95,5 +95,9 @@ class ChangesPage(QWidget):
         name = f"{self._entry.name.removesuffix('-edited')}-edited"
         tokenizer = Tokenizer(model, self._entry.full.source)
         training = self._entry.training and replace(self._entry.training, is_edited=True)
-        self._state.add_model(OpenModel(name, tokenizer, saved=False, training=training))
+        self._state.add_model(
+            OpenModel(
+                name, tokenizer, saved=False, training=training, original=self._entry.original
+            )
+        )
         self.applied.emit()

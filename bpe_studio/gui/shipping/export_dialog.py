@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from bpe_studio import project_file
+from bpe_studio.embeddings import ID_MAP_NAME, check_id_map, embeddings_note, write_id_map
 from bpe_studio.formats import (
     FORMATS,
     check_output_folder,
@@ -31,6 +32,7 @@ from bpe_studio.gui import dialogs, helper, recent
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.shipping.destination import Destination
 from bpe_studio.gui.state import OpenModel, State
+from bpe_studio.gui.study.parts import menu_text
 from bpe_studio.gui.theme import fixed_font
 from bpe_studio.gui.widgets import Notice, button, column, holder, label, named, row
 from bpe_studio.gui.wording import counted, wrappable
@@ -122,12 +124,16 @@ class ExportDialog(QDialog):
         self._renumber = _option(
             "Renumber", f"Renumber the tokens, closing {counted(gaps, 'unused ID')}."
         )
+        original = self._entry.original
+        since = menu_text(original.name) if original else ""
+        self._id_map = _option("Include ID map", f"Include the map from the IDs of {since}.")
         self._choices[_FOLDER][0].toggled.connect(self._words.setEnabled)
-        options = column(self._words, self._project, self._renumber)
+        options = column(self._words, self._project, self._renumber, self._id_map)
         form = holder(column(grid, row(label("Folder"), self._folder), options, spacing=14))
         self._words.setVisible(bool(self._model.history and self._model.history.words))
         self._project.setVisible(_project_of(self._entry) is not None)
         self._renumber.setVisible(gaps > 0)
+        self._id_map.setVisible(original is not None)
         return form
 
     def _make_outcome(self) -> QWidget:
@@ -165,8 +171,11 @@ class ExportDialog(QDialog):
         kind = next(name for name, (choice, _) in self._choices.items() if choice.isChecked())
         model, source, words = self._model, self._entry.full.source, self._words.isChecked()
         project = _project_of(self._entry) if self._project.isChecked() else None
+        original = self._entry.original if self._id_map.isChecked() else None
 
         def check(folder: Path) -> None:
+            if original is not None:
+                check_id_map(kind, model)
             options: dict[str, Any] = {"format": kind, "model": model, "source": source}
             helper.call(check_output_folder, folder, overwrite=False, **options)
             if project is not None and folder.exists():
@@ -180,6 +189,8 @@ class ExportDialog(QDialog):
                 note = helper.call(export_model, model, folder, overwrite=overwrite, **options)
             if project is not None:
                 project.write(folder / project_file.FILE_NAME)
+            if original is not None:
+                write_id_map(original.full, Tokenizer(model), folder / ID_MAP_NAME)
             return note
 
         def begin(folder: Path, overwrite: bool) -> None:
@@ -200,7 +211,8 @@ class ExportDialog(QDialog):
         self._code.setPlainText(self._snippet(folder, kind, note))
         training = self._entry.training
         is_outdated = self._project.isChecked() and training and training.is_edited
-        self._notice.show_note(f"{note or ''} {_AS_TRAINED if is_outdated else ''}".strip())
+        notes = note, _AS_TRAINED if is_outdated else None, embeddings_note(self._model)
+        self._notice.show_note(" ".join(filter(None, notes)))
         self._form.hide()
         self._export.hide()
         self._outcome.show()

@@ -20,8 +20,9 @@ from bpe_studio.gui.plot import Plot
 from bpe_studio.gui.state import State
 from bpe_studio.gui.study.held_out import CorpusTab, Text, open_texts
 from bpe_studio.gui.study.parts import side_by_side
+from bpe_studio.gui.study.prune_dialog import PruneDialog
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
-from bpe_studio.gui.widgets import Hint, icon_button, named
+from bpe_studio.gui.widgets import Hint, button, holder, icon_button, named, row
 from bpe_studio.gui.wording import counted, skipped_summary
 from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
@@ -93,7 +94,10 @@ class HealthTab(CorpusTab):
         self._details.addTab(self._examples, "Examples")
         self._export = icon_button("save", "Export these tokens as CSV", self._ask_export)
         panes = (self._kinds_view, 22), (self._tokens_view, 38), (self._details, 40)
-        self._lay_out([self._sources], self._export, side_by_side("health", *panes))
+        self._prune = button("Prune…", self._ask_prune)
+        self._prune.setToolTip("Count uses, and then remove the tokens that the text needs least")
+        actions = holder(row(self._prune, self._export))
+        self._lay_out([self._sources], actions, side_by_side("health", *panes))
 
         self._kinds_view.selectionModel().currentRowChanged.connect(self._choose_group)
         self._tokens_view.selectionModel().currentRowChanged.connect(self._choose_token)
@@ -106,6 +110,7 @@ class HealthTab(CorpusTab):
         state, findings = self._state, self._findings
         whole, shown = state.full_tokenizer, state.tokenizer
         self._start.setEnabled(bool(shown and self.texts and not state.training))
+        self._prune.setEnabled(state.usage is not None and state.snapshot is None)
         if whole is None or shown is None or state.training:
             self._examining.cancel()
             self._show(None)
@@ -208,6 +213,11 @@ class HealthTab(CorpusTab):
         self._examples.set_text(text.removesuffix("\n\n"))
         columns = np.array(spans, np.int64).reshape(-1, 3).T.copy()
         self._examples.set_tokens(Spans(*columns), dim_rest=False)
+
+    def _ask_prune(self) -> None:
+        state = self._state
+        if state.current is not None and state.usage is not None:
+            PruneDialog(self, state, state.current, state.usage).open()
 
     def _ask_export(self) -> None:
         findings, ids = self._findings, self._ids()

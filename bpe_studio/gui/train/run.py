@@ -31,6 +31,7 @@ class TrainingRun(QObject):
         self.report: Progress | None = None
         self._state = state
         self._name, self._training = "", Training(Project(), None)
+        self._original: OpenModel | None = None
         self._started = self._paused_at = 0.0
         self._phase_start = ("", 0.0, 0)
         self._job = Job(self, failed=self._fail)
@@ -40,6 +41,7 @@ class TrainingRun(QObject):
         self._name, self.report, self.running = name, None, True
         base = self._state.base
         self._training = Training(self._state.located(project), base.name if base else None)
+        self._original = base and (base.original or base)
         self._started, self._phase_start = time.perf_counter(), ("", 0.0, 0)
         self._job.follow(
             partial(self._steps, project, self._state.count_cache), self._show, self._end
@@ -107,7 +109,8 @@ class TrainingRun(QObject):
         tokenizer = report.tokenizer
         name = f"{self._name}-{compact(len(tokenizer))}"
         training = replace(self._training, seconds=seconds, summary=report.summary)
-        self._state.end_training(OpenModel(name, tokenizer, saved=False, training=training))
+        model = OpenModel(name, tokenizer, saved=False, training=training, original=self._original)
+        self._state.end_training(model)
         why = WHY_IT_ENDED[tokenizer.stop_reason or "stopped"]
         self._set_status(f"{counted(len(tokenizer), 'token')} in {seconds:.2f} s. {why}")
         self.ended.emit(report)
