@@ -21,6 +21,7 @@ FORMAT_TITLES = {
     "tsv": "TSV",
     "parquet": "Parquet",
     "arrow": "Arrow",
+    "wordcounts": "Word counts",
 }
 
 Field = str | int

@@ -24,7 +24,7 @@ _COMPRESSION_EXTENSIONS = {name: name for name in COMPRESSION_TITLES} | {
 }
 # Containers whose first bytes may pass for text.
 _BINARY_EXTENSIONS = frozenset({"pdf", "tar", "tgz", "zip", "docx", "xlsx", "ods", "odt", "epub"})
-_RECORD_EXTENSIONS = {name: name for name in FORMAT_TITLES} | {
+_RECORD_EXTENSIONS = {name: name for name in FORMAT_TITLES if name != "wordcounts"} | {
     "ndjson": "jsonl",
     "jsonlines": "jsonl",
     "pq": "parquet",

@@ -15,6 +15,7 @@ from bpe_studio.corpus.json_records import read_json
 from bpe_studio.corpus.stream import Stream, open_stream
 from bpe_studio.corpus.text import SMALL_FILE_BYTES, read_small_texts, read_text
 from bpe_studio.corpus.thinning import thinned
+from bpe_studio.corpus.word_counts import read_word_counts
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import Skipped
 from bpe_studio.source import Source
@@ -29,6 +30,8 @@ def read_blocks(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
             read = read_text
         case "json" | "jsonl":
             read = read_json
+        case "wordcounts":
+            read = read_word_counts
         case "csv" | "tsv":
             from bpe_studio.corpus.tables import read_table as read
         case _:

@@ -88,3 +88,24 @@ def test_a_sources_options_survive_the_project_file(tmp_path):
     bpe.Project([source, bpe.Source(text="a\nb", name="Typed")]).write(tmp_path / "a.toml")
     assert 'parallel = "p.txt"' in (tmp_path / "a.toml").read_text()
     assert bpe.Project.read(tmp_path / "a.toml").sources[0] == source
+
+
+def test_word_counts_train_like_the_counts():
+    typed = bpe.Source(text="low 5\r\n\n lowest\t2 \nnever 0\nnewer 70000\n", format="wordcounts")
+    trained = bpe.train(typed, recipe="characters")
+    expected = bpe.train_from_counts({"low": 5, "lowest": 2, "newer": 70_000}, recipe="characters")
+    assert (trained.merges, trained.merge_counts) == (expected.merges, expected.merge_counts)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("low", "line 2"),
+        ("7", "line 2"),
+        ("low -1", "line 2"),
+        ("low 9000000000", "over 1,024 MiB"),
+    ],
+)
+def test_bad_word_counts(line, cause):
+    with pytest.raises(bpe.BpeError, match=cause):
+        bpe.train(bpe.Source(text=f"tea 1\n{line}", format="wordcounts"))
