@@ -69,6 +69,7 @@ class Menus(QObject):
         menu.addSeparator()
         add("Add corpus &files…", partial(adding.add_files, window, window.state), "Ctrl+D")
         add("Add corpus fol&der…", partial(adding.add_folder, window, window.state), "Ctrl+Shift+D")
+        add("T&ype a corpus…", partial(adding.type_source, window, window.state))
         menu.addSeparator()
         self.open_actions = [
             add("&Open model folder…", window.opener.ask_for_folder, "Ctrl+O"),

@@ -124,15 +124,19 @@ class State(QObject):
     @property
     def project(self) -> Project:
         """What Train runs: the draft's options that apply, with the base at the size shown."""
-        changes: dict[str, Any] = dict.fromkeys(self.unused_options)
+        draft = self.draft.value
+        changes: dict[str, Any] = {
+            name: None for name in self.unused_options if getattr(draft, name) is not None
+        }
         if self.base is not None:
             changes["base"] = self.base.shown
-        return replace(self.draft.value, **changes)
+        return replace(draft, **changes) if changes else draft
 
     @property
     def inputs(self) -> list[Path]:
         """The files and folders that the window reads, which no export may replace."""
-        return [one.path for one in (*self.sources, *self.extra_sources.value) if one.path]
+        sources = (*self.sources, *self.extra_sources.value)
+        return [path for one in sources for path in (one.path, one.parallel) if path]
 
     @property
     def tokenizer(self) -> Tokenizer | None:

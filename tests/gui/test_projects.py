@@ -237,6 +237,19 @@ def test_typed_text_is_a_source_and_comes_back(launch):
     assert launch().state.sources == (Source(text="low low lower", name="Mine"),)
 
 
+def test_typed_word_counts_train_the_textbook_example(app):
+    def write(dialog):
+        QTest.keyClicks(find(dialog, "Typed text"), "low 5\rlower 2\rnewest 6\rwidest 3")
+        QTest.keyClick(find(dialog, "Word counts"), Qt.Key.Key_Space)
+        QTest.mouseClick(find(dialog, "Add"), LEFT)
+
+    app.when_dialog(write)
+    app.menu("Type a corpus")
+    app.choose("Recipe", "characters")
+    trained = app.train()
+    assert (trained.merges[0], trained.merge_counts[0]) == (("e", "s"), 9)
+
+
 def test_a_typo_in_a_project_is_named_and_the_present_one_stays(launch, datasets, tmp_path):
     (tmp_path / "typo.toml").write_text("format_version = 1\nvocab_sise = 300\n")
     app = launch(datasets[0])

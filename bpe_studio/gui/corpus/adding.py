@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPushButton, QWidget
 
 from bpe_studio.gui import dialogs, recent
 from bpe_studio.gui.corpus import mix
@@ -15,6 +15,7 @@ from bpe_studio.gui.widgets import button, named
 from bpe_studio.source import Source
 
 SAMPLE_CORPUS = RESOURCES / "sample.txt"
+_WORD_COUNTS = "wordcounts"
 
 
 def add_sources(state: State, new: Sequence[Source]) -> None:
@@ -54,13 +55,21 @@ def type_source(parent: QWidget, state: State, old: Source | None = None) -> Non
     name = named(QLineEdit(placeholderText="Name"), "Name of the text")
     text = named(PagedEdit(), "Typed text")
     text.setMinimumSize(560, 260)
+    counts = named(QCheckBox("Each line is a word and its count, such as: lower 2"), "Word counts")
     if old is not None:
         name.setText(old.name or "")
+        counts.setChecked(old.format == _WORD_COUNTS)
         text.set_text(old.text or "")
     advice = "Type or paste a short corpus. The project keeps the text itself."
     verb = "Add" if old is None else "Change"
-    if dialogs.Question(parent, "Typed text", advice, verb, text, name).is_accepted() and text.text:
-        source = replace(old or Source(text=text.text), text=text.text, name=name.text() or None)
+    question = dialogs.Question(parent, "Typed text", advice, verb, text, counts, name)
+    if question.is_accepted() and text.text:
+        source = replace(
+            old or Source(text=text.text),
+            text=text.text,
+            name=name.text() or None,
+            format=_WORD_COUNTS if counts.isChecked() else None,
+        )
         if old is None:
             add_sources(state, [source])
         else:

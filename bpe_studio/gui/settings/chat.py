@@ -1,5 +1,6 @@
 """Roles and the chat template, for a project that is yet to be trained or for an open model."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,7 +20,6 @@ from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.theme import fixed_font
 from bpe_studio.gui.widgets import Hint, Notice, OnDemand, column, combo, label, named
 from bpe_studio.model import Model
-from bpe_studio.tokenizer import Tokenizer
 
 _ROLES = {"bos": "BOS", "eos": "EOS", "pad": "Padding", "unk": "Unknown"}
 _TYPING_SECONDS = 0.2
@@ -92,14 +92,18 @@ def _examine(make: Callable[[], Model]) -> _Outcome:
     ]
     template = current_settings(model).chat_template
     text = render_chat(template, names) if template else ""
-    ids, starts, ends = Tokenizer(model).annotate(text, specials=True)
-    is_added = np.isin(ids, [token.id for token in model.added_tokens])
     role_names: dict[str, object] = {
         f"{role}_token": names[role] + mark[role] if role in names else "None" for role in _ROLES
     }
-    return _Outcome(
-        tokens, role_names, text, Spans(ids[is_added], starts[is_added], ends[is_added])
-    )
+    return _Outcome(tokens, role_names, text, _added_tokens_in(text, model))
+
+
+def _added_tokens_in(text: str, model: Model) -> Spans:
+    """Found by their text, since an encoder for a large model takes too long at each keystroke."""
+    ids = {token.text: token.id for token in model.added_tokens if token.text in text}
+    longest_first = "|".join(map(re.escape, sorted(ids, key=len, reverse=True)))
+    found = [(ids[m[0]], *m.span()) for m in re.finditer(longest_first, text)] if ids else []
+    return Spans(*np.array(found, np.int64).reshape(-1, 3).T.copy())
 
 
 class ChatPreview(OnDemand):
