@@ -40,7 +40,7 @@ def merges(folder: Path) -> list[list[str]]:
 
 
 def cached_kernels(home: Path) -> dict[Path, int]:
-    return {path: path.stat().st_mtime_ns for path in home.rglob("*.nb[ic]")}
+    return {path: path.stat().st_mtime_ns for path in home.rglob("*.nbc")}
 
 
 class Window:
@@ -135,6 +135,20 @@ def corpora_like(sample: Path, folder: Path) -> list[Path]:
     return sorted(folder.glob("sample.*"))
 
 
+def ship_for_chat(program: Path, sample: Path, home: Path) -> None:
+    """These steps need a child process, and the libraries for TOML, templates and locks."""
+    project, model, shards = home / "chat.toml", home / "chat", home / "shards"
+    settings = ["--normalizer", "NFC", "--hold-out", "0.1", "--chat-template", "{{ messages }}"]
+    run(program, "train", sample, *settings, "--write-project", project)
+    run(program, "train", "--project", project, "-o", model)
+    require(
+        "a project trains with its template", b"messages" in (model / "model.json").read_bytes()
+    )
+    run(program, "shard", model, "--project", project, "-o", shards, "--layout", "megatron")
+    manifest = json.loads((shards / "manifest.json").read_bytes())
+    require("it makes shards", (shards / "00000.bin").stat().st_size == 2 * manifest["tokens"] > 0)
+
+
 def check(program: Path, sample: Path, home: Path, screenshots: Path | None) -> None:
     exported, trained = home / "exported", home / "trained"
     with opened(program, sample, screenshots) as window:
@@ -153,7 +167,9 @@ def check(program: Path, sample: Path, home: Path, screenshots: Path | None) -> 
     ids = run(program, "encode", trained, sample)
     decoded = run(program, "decode", trained, given=ids)
     require("encoding and decoding give the text back", decoded == sample.read_bytes())
-    require("later launches compile nothing", cached_kernels(home) == kernels)
+    ship_for_chat(program, sample, home)
+    late = [path.name for path, _ in cached_kernels(home).items() - kernels.items()]
+    require(" ".join(["later launches compile nothing", *late]), not late)
     require("no error was logged", not any(map(Path.read_bytes, home.rglob("errors.log"))))
 
 
