@@ -13,13 +13,14 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from bpe_studio.api import evaluate, health, train_from_texts
+from bpe_studio.api import evaluate, health, train, train_from_texts
 from bpe_studio.counting.counts import PieceCounter
 from bpe_studio.formats import FORMATS
 from bpe_studio.kernels.cache import cache_folder
 from bpe_studio.machine import child_command
 from bpe_studio.model import NO_MERGES, Model
 from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.source import Source
 from bpe_studio.splitting.conventions import Conventions
 from bpe_studio.tokenizer import Tokenizer
 
@@ -53,7 +54,7 @@ def load() -> None:
 def _run_training() -> Tokenizer:
     """With all else that needs no encoder, so that the two halves take equally long."""
     PieceCounter().reserve(10_000)
-    train_from_texts([_TEXT], recipe="characters", threads=2)
+    train([Source(text=_TEXT), Source(text=_TEXT, weight=2)], recipe="characters")
     train_from_texts([_TEXT], pattern=".{1,200}", merges=1)
     tokenizer = train_from_texts([_TEXT], merges=1)
     tokenizer.decode([0])

@@ -25,6 +25,8 @@ for recipe in RECIPES:
         bpe.train_from_texts([text], base=tokenizer, merges=5)
 for pattern in r"\\w+|\\s", r"(?s).{1,200}":
     bpe.train_from_texts([text], pattern=pattern, merges=5).encode(text)
+sources = [bpe.Source(text=text, share=1), bpe.Source(text=text[:9999] + "e\\u0301", share=9)]
+bpe.train(sources, normalizer="NFC", hold_out=0.1, merges=5).encode(text)
 print(len(before) > 20, signatures() - before)
 """
 
