@@ -12,9 +12,9 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, QRegularExpression, QSignalBlocker, Signal
 from PySide6.QtGui import QRegularExpressionValidator
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
 
-from bpe_studio.gui.widgets import column, combo, holder, label, named, row, tooltip
+from bpe_studio.gui.widgets import column, combo, holder, label, named, row, scrolling, tooltip
 from bpe_studio.options import declared
 
 _T = TypeVar("_T")
@@ -153,6 +153,10 @@ class Form(QWidget):
         else:
             control.setToolTip(tooltip(explanation))
             self._rows.addRow(label(title, "title"), control)
+
+    def with_preview(self, preview: QWidget) -> QLayout:
+        """A page of a sheet."""
+        return row((scrolling(column(self, None)), 1), (preview, 1), spacing=20, margin=16)
 
     def grey_out(self, unused: Collection[str]) -> None:
         for name, control in self.controls.items():

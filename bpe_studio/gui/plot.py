@@ -82,8 +82,9 @@ class Plot(QWidget):
         self._chart.disableAutoRange()
         self._chart.layout.setContentsMargins(0, 6, 12, 0)
         self._legend = self._chart.addLegend(verSpacing=-6)
+        self._chart.vb.sigResized.connect(self._fit_left_axis)
         self._chart.vb.sigResized.connect(self._place_legend)
-        self._chart.vb.sigResized.connect(self._thin_left_labels)
+        self._y_extent = 0.0, 1.0
         self._left_ticks: list[tuple[float, str]] = []
         self._drawn: list[object] = []
         self._cursor = pg.InfiniteLine()
@@ -253,19 +254,19 @@ class Plot(QWidget):
     ) -> None:
         left, right = _extent([x for _, x, _ in points])
         bottom, top = _extent([y for _, _, y in points])
-        bottom, top = bottom - (top - bottom) * 0.06, top + (top - bottom) * 0.06
+        self._y_extent = bottom, top
         for index, (line, x, y) in enumerate(points):
             color = self._color(index)
             wash = QColor(color)
             wash.setAlpha(28)
-            fill = {"fillLevel": bottom, "brush": wash} if len(points) == 1 else {}
+            fill = {"fillLevel": 2 * bottom - top, "brush": wash} if len(points) == 1 else {}
             style = _STYLES[index // len(colors().lines) % len(_STYLES)]
             pen = pg.mkPen(color, width=width, style=style)
             name = escape(line.name) or None
             self._drawn.append(pg.PlotCurveItem(x, y, pen=pen, name=name, antialias=True, **fill))
             if len(x) == 1:
                 self._drawn.append(pg.ScatterPlotItem(x, y, pen=pen, brush=color, size=5))
-        self._chart.setRange(xRange=(left, right), yRange=(bottom, top), padding=0)
+        self._chart.setRange(xRange=(left, right), padding=0)
         self._chart.getAxis("bottom").setTicks([_ticks(left, right, self._log_x, 1)])
         are_counts = all(np.asarray(line.y).dtype.kind in "iu" for line, _, _ in points)
         self._label_left(_ticks(bottom, top, self._log_y, 1 if are_counts else 0))
@@ -286,13 +287,16 @@ class Plot(QWidget):
         widths = [self.fontMetrics().horizontalAdvance(text) for _, text in [*ticks, (0, "100k")]]
         self._chart.getAxis("left").setWidth(max(widths) + 6)
         self._left_ticks = ticks
-        self._thin_left_labels()
+        self._fit_left_axis()
 
-    def _thin_left_labels(self) -> None:
-        ticks = self._left_ticks
-        is_crowded = len(ticks) * self.fontMetrics().height() > self._chart.vb.height()
-        every = 2 if is_crowded and len(ticks) > 2 and not self.bars else 1
-        self._chart.getAxis("left").setTicks([ticks[::every]])
+    def _fit_left_axis(self) -> None:
+        """A label that crosses the edge is not drawn, so the lines keep half a label from it."""
+        ticks, height = self._left_ticks, self.fontMetrics().height()
+        if not self.bars:
+            room = max(self._chart.vb.height() - height, height)
+            self._chart.setRange(yRange=self._y_extent, padding=height / 2 / room)
+            ticks = ticks[::2] if len(ticks) > 2 and (len(ticks) - 1) * height > room else ticks
+        self._chart.getAxis("left").setTicks([ticks])
 
     def _color(self, index: int) -> str:
         lines = colors().lines

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import TypeVar
 
 from PySide6.QtCore import QAbstractItemModel, QLocale, Qt
@@ -222,6 +223,22 @@ class OnDemand(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self.invalidate()
+
+
+class Deferred(OnDemand):
+    """A page that is built when it is first shown, so that its sheet opens at once."""
+
+    def __init__(self, build: Callable[[], QLayout]) -> None:
+        super().__init__()
+        self._build = build
+
+    def refresh(self) -> None:
+        self.setLayout(self._build())
+        # Tab goes by order of creation, which would put the sheet's buttons before this page.
+        direct = Qt.FindChildOption.FindDirectChildrenOnly
+        last = [one for one in self.findChildren(QWidget) if one.focusPolicy().value][-1]
+        for pair in pairwise([last, *self.window().findChildren(QPushButton, options=direct)]):
+            QWidget.setTabOrder(*pair)
 
 
 class Notice(QLabel):

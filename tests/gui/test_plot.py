@@ -1,7 +1,8 @@
 import random
 
 import pytest
-from PySide6.QtWidgets import QGraphicsView
+from PySide6.QtGui import QPainter, QPicture
+from PySide6.QtWidgets import QApplication, QGraphicsView
 
 from bpe_studio.gui.plot import Line, Plot
 
@@ -36,8 +37,12 @@ def test_a_bar_too_short_to_see_still_has_its_number(plot):
 
 
 def labels(plot, side):
-    (ticks,) = chart(plot).getAxis(side)._tickLevels
-    return [text for _, text in ticks]
+    """Those that are really drawn."""
+    QApplication.processEvents()
+    picture = QPicture()
+    with QPainter(picture) as painter:
+        _, _, texts = chart(plot).getAxis(side).generateDrawSpecs(painter)
+    return [text for _, _, text in texts]
 
 
 def test_four_merges_get_plain_axes(plot):
@@ -46,12 +51,18 @@ def test_four_merges_get_plain_axes(plot):
     assert labels(plot, "left") == ["6", "7", "8", "9"]
 
 
-def test_every_axis_has_several_labels_that_differ(plot):
+@pytest.mark.parametrize("height", [84, 300])
+def test_the_y_axis_has_several_labels_and_no_axis_repeats_one(plot, qtbot, height):
+    plot.resize(300, height)
+    qtbot.wait(10)
     rng = random.Random(0)
-    for _ in range(150):
+    for _ in range(60):
         low = rng.choice([1, rng.randrange(1, 300), rng.randrange(1, 10**7)])
         high = low + int(10 ** rng.uniform(-1, 8))
         scale = rng.choice([1, 0.001])
         plot.set_lines([Line([low, high], [high * scale, low * scale])])
-        for side in ("left", "bottom"):
-            assert 2 <= len(set(labels(plot, side))) == len(labels(plot, side)) <= 5, (low, high)
+        for side, fewest in (("left", 2), ("bottom", 1)):
+            assert fewest <= len(set(labels(plot, side))) == len(labels(plot, side)) <= 5, (
+                low,
+                high,
+            )

@@ -236,6 +236,8 @@ def test_every_setting_reaches_the_trainer(app, corpus):
 
 def test_every_option_has_a_control_that_follows_the_project(app):
     with app.settings("Learning"):
+        for page in ("Extending", SPECIALS, "Learning"):
+            app.show_tab(page)
         forms = QApplication.activeModalWidget().findChildren(Form)
         in_the_sheet = {name for form in forms for name in form.controls}
         assert set(declared(Project)) - in_the_sheet == {
@@ -249,6 +251,16 @@ def test_every_option_has_a_control_that_follows_the_project(app):
         app.type("Minimum count", "")
         assert app.state.project == Project(recipe="characters", merges=9, ties="oldest")
     assert (app["Recipe"].currentText(), app["Vocabulary size"].value()) == ("characters", 9)
+
+
+def test_tab_goes_through_a_settings_page_in_reading_order(app):
+    visited = []
+    with app.settings("Splitting"):
+        app["Settings pages"].setFocus()
+        for _ in range(5):
+            app.press("Tab")
+            visited.append(QApplication.focusWidget().accessibleName())
+    assert visited == ["Split", "Pattern", "Normalizer", "Split preview", "Done"]
 
 
 def test_the_longest_token_is_bounded_until_zero_lifts_the_bound(app, corpus):

@@ -6,16 +6,17 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from bpe_studio.chat.configuring import configured
 from bpe_studio.chat.roles import current_settings
 from bpe_studio.chat.settings import Changes
+from bpe_studio.gui import dialogs
 from bpe_studio.gui.binding import Bound, Form, Link
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.settings.chat import ChatPreview, add_chat_options
 from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.widgets import Notice, column, combo, label, named, row, scrolling
+from bpe_studio.gui.widgets import Deferred, combo, label, named, row
 from bpe_studio.model import Model
 from bpe_studio.options import declared
 from bpe_studio.tokenizer import Tokenizer
@@ -51,28 +52,27 @@ class _Renaming(QWidget):
         self._changes.edit(rename={old: new for old, new in names.items() if new} or None)
 
 
-class ChangesPage(QWidget):
+class ChangesPage(Deferred):
     applied = Signal()
 
     def __init__(self, state: State, entry: OpenModel) -> None:
-        super().__init__()
+        super().__init__(self._lay_out)
         self._state, self._entry, self._model = state, entry, entry.shown.model
         settings = current_settings(self._model).given()
         self._present = Changes(**{name: value for name, value in settings.items() if value})
         self.wanted = Bound(self, self._present)
-        self._notice = Notice("Change message")
-        self._job = Job(self, failed=self._notice.show_error)
+        self._job = Job(self, failed=partial(dialogs.tell, self))
+
+    def _lay_out(self) -> QLayout:
         form = Form(self.wanted, Changes)
         for field, title in (("special_tokens", "Add special"), ("added_tokens", "Add ordinary")):
             form.add_option(field, title, _names(self.wanted, field, f"{title} tokens"))
         form.add_option("rename", "Rename", _Renaming(self.wanted, self._model))
         add_chat_options(form, self.wanted)
         preview = ChatPreview(self._work)
-        left = column(scrolling(column(form, None)), self._notice)
-        self.setLayout(row((left, 1), (preview, 1), spacing=20, margin=16))
         form.show_defaults(dict.fromkeys(("bos_token", "eos_token", "pad_token"), "None"))
         self.wanted.changed.connect(preview.invalidate)
-        self.wanted.changed.connect(self._notice.dismiss)
+        return form.with_preview(preview)
 
     @property
     def has_changes(self) -> bool:

@@ -29,9 +29,7 @@ class TemplateBox(QWidget):
     def __init__(self, settings: Bound[Any]) -> None:
         super().__init__()
         self._kind = combo("Chat template")
-        self._kind.addItem(
-            "None, or the base's" if hasattr(settings.value, "base") else "None", None
-        )
+        self._kind.addItem("Not set", None)
         self._kind.addItem("ChatML", CHATML)
         self._kind.addItem("My own, in Jinja", "own")
         self._text = named(QPlainTextEdit(tabChangesFocus=True), "Template text")

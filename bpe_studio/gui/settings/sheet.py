@@ -3,7 +3,8 @@
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QDialog, QTabWidget, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDialog, QLayout, QTabWidget, QWidget
 
 from bpe_studio.gui.binding import Form, line
 from bpe_studio.gui.corpus.looks import Looks
@@ -13,7 +14,7 @@ from bpe_studio.gui.settings.extending import BaseChooser, size_unit
 from bpe_studio.gui.settings.special_tokens import SpecialTokensBox
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import fixed_font
-from bpe_studio.gui.widgets import button, column, holder, label, named, row, scrolling
+from bpe_studio.gui.widgets import Deferred, button, column, label, named, row
 from bpe_studio.plan import default_settings
 from bpe_studio.project import Project
 
@@ -25,52 +26,64 @@ class SettingsSheet(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Training settings")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._state, self._forms, draft = state, list[Form](), state.draft
-        self._pages = named(QTabWidget(), "Settings pages")
-        self._specials = SpecialTokensBox(draft)
+        self._state, self._looks = state, looks
         self._note = label("", "muted", wrap=True)
-        pattern = line(draft, "pattern", "Pattern")
+        pages = named(QTabWidget(), "Settings pages")
+        for title, build in {
+            "Splitting": self._splitting,
+            "Special tokens and chat": self._chat,
+            "Learning": self._learning,
+            "Extending": self._extending,
+        }.items():
+            pages.addTab(Deferred(build), title)
+        done = button("Done", self.accept, "primary")
+        footer = row((self._note, 1), done, margin=(18, 0, 14, 14))
+        self.setLayout(column(pages, footer, spacing=0))
+        done.setDefault(True)
+        self.resize(parent.size().boundedTo(_SIZE))
+        pages.currentChanged.connect(self._refresh)
+        state.project_changed.connect(self._refresh)
+
+    def _splitting(self) -> QLayout:
+        form, pattern = self._form(), line(self._state.draft, "pattern", "Pattern")
         pattern.setFont(fixed_font())
-
-        chat = ChatPreview(lambda: partial(previews.untrained, state.project))
-        state.project_changed.connect(chat.invalidate)
-
-        def preview(name: str, make: previews.Make) -> QWidget:
-            return previews.Preview(state, looks, name, make)
-
-        form = self._add_page("Splitting", preview("Split preview", previews.pieces))
         form.add_option("split", "Split")
         form.add_option("pattern", "Pattern", pattern)
         form.add_option("normalizer", "Normalizer")
+        return form.with_preview(self._preview("Split preview", previews.pieces))
 
-        form = self._add_page("Special tokens and chat", chat, explained=False)
-        form.add_option("special_tokens", "Special tokens", self._specials)
-        add_chat_options(form, draft)
-        chat.roles_found.connect(form.show_defaults)
+    def _chat(self) -> QLayout:
+        form, state = self._form(explained=False), self._state
+        form.add_option("special_tokens", "Special tokens", SpecialTokensBox(state.draft))
+        add_chat_options(form, state.draft)
+        preview = ChatPreview(lambda: partial(previews.untrained, state.project))
+        preview.roles_found.connect(form.show_defaults)
+        state.project_changed.connect(preview.invalidate)
+        return form.with_preview(preview)
 
-        form = self._add_page("Learning", preview("Learning preview", previews.learned))
+    def _learning(self) -> QLayout:
+        form = self._form()
         form.add_option("min_count", "Minimum count")
         form.add_option("ties", "Ties")
         form.add_option("max_token_length", "Longest token")
         form.add_option("threads", "Threads")
+        return form.with_preview(self._preview("Learning preview", previews.learned))
 
-        form = self._add_page("Extending", preview("Base preview", previews.under_base))
+    def _extending(self) -> QLayout:
+        form, state = self._form(), self._state
         form.add_option("base", "Extend", BaseChooser(state))
         form.add("Size counts", size_unit(state), "What the number beside the recipe stands for.")
+        return form.with_preview(self._preview("Base preview", previews.under_base))
 
-        done = button("Done", self.accept, "primary")
-        footer = row((self._note, 1), done, margin=(18, 0, 14, 14))
-        self.setLayout(column(self._pages, footer, spacing=0))
-        done.setDefault(True)
-        self.resize(parent.size().boundedTo(_SIZE))
-        state.project_changed.connect(self._refresh)
+    def _form(self, *, explained: bool = True) -> Form:
+        return Form(self._state.draft, Project, explained=explained)
+
+    def _preview(self, name: str, make: previews.Make) -> QWidget:
+        return previews.Preview(self._state, self._looks, name, make)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
         self._refresh()
-
-    def _add_page(self, title: str, preview: QWidget, *, explained: bool = True) -> Form:
-        self._forms.append(form := Form(self._state.draft, Project, explained=explained))
-        layout = row((scrolling(column(form, None)), 1), (preview, 1), spacing=20, margin=16)
-        self._pages.addTab(holder(layout), title)
-        return form
 
     def _refresh(self) -> None:
         recipe, base = self._state.recipe, self._state.base
@@ -80,11 +93,11 @@ class SettingsSheet(QDialog):
         defaults["split"] = "as the base" if base else recipe.spacing.split.name
         defaults |= {"pattern": "Your own regular expression", "threads": "All cores"}
         defaults["normalizer"] = "as the base" if base else "none"
-        for form in self._forms:
+        for form in self.findChildren(Form):
             form.show_defaults(defaults)
             form.grey_out(self._state.unused_options)
-        specials = () if model else recipe.layout.default_specials
-        self._specials.set_defaults(tuple(specials))
+        for specials in self.findChildren(SpecialTokensBox):
+            specials.set_defaults(() if model else recipe.layout.default_specials)
         owner = f"The base, {base.name}," if base else f"The recipe {recipe.name}"
         has_fixed = self._state.unused_options - {"split"}
         self._note.setText(
