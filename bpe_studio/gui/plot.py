@@ -255,6 +255,7 @@ class Plot(QWidget):
         left, right = _extent([x for _, x, _ in points])
         bottom, top = _extent([y for _, _, y in points])
         self._y_extent = bottom, top
+        is_short = not self._log_x and right - left < 5  # Its labels are at its very ends.
         for index, (line, x, y) in enumerate(points):
             color = self._color(index)
             wash = QColor(color)
@@ -266,7 +267,7 @@ class Plot(QWidget):
             self._drawn.append(pg.PlotCurveItem(x, y, pen=pen, name=name, antialias=True, **fill))
             if len(x) == 1:
                 self._drawn.append(pg.ScatterPlotItem(x, y, pen=pen, brush=color, size=5))
-        self._chart.setRange(xRange=(left, right), padding=0)
+        self._chart.setRange(xRange=(left, right), padding=0.1 if is_short else 0)
         self._chart.getAxis("bottom").setTicks([_ticks(left, right, self._log_x, 1)])
         are_counts = all(np.asarray(line.y).dtype.kind in "iu" for line, _, _ in points)
         self._label_left(_ticks(bottom, top, self._log_y, 1 if are_counts else 0))
