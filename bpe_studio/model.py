@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.errors import BpeError, whole_number
+from bpe_studio.fingerprints import all_splits
 from bpe_studio.history import History
 from bpe_studio.recipes import LONGEST_MATCH, Recipe
 from bpe_studio.recipes.layouts import TokenKind
@@ -106,7 +107,32 @@ class Model:
     @property
     def unknown_id(self) -> int | None:
         """The ID of a character that training never saw, in the recipes that have such."""
-        return self.special_tokens.get(self.recipe.alphabet.unknown or "")
+        return self.special_tokens.get(
+            (self.conventions.metaspace or self.recipe.alphabet).unknown or ""
+        )
+
+    @cached_property
+    def fallback_ids(self) -> Mapping[int, int]:
+        """By byte, the tokens in which a character without a token is spelled."""
+        name_of, fallback = self.recipe.naming.shadowed_name, self.recipe.alphabet.fallback
+        ids = {self.names[id_]: id_ for id_ in self.shadowed} if fallback else {}
+        return {byte[0]: ids[name_of(byte)] for byte in fallback if name_of(byte) in ids}
+
+    @cached_property
+    def mergeable_ids(self) -> NDArray[np.intp]:
+        """The learned tokens in the order learned, and then the starting ones."""
+        return np.append(self.learned_ids, np.flatnonzero(self.kinds == TokenKind.STARTING))
+
+    @cached_property
+    def mergeable_tokens(self) -> list[bytes]:
+        return [self.tokens[id_] or b"" for id_ in self.mergeable_ids.tolist()]
+
+    @cached_property
+    def applied_merges(self) -> NDArray[np.int32]:
+        """The merges that encoding goes by. With `any_split`, each stands for several."""
+        if not (self.conventions.metaspace and self.conventions.metaspace.any_split):
+            return self.merges
+        return self.mergeable_ids[all_splits(self.mergeable_tokens)].astype(np.int32)
 
     @cached_property
     def steps(self) -> NDArray[np.int32]:
@@ -188,7 +214,10 @@ class Model:
         new_ids = np.arange(len(self.tokens))
         new_ids[self.removable_ids[vocab_size - self.minimum_size :]] = REMOVED
         model = self.renumbered(new_ids)
-        return model.without_gaps() if self.recipe.layout.last else model
+        # The merges of a published base have no counts.
+        was_trained_here = self.history and self.history.counts[:1].any()
+        may_move = was_trained_here or self.recipe.layout.moves_opened_ids
+        return model.without_gaps() if self.recipe.layout.last and may_move else model
 
     def as_longest_match(self) -> "Model":
         """The 256 bytes, then every longer token that is valid UTF-8, in ID order."""

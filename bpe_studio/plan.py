@@ -1,11 +1,12 @@
 """Resolving a project to a plan: every default filled in, and every setting checked."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple, cast
 
 from bpe_studio import limits
+from bpe_studio.batch import Batch
 from bpe_studio.chat.configuring import configured, with_settings
 from bpe_studio.chat.settings import Changes, ChatSettings
 from bpe_studio.errors import BpeError
@@ -17,10 +18,13 @@ from bpe_studio.parallel import thread_count
 from bpe_studio.paths import checked_path
 from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project
 from bpe_studio.recipes import BYTE_LEVEL, RECIPES, Recipe
+from bpe_studio.recipes.alphabets import FrequentCharacters
 from bpe_studio.recipes.layouts import check_special_names
+from bpe_studio.recipes.naming import PieceNames
+from bpe_studio.splitting.automata import scanned
 from bpe_studio.splitting.conventions import AddedToken, Conventions, Normalizer
 from bpe_studio.splitting.pipeline import Pipeline
-from bpe_studio.splitting.splits import UNSPLIT, Split, chosen_split
+from bpe_studio.splitting.splits import EACH_SPACE, SCRIPT_RUNS, UNSPLIT, Split, chosen_split
 from bpe_studio.splitting.steps import compile_split
 from bpe_studio.starting import first_model, with_characters
 from bpe_studio.tokenizer import Tokenizer
@@ -35,7 +39,13 @@ class PieceRules(NamedTuple):
     conventions: Conventions
 
     def pipeline(self) -> Pipeline:
-        return Pipeline(self.split, self.tokens, self.conventions)
+        tokens = self.tokens
+        if (metaspace := self.conventions.metaspace) and metaspace.style == "sentencepiece":
+            # SentencePiece also skips the names of bytes, and puts no space after what it skips.
+            names = map(PieceNames().shadowed_name, FrequentCharacters.fallback)
+            skipped = (*tokens, *(AddedToken(name, 0) for name in names))
+            tokens = tuple(replace(token, normalized=True) for token in skipped)
+        return Pipeline(self.split, tokens, self.conventions)
 
     def scanner_for_pieces(self) -> Scanner:
         """For text that is already split. Words are split again, since none may hold a space."""
@@ -58,16 +68,30 @@ class Plan:
     vocab_size: int | None
     merges: int | None
     threads: int
+    character_coverage: float | None
 
     @property
     def piece_rules(self) -> PieceRules:
         start, given = self.start, self.start.conventions
         tokens = self.recipe.spacing.document_ends(start.added_tokens)
-        conventions = Conventions((), given.normalizers, given.presplits, given.add_prefix_space)
-        return PieceRules(start.split, tokens, conventions)
+        conventions = replace(given, added_tokens=(), ignore_merges=False, extras={})
+        return PieceRules(self._counting_split(), tokens, conventions)
 
-    def with_characters(self, seen: Collection[bytes]) -> "Plan":
+    def _counting_split(self) -> Split | None:
         start = self.start
+        if not self.recipe.one_script_up_to:
+            return start.split
+        # Shorter pieces repeat more often, which made training on code three times as fast.
+        # They give the same merges, unless a base has a token that crosses them.
+        tokens = Batch.of(start.mergeable_tokens)
+        is_crossed = len(scanned(tokens, compile_split(SCRIPT_RUNS)).starts) > len(tokens.starts)
+        if is_crossed or start.split == EACH_SPACE:
+            return start.split or self.recipe.spacing.split
+        return SCRIPT_RUNS
+
+    def with_characters(self, counts: Mapping[str, int]) -> "Plan":
+        """`counts` has how often each character occurs in the corpus."""
+        start, seen = self.start, self.recipe.alphabet.kept(counts, self.character_coverage)
         if self.is_extension:
             return replace(self, start=with_characters(start, seen))
         fresh = first_model(start.recipe, start.split, start.special_tokens, seen)
@@ -117,7 +141,11 @@ def make_plan(project: Project) -> Plan:
     )
     settings = settings._replace(min_count=max(settings.min_count, 1))
     threads = thread_count(project.threads)
-    plan = Plan(recipe, settings, start, base is not None, size, project.merges, threads)
+    coverage = project.character_coverage
+    if coverage is not None and not 0 < coverage <= 1:
+        raise BpeError(f"character_coverage is a fraction above 0 and up to 1, not {coverage!r}")
+    coverage = coverage or recipe.alphabet.coverage
+    plan = Plan(recipe, settings, start, base is not None, size, project.merges, threads, coverage)
     # With characters, a size that is too small is refused later, when the true minimum is known.
     if size is None or size >= start.size or not recipe.alphabet.by_character:
         plan.new_tokens()
@@ -138,7 +166,8 @@ def default_settings(recipe: Recipe, base: Model | None = None) -> MergeSettings
 
 def fixed_options(recipe: Recipe, base: Model | None = None) -> set[str]:
     """The options that the recipe, or the base, leaves no choice in."""
-    return {"recipe", "split", "pattern", "normalizer"} if base else set(_fixed_by(recipe))
+    of_base = {"recipe", "split", "pattern", "normalizer"} if base else set()
+    return of_base.union(_fixed_by(recipe))
 
 
 def _fixed_by(recipe: Recipe) -> dict[str, str]:
@@ -174,7 +203,8 @@ def _fresh_start(project: Project, recipe: Recipe, split: Split | None) -> Model
     specials |= zip(brought, count(max(specials.values(), default=-1) + 1))
     forms = (cast(Normalizer, project.normalizer),) if project.normalizer else ()
     model = first_model(recipe.trained, split or recipe.spacing.split, specials)
-    return with_settings(replace(model, conventions=Conventions(normalizers=forms)), project)
+    conventions = Conventions(normalizers=forms, metaspace=recipe.spacing.metaspace)
+    return with_settings(replace(model, conventions=conventions), project)
 
 
 def _base_start(project: Project, split: Split | None, base: Model) -> Model:

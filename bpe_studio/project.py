@@ -77,6 +77,11 @@ class Project(ChatSettings):
         int,
         least=0,
     )
+    character_coverage: float | None = option(
+        "For sentencepiece, the part of the text whose characters get tokens. By default 0.99995.",
+        "X",
+        float,
+    )
     base: "Tokenizer | PathLike | None" = option(
         "A tokenizer to extend. Its IDs stay.", "MODEL", object
     )

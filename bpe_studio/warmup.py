@@ -56,6 +56,7 @@ def _run_training() -> Tokenizer:
     PieceCounter().reserve(10_000)
     train([Source(text=_TEXT), Source(text=_TEXT, weight=2)], recipe="characters")
     train_from_texts([_TEXT], pattern=".{1,200}", merges=1)
+    train_from_texts([_TEXT], recipe="sentencepiece", merges=1)
     tokenizer = train_from_texts([_TEXT], merges=1)
     tokenizer.decode([0])
     tokenizer.pieces(_TEXT)

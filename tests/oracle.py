@@ -83,7 +83,9 @@ def train(counts, recipe, *, merges, ties, min_count, max_token_length=None, rea
         tied = sorted(
             (pair for pair in pairs if pairs[pair] == most), key=lambda p: [*map(order.index, p)]
         )
-        if ties != "oldest":
+        if ties == "shortest":
+            tied.sort(key=lambda pair: (len(joined := name(pair[0] + pair[1], recipe)), joined))
+        elif ties != "oldest":
             choose = min if ties == "first-name" else max
             tied = [choose(tied, key=lambda pair: [name(token, recipe) for token in pair])]
         before = sum(len(word) * count for word, count in words)

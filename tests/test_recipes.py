@@ -102,7 +102,7 @@ def test_removing_a_token_takes_its_merge_and_its_count():
 @pytest.mark.parametrize("recipe", RECIPES)
 @given(protocol=st.sampled_from([2, 4, 5]))
 def test_using_a_tokenizer_does_not_change_its_pickle(recipe, protocol):
-    tokenizer = bpe.load(RELEASE / "models" / recipe)
+    tokenizer = bpe.train_from_texts(["the kettle, the other kettle"], recipe=recipe, merges=5)
     before = pickle.dumps(tokenizer, protocol)
     tokenizer.decode(tokenizer.encode("the kettle"))
     assert tokenizer.tokenize("the") and tokenizer.vocab and tokenizer.truncated(len(tokenizer) - 1)

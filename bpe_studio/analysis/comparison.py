@@ -140,6 +140,8 @@ def _ids_by_token(model: Model) -> dict[bytes, int]:
     ids: dict[bytes, int] = {}
     for id_ in np.flatnonzero(model.kinds != TokenKind.UNUSED).tolist():
         key = token_body(model, id_) + (b"\1" if ends_word(model, id_) else b"\0")
+        if key in ids and model.fallback_ids:  # `<0x41>` and `A` are two tokens.
+            ids[key + b"\2"] = id_ if id_ in model.shadowed else ids[key]
         if key not in ids or id_ not in model.shadowed:
             ids[key] = id_
     return ids

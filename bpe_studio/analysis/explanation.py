@@ -99,7 +99,7 @@ def _explain_tokens(
     for index in indices:
         token_id = int(annotation.ids[index])
         spanned = text[annotation.starts[index] - offset : annotation.ends[index] - offset]
-        if token_id == model.unknown_id and len(spanned) == 1:
+        if token_id == model.unknown_id and spanned != model.names[token_id]:
             note = "unknown: training never saw this character"
             tokens.append(Node(token_id, readable(utf8(spanned)), note=note))
         else:
@@ -116,6 +116,8 @@ def _build(tokenizer: Tokenizer, token_id: int) -> tuple[Node, Sequence[Node]]:
     text = token_text(model, token_id)
     if model.is_literal(token_id):
         return Node(token_id, text, note="matched as it is written, before any merge"), ()
+    if token_id in model.shadowed and model.fallback_ids:
+        return Node(token_id, text, note="a byte of a character that has no token"), ()
     if len(token_body(model, token_id)) > LONGEST_TRACED:
         return Node(token_id, text, note="too long to take apart"), ()
     if model.is_longest_match:
@@ -127,9 +129,11 @@ def _build(tokenizer: Tokenizer, token_id: int) -> tuple[Node, Sequence[Node]]:
     following = list(range(1, len(starting) + 1))
     merges = []
     for row, place in tokenizer.encoder.trace(piece):
-        result, right = int(model.merges[row, RESULT]), following[place]
+        result, right = int(model.applied_merges[row, RESULT]), following[place]
         parts = (nodes[place], nodes.pop(right))
-        nodes[place] = Node(result, token_text(model, result), row + 1, _count(model, row), parts)
+        is_listed = model.applied_merges is model.merges
+        step = row if is_listed else int(np.argmax(model.mergeable_ids == result))
+        nodes[place] = Node(result, token_text(model, result), step + 1, _count(model, step), parts)
         following[place] = following[right]
         merges.append(nodes[place])
     if nodes and nodes[0].id == token_id:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bpe_studio.batch import Batch
 from bpe_studio.display import token_body
 from bpe_studio.encoding.encoder import Encoder
+from bpe_studio.formats.vocabulary import TEXT_BYTES
 from bpe_studio.model import Model
 from bpe_studio.splitting.normalizing import normalize
 from bpe_studio.splitting.pipeline import Pipeline
@@ -24,6 +25,10 @@ def unreachable_tokens(model: Model) -> NDArray[np.bool_]:
     """
     unreachable = np.zeros(len(model.tokens), bool)
     always = {model.marker_id, *(token.id for token in model.added_tokens)}
+    own = set(model.mergeable_tokens)
+    for byte, id_ in model.fallback_ids.items():
+        always.add(id_)
+        unreachable[id_] = byte not in TEXT_BYTES or (byte < 0x80 and bytes([byte]) in own)
     ordinary = [id_ for id_, token in enumerate(model.tokens) if token and id_ not in always]
     encoder, isolated = Encoder(model), model.recipe.spacing.isolated
     for start in range(0, len(ordinary), _TOKENS_PER_CALL):

@@ -31,7 +31,7 @@ class VocabularyTable:
     def truncated(self, model: Model) -> "VocabularyTable":
         """The table for a truncation of the model it was first built for, in milliseconds."""
         whole = self.facts.model
-        if model.special_tokens != whole.special_tokens:
+        if whole.recipe.layout.last and model.size == len(model.tokens) < len(whole.tokens):
             return VocabularyTable(model)  # The recipe's last tokens have moved down.
         present = self.facts.present.copy()
         present[whole.removable_ids[model.size - whole.minimum_size :]] = False

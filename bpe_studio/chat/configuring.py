@@ -98,6 +98,8 @@ def _with_tokens(model: Model, specials: Collection[str], ordinary: Collection[s
             raise BpeError(f"{quoted(text)} is a special token, so it cannot be an ordinary one")
     # In a recipe with a marker, Hugging Face's normalizer also puts a space after each word.
     normalized = bool(model.conventions.normalizers) and model.recipe.spacing.is_lossless
+    if metaspace := model.conventions.metaspace:  # These are SentencePiece's user-defined symbols.
+        normalized = metaspace.style == "sentencepiece"
     for text, special in (dict.fromkeys(specials, True) | dict.fromkeys(ordinary, False)).items():
         if text in added:
             added[text] = replace(added[text], special=special)
@@ -139,7 +141,7 @@ def _renamed(model: Model, rename: Mapping[str, str]) -> Model:
     ids = named_ids(model.names)
     check_special_names(list(rename.values()))
     for old, new in rename.items():
-        if ids.get(old) not in model.literals or old == model.recipe.alphabet.unknown:
+        if ids.get(old) not in model.literals or ids[old] == model.unknown_id:
             raise BpeError(
                 f"{quoted(old)} cannot be renamed: "
                 + ("merges or the recipe depend on it" if old in ids else "there is no such token")

@@ -24,6 +24,7 @@ from bpe_studio.plan import Plan, fixed_options
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.project import Project
 from bpe_studio.splitting.conventions import Conventions
+from bpe_studio.splitting.splits import SCRIPT_RUNS
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -118,12 +119,14 @@ class CountFile:
                     f"{self.path} was counted with {name} {counted_with!r}, not {asked_for!r}: "
                     "use the same setting, or count again"
                 )
-        _, tokens, conventions = plan.piece_rules
+        split, tokens, conventions = plan.piece_rules
         # Without a normalizer, `normalized` only decides which tokens are looked for first.
         is_flagged = any(token.lstrip or token.rstrip or token.single_word for token in tokens)
         is_mixed = len({token.normalized for token in tokens}) > 1
         is_late = conventions.normalizers and any(token.normalized for token in tokens)
-        has_steps = replace(conventions, normalizers=()) != Conventions()
+        usual = Conventions(metaspace=plan.recipe.spacing.metaspace)
+        has_steps = replace(conventions, normalizers=()) != usual
+        has_steps |= bool(usual.metaspace) and split != SCRIPT_RUNS
         if has_steps or is_flagged or is_mixed or is_late:
             raise BpeError(f"base prepares text in its own way, so it cannot use {self.path}")
 

@@ -44,7 +44,7 @@ Stream = Iterator[Countable]
 
 
 def read_part(part: Part, pipeline: Pipeline, group: int) -> Stream:
-    chunker = Chunker(pipeline)
+    chunker = Chunker(pipeline, continued=part.starts_at_cut)
     for block in part.read():
         chunk = chunker.feed(block.batch, block.continues)
         text, scanner = chunk.text, chunk.scanner

@@ -14,6 +14,7 @@ from bpe_studio.kernels.ranks import merge_piece
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.kernels.utf8 import spell_piece
 from bpe_studio.model import Model
+from bpe_studio.splitting.automata import Compiled
 from bpe_studio.splitting.pipeline import Chunk, Pipeline
 from bpe_studio.splitting.splits import UNSPLIT
 from bpe_studio.splitting.steps import compile_split, compile_vocabulary
@@ -48,10 +49,8 @@ class Encoder:
                 if not token.special
                 or (token.id in specials if isinstance(specials, frozenset) else specials)
             ]
-            scanner = None
-            if model.is_longest_match:
-                scanner = compile_vocabulary(t.decode() for t in model.tokens if t and len(t) > 1)
-            self._pipelines[specials] = Pipeline(model.split, tokens, model.conventions, scanner)
+            cuts = self._vocabulary_cuts
+            self._pipelines[specials] = Pipeline(model.split, tokens, model.conventions, cuts)
         return self._pipelines[specials]
 
     def encode_short(self, data: bytes, specials: bool) -> list[int]:
@@ -102,7 +101,7 @@ class Encoder:
         return list(ids[:count].tolist())
 
     def trace(self, piece: bytes) -> list[tuple[int, int]]:
-        """Each merge in turn: its row, and the starting token at which its result begins."""
+        """Each merge in turn: its row of `applied_merges`, and the starting token it begins at."""
         ids = self.starting_ids(piece)
         chain = new_chain(len(ids), logged=True)
         chain.ids[: len(ids)] = ids
@@ -116,8 +115,19 @@ class Encoder:
             return Workspace(self.rules, self._whole_tokens)
 
     @cached_property
-    def _whole_tokens(self) -> WholeTokens | None:
-        if not self.model.conventions.ignore_merges:
+    def _vocabulary_cuts(self) -> Compiled | None:
+        """For a model whose own pieces are too long to be worth caching."""
+        model = self.model
+        if model.is_longest_match:
+            return compile_vocabulary(t.decode() for t in model.tokens if t and len(t) > 1)
+        if not model.conventions.metaspace:
             return None
-        ids = {token: id_ for id_, token in enumerate(self.model.tokens) if token}
-        return WholeTokens(Batch.of(list(ids)), np.fromiter(ids.values(), np.int32, len(ids)))
+        texts = map(bytes.decode, model.mergeable_tokens)
+        return compile_vocabulary(texts, fuses_unknown=self.rules.alphabet.fuses_unknown)
+
+    @cached_property
+    def _whole_tokens(self) -> WholeTokens | None:
+        model = self.model
+        if not model.conventions.ignore_merges:
+            return None
+        return WholeTokens(Batch.of(model.mergeable_tokens), model.mergeable_ids.astype(np.int32))

@@ -34,16 +34,19 @@ def alphabet_of(model: Model) -> Alphabet:
     unknown, marker = (
         NO_TOKEN if id_ is None else id_ for id_ in (model.unknown_id, model.marker_id)
     )
-    lacks_bytes = unknown == NO_TOKEN and len(units) + len(model.recipe.spacing.marker) < 256
-    return Alphabet(tokens, alphabet.by_character, unknown, marker, lacks_bytes)
+    lacks_bytes = not alphabet.by_character and len(units) + len(model.recipe.spacing.marker) < 256
+    fallback, metaspace = model.fallback_ids, model.conventions.metaspace
+    # Only bytes that no valid text needs may lack a token. Any token will do for those.
+    spare = model.unknown_id or 0
+    byte_tokens = np.array([fallback.get(byte, spare) for byte in range(256) if fallback], np.int32)
+    fuses = bool(metaspace and metaspace.fuses_unknown and not fallback)
+    return Alphabet(tokens, alphabet.by_character, unknown, marker, lacks_bytes, byte_tokens, fuses)
 
 
 def _ranks(model: Model) -> Ranks:
-    if len(model.merges) >= NO_RANK:
-        raise BpeError(
-            f"the model has {len(model.merges):,} merges, and the limit is {NO_RANK - 1:,}"
-        )
-    lefts, rights, results = (np.array(column, np.int32) for column in model.merges.T)
+    if len(merges := model.applied_merges) >= NO_RANK:
+        raise BpeError(f"the model has {len(merges):,} merges, and the limit is {NO_RANK - 1:,}")
+    lefts, rights, results = (np.array(column, np.int32) for column in merges.T)
     ranks = new_ranks(results)
     index_merges(ranks, lefts, rights, np.arange(len(results)))
     return ranks

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bpe_studio.batch import Batch, utf8
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.kernels.arrays import Int32s, Int64s, read_only
-from bpe_studio.kernels.decode import ONE_CHARACTER, place_tokens, to_characters
+from bpe_studio.kernels.decode import UNKNOWN_LENGTH, place_tokens, to_characters
 
 
 class Annotation(NamedTuple):
@@ -64,5 +64,5 @@ class Annotator:
         bodies = ((token or b"").removesuffix(marker) for token in model.tokens)
         lengths = np.fromiter(map(len, bodies), np.int32, len(model.tokens))
         if model.unknown_id is not None:
-            lengths[model.unknown_id] = ONE_CHARACTER
+            lengths[model.unknown_id] = UNKNOWN_LENGTH
         return lengths

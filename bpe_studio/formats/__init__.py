@@ -9,10 +9,11 @@ from bpe_studio.formats.huggingface import HuggingFace
 from bpe_studio.formats.loading import load_model, load_tier_models
 from bpe_studio.formats.registry import FORMATS, Format, export_formats, register
 from bpe_studio.formats.saving import WouldReplace, check_output_folder, export_model, save_model
+from bpe_studio.formats.sentencepiece.model_file import SentencePiece
 from bpe_studio.formats.tekken import Tekken
 from bpe_studio.formats.tiktoken import Tiktoken, check_extendable
 
-register(ModelFolder(), HuggingFace(), Gpt2(), Tiktoken(), Gct(), Tekken(), Gguf())
+register(ModelFolder(), HuggingFace(), Gpt2(), Tiktoken(), Gct(), Tekken(), SentencePiece(), Gguf())
 
 __all__ = [
     "FORMATS",

@@ -8,7 +8,6 @@ from pathlib import Path
 from bpe_studio.formats.documents import read_start
 
 _BEGINNINGS = {
-    "a SentencePiece model": rb"(?s)(\n..?\n.{2,99}?\x15.{4}(\x18.)?){1,3}(\n|$)",
     "a SentencePiece list of tokens and scores": rb"(<\S+>\t0\r?\n){2}",
     "a WordPiece vocabulary, as BERT's": rb"(\S+\r?\n){0,9}(\[(PAD|UNK|CLS|unused\d+)\]\r?\n){2}",
     "CLIP's or subword-nmt's BPE, with </w> in its merges": rb"(?s)\S*#version: .*</w>",

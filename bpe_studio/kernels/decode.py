@@ -5,11 +5,17 @@ from typing import NamedTuple
 from bpe_studio.batch import Batch
 from bpe_studio.kernels.arrays import Bytes, Int32s, Int64s, UInt32s
 from bpe_studio.kernels.intrinsics import copy_bytes, raw
-from bpe_studio.kernels.runtime import kernel
-from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet, is_continuation, read_character
+from bpe_studio.kernels.runtime import inline, kernel
+from bpe_studio.kernels.utf8 import (
+    NO_TOKEN,
+    Alphabet,
+    character_token,
+    is_continuation,
+    read_character,
+)
 
 ABSENT = -1
-ONE_CHARACTER = -1
+UNKNOWN_LENGTH = -1
 _STEP = 16
 
 
@@ -42,6 +48,18 @@ def decode_ids(spellings: Spellings, ids: UInt32s, out: Bytes) -> None:
         written += length
 
 
+@inline
+def _unknown_length(alphabet: Alphabet, data: Bytes, start: int, end: int) -> int:
+    """How many bytes an unknown token at this place stands for."""
+    place = start + read_character(raw(data), start, end)[1]
+    while alphabet.fuses_unknown and place < end:
+        point, length = read_character(raw(data), place, end)
+        if character_token(alphabet, point) != NO_TOKEN:
+            break
+        place += length
+    return place - start
+
+
 @kernel
 def place_tokens(
     pieces: Batch, alphabet: Alphabet, lengths: Int32s, ids: UInt32s, starts: Int64s, ends: Int64s
@@ -62,8 +80,8 @@ def place_tokens(
             else:
                 if first:
                     starts[index], first = place, False
-                if left == ONE_CHARACTER:
-                    left = read_character(raw(data), place, end)[1]
+                if left == UNKNOWN_LENGTH:
+                    left = _unknown_length(alphabet, data, place, end)
                 step = 1 if may_drop else left
                 place += step
                 left -= step

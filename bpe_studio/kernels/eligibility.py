@@ -10,6 +10,19 @@ from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
 from bpe_studio.kernels.pairs import TOKEN_MASK, pair_key
 from bpe_studio.kernels.runtime import inline
 
+NEVER, SPACES, ANY_SCRIPT = range(-2, 1)
+"""In place of a script: a digit, for one; only spaces; or only marks that inherit their script."""
+
+
+class Scripts(NamedTuple):
+    """SentencePiece's rule: one script a token, after at most one space."""
+
+    most_characters: int
+    """0 if the rule does not apply."""
+    character_counts: Int32s
+    scripts: Int32s
+    starts_with_space: Int32s
+
 
 class Rule(NamedTuple):
     """The bounds, and what they need to know about each token.
@@ -26,6 +39,7 @@ class Rule(NamedTuple):
     fingerprints: Int64s
     shifts: Int64s
     """What a fingerprint is multiplied by to make room for this token's digits."""
+    scripts: Scripts
     least_real_count: int
     """How often a pair must really occur, whatever its weight."""
     enough_real_count: int
@@ -54,7 +68,22 @@ def _joined_fingerprint(rule: Rule, left: int, right: int) -> int:
 
 
 @inline
+def _scripts_agree(rule: Scripts, left: int, right: int) -> bool:
+    first, second = rule.scripts[left], rule.scripts[right]
+    if rule.character_counts[left] + rule.character_counts[right] > rule.most_characters:
+        return False
+    if rule.starts_with_space[right]:
+        return bool(first == SPACES and second == SPACES)
+    if first == SPACES:
+        return bool(rule.character_counts[left] == 1 and second != NEVER)
+    lower = min(first, second)
+    return bool(lower == ANY_SCRIPT or (lower != NEVER and first == second))
+
+
+@inline
 def may_merge(rule: Rule, left: int, right: int) -> bool:
+    if rule.scripts.most_characters and not _scripts_agree(rule.scripts, left, right):
+        return False
     if rule.byte_lengths[left] + rule.byte_lengths[right] > rule.max_bytes:
         return False
     fingerprint = _joined_fingerprint(rule, left, right)
@@ -79,3 +108,8 @@ def note_merge(rule: Rule, left: int, right: int, new: int) -> None:
     rule.byte_lengths[new] = rule.byte_lengths[left] + rule.byte_lengths[right]
     rule.fingerprints[new] = _joined_fingerprint(rule, left, right)
     rule.shifts[new] = rule.shifts[left] * rule.shifts[right]
+    most_characters, character_counts, scripts, starts_with_space = rule.scripts
+    if most_characters:
+        character_counts[new] = character_counts[left] + character_counts[right]
+        scripts[new] = max(scripts[left], scripts[right])
+        starts_with_space[new] = starts_with_space[left]

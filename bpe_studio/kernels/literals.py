@@ -43,7 +43,7 @@ def _first_from(spellings: Batch, low: int, high: int, depth: int, byte: int) ->
 
 
 @inline
-def _longest(spellings: Batch, data: Bytes, start: int, end: int) -> int:
+def longest_spelling(spellings: Batch, data: Bytes, start: int, end: int) -> int:
     """The longest spelling that the data has at `start`, or -1."""
     low, high, longest = 0, len(spellings.starts), -1
     for depth in range(end - start):
@@ -79,7 +79,7 @@ def find_literals(batch: Batch, literals: Literals, starts: Int64s, which: Int64
                 candidates &= ~(1 << (place - block))
                 if place >= end:
                     break
-                match = _longest(spellings, batch.data, place, end) if place >= free else -1
+                match = longest_spelling(spellings, batch.data, place, end) if place >= free else -1
                 if match >= 0:
                     if found < len(starts):
                         starts[found], which[found] = place, match

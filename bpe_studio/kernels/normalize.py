@@ -145,15 +145,27 @@ def _compose(form: Form, points: Int32s, count: int) -> int:
     return kept
 
 
+@inline
+def record_edit(
+    data: Bytes, out: Bytes, edits: Int64s, found: int, old: tuple[int, int], new_end: int
+) -> int:
+    """Adds an edit whose new text is in `out`, and copies the unchanged text before it there.
+
+    `edits` has a column for each: its old start and end, and its new start and end. Column 0 is an
+    empty edit, and `found` is the last one's number. Returns the new one's.
+    """
+    copied, written = edits[1, found], edits[3, found]
+    copy_bytes(out, written, data, copied, old[0] - copied)
+    edits[0, found + 1], edits[1, found + 1] = old
+    edits[2, found + 1], edits[3, found + 1] = written + old[0] - copied, new_end
+    return found + 1
+
+
 @kernel
 def normalize_segments(batch: Batch, form: Form, points: Int32s, out: Bytes, edits: Int64s) -> int:
-    """Returns how many clusters changed, or `NO_ROOM` if one of the arrays is too small.
-
-    Each gets a column of `edits`, from 1 on: its old start and end, and its new start and end.
-    `out` receives the data up to the end of the last one.
-    """
+    """Records an edit for each cluster that changes. Returns how many, or `NO_ROOM`."""
     text, target = raw(batch.data), raw(out)
-    found = copied = written = 0
+    found = 0
     for segment in range(len(batch.starts)):
         place, end = batch.starts[segment], batch.ends[segment]
         while True:
@@ -162,7 +174,7 @@ def normalize_segments(batch: Batch, form: Form, points: Int32s, out: Bytes, edi
                 break
             start = _cluster_start(form, text, place, suspect, end)
             place, count = _decompose(form, text, start, end, points)
-            new_start = new_end = written + start - copied
+            new_start = new_end = edits[3, found] + start - edits[1, found]
             if count == NO_ROOM or new_start + 4 * count > len(out) or found + 1 == edits.shape[1]:
                 return NO_ROOM
             _sort_marks(form, points, count)
@@ -173,8 +185,5 @@ def normalize_segments(batch: Batch, form: Form, points: Int32s, out: Bytes, edi
                 while start + same < place and text[start + same] == target[new_start + same]:
                     same += 1
             if start + same < place:
-                copy_bytes(target, written, text, copied, start - copied)
-                found, copied, written = found + 1, place, new_end
-                edits[0, found], edits[1, found] = start, place
-                edits[2, found], edits[3, found] = new_start, new_end
+                found = record_edit(batch.data, out, edits, found, (start, place), new_end)
     return found

@@ -20,7 +20,7 @@ from bpe_studio.kernels.runtime import inline, kernel, routine
 TOKEN_BITS = 20
 TOKEN_MASK = (1 << TOKEN_BITS) - 1
 KEY, COUNT, START, LENGTH, PAIR_WORDS = range(5)
-OLDEST, FIRST_NAME, LAST_NAME = range(3)
+OLDEST, FIRST_NAME, LAST_NAME, SHORTEST = range(4)
 USED_PAIRS, QUEUED, WAITING, BAR, PAIR_FIELDS = range(5)
 NO_PAIR = 0
 
@@ -30,6 +30,8 @@ class Names(NamedTuple):
 
     text: Bytes
     offsets: Int64s
+    lengths: Int64s
+    """Each name's number of characters."""
     ties: int
     marker: int
     """The end-of-word marker. As the end of a longer name it is spelled like token 0's name."""
@@ -81,11 +83,41 @@ def name_token(names: Names, left: int, right: int, new: int) -> int:
         names.text[middle] = names.separator
         copy_bytes(names.text, end - right_length, names.text, offsets[right], right_length)
         offsets[new + 1] = end
+        names.lengths[new] = names.lengths[left] + (names.separator != 0) + names.lengths[right]
     return int(end)
+
+
+@inline
+def _joined_byte(names: Names, key: int, index: int) -> int:
+    """A byte of the name that the pair would have when merged, or -1 past its end."""
+    offsets, left, right = raw(names.offsets), key >> TOKEN_BITS, key & TOKEN_MASK
+    place = offsets[left] + index
+    if place == offsets[left + 1] and names.separator:
+        return names.separator
+    if place >= offsets[left + 1]:
+        place += offsets[right] - offsets[left + 1] - (names.separator != 0)
+        if place >= offsets[right + 1]:
+            return -1
+    return int(raw(names.text)[place])
+
+
+@inline
+def _is_shorter(names: Names, key: int, other_key: int) -> bool:
+    """Whether the merged name has fewer characters, or as many and the smaller text."""
+    lengths = raw(names.lengths)
+    order = lengths[key >> TOKEN_BITS] + lengths[key & TOKEN_MASK]
+    order -= lengths[other_key >> TOKEN_BITS] + lengths[other_key & TOKEN_MASK]
+    index = byte = 0
+    while order == 0 and byte >= 0:
+        byte = _joined_byte(names, key, index)
+        order, index = byte - _joined_byte(names, other_key, index), index + 1
+    return bool(order < 0 or (order == 0 and key < other_key))
 
 
 @routine
 def _name_comes_first(names: Names, key: int, other_key: int) -> bool:
+    if names.ties == SHORTEST:
+        return _is_shorter(names, key, other_key)
     text, offsets = raw(names.text), raw(names.offsets)
     for shift in (TOKEN_BITS, 0):
         token, other = (key >> shift) & TOKEN_MASK, (other_key >> shift) & TOKEN_MASK

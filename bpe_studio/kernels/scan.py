@@ -119,8 +119,9 @@ def find_cut(
             left, length = read_character(text, before, end)
             is_whole = before + length == place and left != INVALID
             right, length = read_character(text, place, end)
-            is_whole &= place + length < end and right != INVALID
-            if is_whole and safe_cuts[codes[left] * 256 + codes[right]]:
+            if is_whole and right != INVALID and safe_cuts[codes[left] * 256 + codes[right]]:
+                if place + length == end:
+                    return place
                 following = read_character(text, place + length, end)[0]
                 if following != INVALID and codes[following] != GAP_CODE:
                     return place

@@ -2,14 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
 from bpe_studio.batch import Batch
-from bpe_studio.kernels.arrays import Bytes, Int32s
+from bpe_studio.kernels.arrays import Bytes, Int32s, Int64s
 from bpe_studio.kernels.intrinsics import raw
 from bpe_studio.kernels.runtime import inline, kernel
 
 CODE_POINTS = 0x110000
+LONGEST_CHARACTER = 4
 INVALID = 0xD800
 """An invalid byte is read as this code point, a surrogate, which valid text never holds."""
 NO_TOKEN = -1
@@ -25,6 +26,10 @@ class Alphabet(NamedTuple):
     """What ends each piece, or `NO_TOKEN`."""
     lacks_bytes: bool = False
     """Whether some bytes have no token. Those are dropped."""
+    byte_tokens: Int32s = np.empty(0, np.int32)
+    """If not empty, a character without a token is spelled in these, and not as `unknown`."""
+    fuses_unknown: bool = False
+    """Whether one `unknown` stands for several characters in a row."""
 
 
 @inline
@@ -59,7 +64,7 @@ def read_character(text: Any, place: int, end: int) -> tuple[int, int]:
 def previous_start(text: Any, first: int, place: int) -> int:
     """Where the character before a place starts, if the text there is valid."""
     before = place - 1
-    while before > max(first, place - 4) and is_continuation(text[before]):
+    while before > max(first, place - LONGEST_CHARACTER) and is_continuation(text[before]):
         before -= 1
     return before
 
@@ -78,16 +83,27 @@ def write_character(text: Any, place: int, point: int) -> int:
 
 
 @inline
+def character_token(alphabet: Alphabet, point: int) -> int:
+    return int(raw(alphabet.tokens)[point]) if point < len(alphabet.tokens) else NO_TOKEN
+
+
+@inline
 def spell(alphabet: Alphabet, text: Any, start: int, end: int, out: Any, at: int, tag: int) -> int:
     """Writes a piece's starting tokens from `at` on, with `tag`'s bits set. Returns the end."""
     tokens = raw(alphabet.tokens)
     if alphabet.by_character:
+        previous = 0
         while start < end:
             point, length = read_character(text, start, end)
-            token = tokens[point] if point < len(alphabet.tokens) else NO_TOKEN
-            out[at] = (alphabet.unknown if token == NO_TOKEN else token) | tag
-            at += 1
-            start += length
+            token = character_token(alphabet, point)
+            if token == NO_TOKEN and len(alphabet.byte_tokens):
+                for place in range(start, start + length):
+                    out[at] = alphabet.byte_tokens[text[place]] | tag
+                    at += 1
+            elif not (token == NO_TOKEN and previous == NO_TOKEN and alphabet.fuses_unknown):
+                out[at] = (alphabet.unknown if token == NO_TOKEN else token) | tag
+                at += 1
+            start, previous = start + length, token
     else:
         while start < end:
             token = tokens[text[start]]
@@ -101,12 +117,17 @@ def spell(alphabet: Alphabet, text: Any, start: int, end: int, out: Any, at: int
 
 
 @kernel
-def mark_characters(text: Bytes, seen: NDArray[Any]) -> None:
-    place = 0
-    while place < len(text):
-        point, length = read_character(raw(text), place, len(text))
-        seen[point] = True
-        place += length
+def count_characters(
+    text: Bytes, offsets: Int64s, weights: Int64s, counts: Int64s, lengths: Int64s
+) -> None:
+    """Adds each piece's weight to its characters' `counts`, and their number to its length."""
+    for piece in range(len(weights)):
+        place, end = offsets[piece], offsets[piece + 1]
+        while place < end:
+            point, length = read_character(raw(text), place, end)
+            raw(counts)[point] += weights[piece]
+            lengths[piece] += 1
+            place += length
 
 
 @kernel

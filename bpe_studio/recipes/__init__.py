@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bpe_studio.errors import check_choice
-from bpe_studio.recipes.alphabets import UNKNOWN, Bytes, Characters
+from bpe_studio.recipes.alphabets import UNKNOWN, Bytes, Characters, FrequentCharacters
 from bpe_studio.recipes.layouts import Layout, TokenKind
 from bpe_studio.recipes.naming import (
     BYTE_MAP,
@@ -11,12 +11,14 @@ from bpe_studio.recipes.naming import (
     DecimalNames,
     HexOrTextNames,
     Naming,
+    PieceNames,
     TextNames,
 )
 from bpe_studio.recipes.spacing import KeptSpaces, MarkedWords
-from bpe_studio.splitting.splits import CLASSROOM_WORDS, SPLITS, WORDS
+from bpe_studio.splitting.conventions import Metaspace
+from bpe_studio.splitting.splits import CLASSROOM_WORDS, SPACE_RUNS, SPLITS, WORDS
 
-TIES = ("oldest", "first-name", "last-name")
+TIES = ("oldest", "first-name", "last-name", "shortest")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Recipe:
     ties: str = "oldest"
     min_count: int = 2
     max_token_length: int | None = None
+    one_script_up_to: int = 0
+    """If not 0, tokens follow SentencePiece's rule for scripts, with at most so many characters."""
 
     @property
     def trained(self) -> "Recipe":
@@ -41,7 +45,9 @@ class Recipe:
     def fixed_options(self) -> dict[str, str]:
         """The training options that this recipe leaves no choice in, each with the reason."""
         fixed: dict[str, str] = {}
-        if not self.spacing.is_lossless:
+        if self.alphabet.coverage is None:
+            fixed["character_coverage"] = "leaves no character out"
+        if self.spacing.metaspace or not self.spacing.is_lossless:
             fixed |= dict.fromkeys(["split", "pattern"], "always splits into words")
         if not self.layout.takes_specials:
             fixed["special_tokens"] = "has no special tokens"
@@ -96,10 +102,27 @@ LONGEST_MATCH = Recipe(
     converted_from=BYTE_LEVEL,
     max_token_length=BYTE_LEVEL.max_token_length,
 )
+SENTENCEPIECE = Recipe(
+    "sentencepiece",
+    "As in Llama 2 and Mistral. Starts from characters, and spells rare ones in bytes.",
+    KeptSpaces(SPACE_RUNS, Metaspace()),
+    FrequentCharacters(),
+    PieceNames(),
+    Layout(
+        (UNKNOWN, "<s>", "</s>"),
+        keeps_defaults=True,
+        takes_ids=False,
+        last=(TokenKind.STARTING,),
+        moves_opened_ids=False,
+    ),
+    ties="shortest",
+    min_count=1,
+    one_script_up_to=16,
+)
 
 RECIPES = {
     recipe.name: recipe
-    for recipe in (BYTE_LEVEL, END_OF_WORD, CHARACTERS, CLASSROOM, LONGEST_MATCH)
+    for recipe in (BYTE_LEVEL, END_OF_WORD, CHARACTERS, CLASSROOM, LONGEST_MATCH, SENTENCEPIECE)
 }
 
 

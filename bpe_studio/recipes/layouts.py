@@ -34,6 +34,8 @@ class Layout:
     """Whether a user may choose the special tokens' IDs."""
     last: tuple[TokenKind, ...] = ()
     """The kinds that come after the learned tokens instead, and move down when those are cut."""
+    moves_opened_ids: bool = True
+    """Whether they also move down in a model that was not trained here."""
 
     @property
     def required_specials(self) -> tuple[str, ...]:

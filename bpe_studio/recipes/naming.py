@@ -21,6 +21,7 @@ BYTE_MAP = "".join(
 _BYTE_OF_CHARACTER = codecs.charmap_build(BYTE_MAP)
 _BYTE_OF_NUMBER = {str(byte): byte for byte in range(256) if byte != MARKER[0]}
 BYTE_TOKEN_NAME = re.compile(r"<0x([0-9a-fA-F]{2})>")
+_FALLBACK_NAME = re.compile(r"<0x[0-9A-F]{2}>")
 _WHITESPACE = re.compile(r"\s")
 
 
@@ -53,9 +54,10 @@ class Naming:
         self, tokens: Tokens, specials: Mapping[str, int], shadowed: Collection[int] = ()
     ) -> list[str | None]:
         """Every ID's name. One that a special token has already gains a trailing space."""
-        names = [None if token is None else self.name(token) for token in tokens]
-        for token_id in shadowed:
-            names[token_id] = self.shadowed_name(tokens[token_id] or b"")
+        names = [
+            None if token is None else (self.shadowed_name if id_ in shadowed else self.name)(token)
+            for id_, token in enumerate(tokens)
+        ]
         for token_id, (token, name) in enumerate(zip(tokens, names, strict=True)):
             if token is not None and name is not None:
                 name += " " * ((name in specials) + self._only_looks_marked(token, name))
@@ -155,6 +157,29 @@ class TextNames(Naming):
             for name in names
         ]
         return super().tokens(plain, specials)
+
+
+class PieceNames(Naming):
+    """As in SentencePiece: the text with ▁ for each space, and `<0x41>` for a fallback byte."""
+
+    def name(self, token: bytes) -> str:
+        return token.decode().replace(" ", "▁")
+
+    def shadowed_name(self, token: bytes) -> str:
+        return f"<0x{token[0]:02X}>"
+
+    def token(self, name: str) -> bytes:
+        if _FALLBACK_NAME.fullmatch(name):
+            return bytes.fromhex(name[3:5])
+        return name.replace("▁", " ").encode()
+
+    def tokens(self, names: Names, specials: Collection[str]) -> tuple[Tokens, frozenset[int]]:
+        """A name with a real space is shadowed too, since text never gives it."""
+        plain = [n.rstrip(" ") if n and n.rstrip(" ") in specials else n for n in names]
+        shadowed = (
+            id_ for id_, n in enumerate(plain) if n and (" " in n or _FALLBACK_NAME.fullmatch(n))
+        )
+        return super().tokens(plain, specials)[0], frozenset(shadowed)
 
 
 class HexOrTextNames(Naming):

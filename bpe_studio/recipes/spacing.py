@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
+from bpe_studio.splitting.conventions import Metaspace
 from bpe_studio.splitting.splits import Split
 
 _T = TypeVar("_T")
@@ -18,6 +19,8 @@ class KeptSpaces:
 
     split: Split
     """The default."""
+    metaspace: Metaspace | None = None
+    """For the SentencePiece family, how a model that is trained here treats spaces."""
 
     marker: ClassVar[bytes] = b""
     """What is put after each piece, and what decoding strips from the end."""

@@ -8,7 +8,7 @@ from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import Bytes
 from bpe_studio.kernels.tables import check_piece_bytes
 from bpe_studio.splitting.literals import NOT_FOUND, Found
-from bpe_studio.splitting.pipeline import NO_CONTEXT, Chunk, Pipeline
+from bpe_studio.splitting.pipeline import AFTER_SAFE_CUT, NO_CONTEXT, Chunk, Context, Pipeline
 
 LOOK_AHEAD = 1 << 18
 """How many bytes past its match a pattern can see in a long document that has no safe cut."""
@@ -21,11 +21,13 @@ _NO_TEXT = Batch.of([])
 class Chunker:
     """Holds back the end of an unfinished document until it is known how it splits."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, *, continued: bool = False) -> None:
+        """`continued` says that the first text starts at a safe cut, and not with a document."""
         self._pipeline = pipeline
         self._not_yet = Chunk(_NO_TEXT, _NO_TEXT, NOT_FOUND, _NO_TEXT.ends, pipeline.scanner)
-        self._held: list[Bytes] = []
-        self._context = NO_CONTEXT
+        # A context belongs to the data's first byte, and holding text moves the segment there.
+        self._held: list[Bytes] = [_NO_TEXT.data] * continued
+        self._context = AFTER_SAFE_CUT if continued else NO_CONTEXT
         self._next_attempt = 0
 
     def feed(self, batch: Batch, continues: bool) -> Chunk:
@@ -36,7 +38,7 @@ class Chunker:
             batch = Batch.whole(b"")
         if not continues:
             batch = self._after_held(batch)
-            return self._chunk(self._pipeline.prepare(batch, self._context), None)
+            return self._chunk(self._pipeline.prepare(batch, self._context), None, NO_CONTEXT)
         start, end = int(batch.starts[-1]), int(batch.ends[-1])
         cut = self._pipeline.last_cut(batch.data, start, end)
         if cut is None and len(batch.starts) > 1:
@@ -45,7 +47,10 @@ class Chunker:
             self._held.append(batch.data[start:end])
             return self._settled_part()
         head = self._after_held(_until(batch, cut))
-        return self._chunk(self._pipeline.prepare(head, self._context), batch.data[cut:end])
+        chunk = self._pipeline.prepare(head, self._context)
+        return self._chunk(
+            chunk, batch.data[cut:end], AFTER_SAFE_CUT if cut > start else NO_CONTEXT
+        )
 
     def _after_held(self, batch: Batch) -> Batch:
         if not self._held:
@@ -62,9 +67,10 @@ class Chunker:
             data = np.concatenate([*self._held, batch.data[first : batch.ends[-1]]])
         return Batch(data, starts, batch.ends + shift)
 
-    def _chunk(self, chunk: Chunk, rest: Bytes | None) -> Chunk:
+    def _chunk(self, chunk: Chunk, rest: Bytes | None, context: Context) -> Chunk:
+        """Holds back the rest of the document, if there is more, with its context."""
         self._held = [] if rest is None else [rest.copy()]
-        self._context, self._next_attempt = NO_CONTEXT, 0
+        self._context, self._next_attempt = context, 0
         return chunk._replace(continues=rest is not None)
 
     def _settled_part(self) -> Chunk:
@@ -105,9 +111,9 @@ class Chunker:
             literals=literals,
             document_ends=np.array([cut]),
         )
-        chunk = self._chunk(self._pipeline.after_first_step(head), whole.data[original_cut:])
-        self._context = context
-        return chunk
+        return self._chunk(
+            self._pipeline.after_first_step(head), whole.data[original_cut:], context
+        )
 
 
 def _last_settled_end(chunk: Chunk, pieces: Batch) -> tuple[int, int]:

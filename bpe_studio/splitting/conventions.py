@@ -33,6 +33,34 @@ class AddedToken:
 
 
 @dataclass(frozen=True)
+class Metaspace:
+    """How a tokenizer of the SentencePiece family, which names a space ▁, treats text.
+
+    The defaults are those of Llama 2 and Mistral. A ▁ in the text is always read as a space.
+    """
+
+    prefix: Literal["always", "first", "never"] = "always"
+    """Which segments gain a space: all of them, or only the one that starts a document."""
+    style: Literal["sentencepiece", "prepend", "metaspace"] = "sentencepiece"
+    """Whose rules are followed: SentencePiece's, or those of one of Hugging Face's two forms.
+
+    In the first two, the space is added before normalized added tokens are cut out, even beside
+    another space. `prepend` adds one to those tokens' own text too. `metaspace` adds it after they
+    are cut out, and only where there is none.
+    """
+    any_split: bool = True
+    """Whether any two tokens that spell a third merge, and not only the pair that is listed."""
+    unknown: str | None = "<unk>"
+    """The token for a character that has none, unless there are tokens for its bytes."""
+    fuses_unknown: bool = True
+    """Whether unknown characters in a row become one token."""
+    collapses_spaces: bool = False
+    """Whether a run of spaces becomes one, and those at either end are removed."""
+    character_map: bytes = b""
+    """Replacements, such as those of `nmt_nfkc`, as SentencePiece compiles them."""
+
+
+@dataclass(frozen=True)
 class Conventions:
     added_tokens: tuple[AddedToken, ...] = ()
     """Those that are not special or have a flag. Plain special tokens need no entry."""
@@ -41,6 +69,7 @@ class Conventions:
     add_prefix_space: bool = False
     ignore_merges: bool = False
     """Whether a piece that is a whole token is taken as it is."""
+    metaspace: Metaspace | None = None
     extras: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """JSON that encoding ignores and saving keeps, such as a post-processor or chat template."""
 

@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch, utf8
-from bpe_studio.kernels.arrays import Int64s
-from bpe_studio.kernels.normalize import MAY_CHANGE, NO_ROOM, Form, normalize_segments
+from bpe_studio.kernels.arrays import Bytes, Int64s
+from bpe_studio.kernels.normalize import MAY_CHANGE, Form, normalize_segments
 from bpe_studio.kernels.utf8 import CODE_POINTS
-from bpe_studio.limits import require_memory
 from bpe_studio.splitting.conventions import Normalizer
-from bpe_studio.splitting.edits import Edits, moved
+from bpe_studio.splitting.edits import Edits, edited_by
 from bpe_studio.splitting.unicode import as_text, code_points, members, stored_classes
 
 
@@ -28,23 +27,12 @@ def normalize(text: str, forms: Sequence[Normalizer]) -> str:
 
 def normalized(batch: Batch, forms: Sequence[Normalizer]) -> tuple[Batch, Edits] | None:
     """The batch with each segment normalized, or None if it already was."""
-    text, form, size = batch.for_kernels(), form_of(forms), len(batch.data)
-    room = size + 512
-    while True:
-        out, points = np.empty(2 * room, np.uint8), np.empty(room // 4, np.int32)
-        columns = np.empty((4, room // 5), np.int64)
-        if (count := normalize_segments(text, form, points, out, columns)) != NO_ROOM:
-            break
-        room *= 3
-        require_memory(2 * room)
-    if count == 0:
-        return None
-    columns[:, 0] = 0
-    edits = Edits(*columns[:, : count + 1])
-    rest = batch.data[edits.old_ends[-1] :]
-    out = out[: edits.new_ends[-1] + len(rest)]
-    out[edits.new_ends[-1] :] = rest
-    return moved(batch, out, edits), edits
+    text, form = batch.for_kernels(), form_of(forms)
+
+    def run(out: Bytes, edits: Int64s) -> int:
+        return normalize_segments(text, form, np.empty(len(out) // 8, np.int32), out, edits)
+
+    return edited_by(run, batch)
 
 
 def form_of(forms: Sequence[Normalizer]) -> Form:

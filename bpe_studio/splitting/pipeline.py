@@ -10,32 +10,36 @@ import numpy as np
 from bpe_studio.batch import Batch, utf8
 from bpe_studio.kernels.arrays import Bytes, Int64s, read_only
 from bpe_studio.kernels.scan import GAP_CODE, Scanner, find_cut
+from bpe_studio.kernels.utf8 import LONGEST_CHARACTER
 from bpe_studio.splitting.automata import Compiled, adjacent, scanned
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.edits import Edits, with_prefix_spaces
 from bpe_studio.splitting.literals import NOT_FOUND, Found, LiteralFinder
 from bpe_studio.splitting.matching import matched
+from bpe_studio.splitting.metaspace import Rewriter
 from bpe_studio.splitting.normalizing import form_of, normalize, normalized
 from bpe_studio.splitting.splits import UNSPLIT, Split
-from bpe_studio.splitting.steps import Step, compile_split, steps_for
+from bpe_studio.splitting.steps import Step, compile_split, followed_by, steps_for
 from bpe_studio.splitting.unicode import members, stored_classes
 
 LOOK_BEHIND = 1 << 12
 """How many bytes before its match a pattern that is not compiled can see in a long document."""
 
+_MOST_TRIES = 200
 _NO_CONVENTIONS = Conventions()
 
 
 class Context(NamedTuple):
     """What came before a text that continues a segment. The default is that nothing did."""
 
+    continues: bool = False
     text: bytes = b""
     """The last bytes, for a pattern that runs on `regex`."""
     state: int = 0
     """The left automaton's state, for a compiled one."""
 
 
-NO_CONTEXT = Context()
+NO_CONTEXT, AFTER_SAFE_CUT = Context(), Context(continues=True)
 
 
 class Chunk(NamedTuple):
@@ -69,7 +73,7 @@ class Chunk(NamedTuple):
 
 
 class Pipeline:
-    """`tokens` are those to cut out. `compiled` takes the place of a split."""
+    """`tokens` are those to cut out. `compiled` cuts the split's pieces further."""
 
     def __init__(
         self,
@@ -81,13 +85,18 @@ class Pipeline:
         self._forms = forms = conventions.normalizers
         early = [token for token in tokens if not token.normalized]
         late = [replace(t, text=normalize(t.text, forms)) for t in tokens if t.normalized]
+        self._rewriter = Rewriter(conventions.metaspace, late) if conventions.metaspace else None
+        if self._rewriter:
+            late = [replace(token, text=self._rewriter.spelling(token.text)) for token in late]
         self._early, self._late = (LiteralFinder(some) if some else None for some in (early, late))
         self._tokens = [token for token in early + late if token.text]
 
         before, after = conventions.presplits, (split or UNSPLIT,)
-        if not (conventions.add_prefix_space or compiled):
+        if not conventions.add_prefix_space:
             before, after = (), (*before, *after)
-        self._steps = (*steps_for(before), *([compiled] if compiled else steps_for(after)))
+        self._steps = (*steps_for(before), *steps_for(after))
+        if compiled:
+            self._steps = followed_by(self._steps, compiled) if split or before else (compiled,)
         self._prefixed_step = len(steps_for(before)) if conventions.add_prefix_space else None
         """The number of the step before which each segment gains a space."""
 
@@ -97,9 +106,10 @@ class Pipeline:
         """For text that is already split. Words are split again, to drop what is between them."""
         self.scanner = self._last_scanner or self.piece_scanner
         has_stages = tokens or forms or conventions.add_prefix_space or len(self._steps) > 1
-        self.is_plain = bool(self._last_scanner and not has_stages)
+        self.is_plain = bool(self._last_scanner and not (has_stages or self._rewriter))
         """Whether `prepare` has nothing to do."""
-        self.can_resume = not any(t.lstrip or t.rstrip or t.single_word for t in tokens)
+        has_flags = any(token.lstrip or token.rstrip or token.single_word for token in tokens)
+        self.can_resume = not (has_flags or self._rewriter)
         """Whether text can be taken up again after any piece of the first step, with a context."""
 
     def prepare(self, batch: Batch, context: Context = NO_CONTEXT) -> Chunk:
@@ -112,10 +122,27 @@ class Pipeline:
         chunk = Chunk(batch, batch, NOT_FOUND, batch.ends, self.scanner).without(self._early)
         if self._forms:
             chunk = chunk.edited(normalized(chunk.text, self._forms))
+        if self._rewriter:
+            return self._rewritten(chunk, self._rewriter, context)
         chunk = chunk.without(self._late)
         if self._prefixed_step == 0:
-            chunk = chunk.edited(with_prefix_spaces(chunk.text, continued=bool(context.text)))
+            is_new = chunk.text.starts >= context.continues
+            chunk = chunk.edited(with_prefix_spaces(chunk.text, is_new))
         return chunk
+
+    def _rewritten(self, chunk: Chunk, rewriter: Rewriter, context: Context) -> Chunk:
+        """The order of the steps depends on the style, as `Metaspace` describes."""
+        if rewriter.rules.style != "metaspace":
+            return chunk.edited(rewriter.apply(chunk.text, context.continues)).without(self._late)
+        chunk = chunk.without(self._late)
+        chunk = chunk.edited(rewriter.apply(chunk.text, context.continues))
+        chosen = (chunk.text.starts >= context.continues) & (rewriter.rules.prefix != "never")
+        if rewriter.rules.prefix == "first":
+            document_starts = chunk.original.starts
+            for edits in chunk.edits:
+                document_starts = edits.forward(document_starts)
+            chosen &= np.isin(chunk.text.starts, document_starts)
+        return chunk.edited(with_prefix_spaces(chunk.text, chosen))
 
     def first_pieces(self, chunk: Chunk, context: Context) -> Batch:
         """The pieces that the first step makes of what `before_splitting` gave."""
@@ -136,7 +163,9 @@ class Pipeline:
         """The context at a place in a segment's edited text, given that at its start."""
         first, behind = self._steps[0], text[:place][-LOOK_BEHIND:].tobytes()
         state = first.state_at(text, place, context.state) if isinstance(first, Compiled) else 0
-        return Context((context.text + behind)[-LOOK_BEHIND:], state)
+        return Context(
+            context.continues or place > 0, (context.text + behind)[-LOOK_BEHIND:], state
+        )
 
     def pieces(self, chunk: Chunk) -> Batch:
         return scanned(chunk.text, chunk.scanner)
@@ -151,8 +180,14 @@ class Pipeline:
         end = len(array) if end is None else end
         if self._safe_cuts is None:
             return None
-        cut = find_cut(*self._safe_cuts, array, start, end, end - 1, -1)
-        return cut if cut >= 0 else None
+        # A normalizer needs to see the second character after a cut too.
+        cut = end - LONGEST_CHARACTER if self._forms else end
+        for _ in range(_MOST_TRIES):
+            if (cut := find_cut(*self._safe_cuts, array, start, end, cut - 1, -1)) < 0:
+                break
+            if not self._rewriter or self._rewriter.allows_cut(array[start:end], cut - start):
+                return cut
+        return None
 
     @cached_property
     def _safe_cuts(self) -> tuple[Bytes, Bytes] | None:
@@ -172,7 +207,8 @@ class Pipeline:
             head, tail = codes[ord(token.text[0])], codes[ord(token.text[-1])]
             if token.lstrip or token.rstrip:
                 safe[np.ix_(spaces, [*spaces, head])] = False
-            if token.rstrip or token.single_word:
+            # What follows a token starts a segment, and must not be taken to continue one.
+            if token.rstrip or token.single_word or self._rewriter:
                 safe[tail] = False
             if token.single_word:
                 safe[:, head] = False

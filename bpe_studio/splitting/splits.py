@@ -62,6 +62,15 @@ CLASSROOM_WORDS = Split(
 )
 EACH_DIGIT = Split(r"\p{N}|[^\p{N}]+", "each-digit")
 DIGIT_RUNS = Split(r"\p{N}+|[^\p{N}]+", "digit-runs")
+SPACE_RUNS = Split(" +[^ ]*|[^ ]+", "space-runs")
+EACH_SPACE = Split(" [^ ]*|[^ ]+", "each-space")
+_LETTER, _SIGN = (
+    "[A-Za-zÀ-ÖØ-öø-ɏα-ωЁА-яёء-غف-يऄ-हा-ौぁ-ゖァ-ヺ一-龥가-힣]",
+    r"[\t\n\r!-/:-@\[-`{-~‐-‧、。，]",
+)
+_SCRIPT_EDGE = f"(?<=[^ ]) |[0-9]|(?<=[0-9])|(?<={_LETTER}){_SIGN}|(?<={_SIGN}){_LETTER}"
+SCRIPT_RUNS = Split(rf"[\s\S](?:(?!{_SCRIPT_EDGE})[\s\S])*", "script-runs")
+"""`SPACE_RUNS`, cut again at the commonest places that SentencePiece's rule lets no token cross."""
 UNSPLIT = Split(r"[\s\S]+", "unsplit")
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.kernels.utf8 import CODE_POINTS
 from bpe_studio.splitting.automata import Compiled, adjacent
-from bpe_studio.splitting.bimachine import Bimachine, chained
+from bpe_studio.splitting.bimachine import Bimachine, chained, smallest
 from bpe_studio.splitting.compiler import compile_pattern, kinds_of
 from bpe_studio.splitting.splits import Split
 from bpe_studio.splitting.states import Budget
 from bpe_studio.splitting.syntax import CannotCompile
-from bpe_studio.splitting.unicode import stored_classes
+from bpe_studio.splitting.unicode import complement, set_of, stored_classes, union
 
 Step = Compiled | Split
 """One pass over the text. A bare `Split` is one that runs on `regex`."""
@@ -52,36 +52,44 @@ def compile_split(split: Split) -> Scanner:
 @lru_cache(maxsize=16)
 def steps_for(splits: tuple[Split, ...]) -> tuple[Step, ...]:
     """The passes that cut text by each split in turn."""
-    steps: list[Step] = []
+    steps: tuple[Step, ...] = ()
     for split in splits:
         compiled = _compiled(split)
-        is_plain = not (split.dropped or split.lowercase)
         if isinstance(compiled, str):
-            steps.append(split)
-        elif is_plain and steps and (both := _in_one_pass(steps[-1], compiled)):
-            steps[-1] = both
+            steps = (*steps, split)
+        elif split.dropped or split.lowercase:
+            steps = (*steps, compiled)
         else:
-            steps.append(compiled)
-    return tuple(steps)
+            steps = followed_by(steps, compiled)
+    return steps
 
 
-def _in_one_pass(outer: Step, inner: Compiled) -> Compiled | None:
-    if isinstance(outer, Compiled):
+def followed_by(steps: tuple[Step, ...], last: Compiled) -> tuple[Step, ...]:
+    """The steps and one more, which shares a pass with the one before it if it can."""
+    if steps and isinstance(steps[-1], Compiled):
         with suppress(CannotCompile):
-            return Compiled(chained(outer.machine, inner.machine))
-    return None
+            return (*steps[:-1], Compiled(chained(steps[-1].machine, last.machine)))
+    return (*steps, last)
 
 
-def compile_vocabulary(tokens: Iterable[str]) -> Compiled:
-    """A split that cuts wherever none of the tokens could cross, so pieces can be cached."""
+def compile_vocabulary(tokens: Iterable[str], *, fuses_unknown: bool = False) -> Compiled:
+    """A split that cuts wherever none of the tokens could cross, so pieces can be cached.
+
+    With `fuses_unknown`, it also keeps together the characters that are not tokens.
+    """
+    tokens = list(tokens)
+    longer = [token for token in tokens if len(token) > 1]
+    alone = complement(set_of("".join(longer)))
     # The rare control characters share a kind, so that the states fit the scanner.
-    singles = [np.array([point, point + 1]) for point in [*b"\t\n\r", *range(0x20, 0x80)]]
-    classes = [stored_classes()[name] for name in _VOCABULARY_CLASSES]
-    kinds, passes = kinds_of([*singles, *classes], Budget())
-    by_point = np.repeat(kinds.numbers.astype(np.uint8), np.diff(kinds.starts, append=CODE_POINTS))
+    tests = [set_of(chr(point)) for point in [*b"\t\n\r", *range(0x20, 0x80)]]
+    tests += [stored_classes()[name] for name in _VOCABULARY_CLASSES]
+    unknown = complement(set_of("".join(tokens))) if fuses_unknown else alone
+    sets = [*(union([test, alone]) for test in tests), alone, unknown]
+    kinds, passes = kinds_of(sets, Budget())
+    count, lengths = len(passes), np.diff(kinds.starts, append=CODE_POINTS)
+    joined = adjacent(longer, np.repeat(kinds.numbers.astype(np.uint8), lengths))[:count, :count]
+    joined |= np.outer(passes[:, -1], passes[:, -1]) & fuses_unknown
     # Each automaton's state is 1 + the kind that it read last.
-    count = len(passes)
     transitions = np.tile(np.arange(1, count + 1, dtype=np.int16), (count + 1, 1))
-    cuts = np.ones((count + 1, count + 1), bool)
-    cuts[1:, 1:] = ~adjacent(tokens, by_point)[:count, :count]
-    return Compiled(Bimachine(kinds, transitions, transitions, cuts))
+    cuts = np.pad(~joined, (1, 0), constant_values=True)
+    return Compiled(smallest(Bimachine(kinds, transitions, transitions, cuts), Budget()))

@@ -228,9 +228,9 @@ def _property(spelling: str, *, negated: bool) -> CharacterSet:
 def _ignoring_case(characters: CharacterSet, spelling: str) -> CharacterSet:
     """Ignoring case can change the answer only for a cased character, so `regex` is asked those."""
     cased = stored_classes()[r"\p{Cased}"]
-    matched = unicode.code_points("".join(regex.findall(f"(?i:{spelling})", _cased_text())))
+    matched = unicode.set_of("".join(regex.findall(f"(?i:{spelling})", _cased_text())))
     uncased = complement(unicode.union([complement(characters), cased]))
-    return unicode.union([uncased, np.column_stack([matched, matched + 1]).ravel()])
+    return unicode.union([uncased, matched])
 
 
 @cache

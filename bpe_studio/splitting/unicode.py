@@ -35,6 +35,11 @@ def from_runs(bounds: Sequence[int] | Int64s) -> CharacterSet:
     return np.column_stack([starts, ends])[is_bound]
 
 
+def set_of(text: str) -> CharacterSet:
+    points = np.unique(code_points(text))
+    return from_runs(np.column_stack([points, points + 1]))
+
+
 def union(sets: Sequence[CharacterSet]) -> CharacterSet:
     return from_runs(np.concatenate(sets))
 

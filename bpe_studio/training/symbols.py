@@ -4,8 +4,6 @@ The merge loop numbers tokens by age, from 1, whatever their IDs. The `oldest` t
 has to compare two numbers.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from bpe_studio import batch, limits
@@ -13,27 +11,32 @@ from bpe_studio.batch import Batch
 from bpe_studio.counting.counts import PieceCounts
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.rules import alphabet_of
+from bpe_studio.fingerprints import fingerprints
 from bpe_studio.history import RARE_BELOW
 from bpe_studio.kernels.arrays import Int64s, read_only
-from bpe_studio.kernels.cells import Spelled
+from bpe_studio.kernels.cells import NOTHING, Spelled
 from bpe_studio.kernels.eligibility import Rule
-from bpe_studio.kernels.pairs import OLDEST, Names
-from bpe_studio.kernels.utf8 import CODE_POINTS, NO_TOKEN, Alphabet, mark_characters
+from bpe_studio.kernels.pairs import OLDEST, SHORTEST, Names
+from bpe_studio.kernels.utf8 import CODE_POINTS, NO_TOKEN, Alphabet, count_characters
 from bpe_studio.parallel import in_order
 from bpe_studio.plan import Plan
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.recipes import TIES
 from bpe_studio.recipes.layouts import TokenKind
-
-_FINGERPRINT_BASE = 0x4F1B_BCDC_BFA5_3E0B
+from bpe_studio.training.scripts import NO_SCRIPTS, scripts_of
 
 
 class Symbols:
     def __init__(self, plan: Plan, counts: PieceCounts) -> None:
+        self._lengths = np.diff(counts.offsets)
+        """Each piece's number of units."""
         if plan.recipe.alphabet.by_character:
-            seen = np.zeros(CODE_POINTS, bool)
-            mark_characters(read_only(counts.data), seen)
-            plan = plan.with_characters([chr(n).encode() for n in np.flatnonzero(seen).tolist()])
+            totals, self._lengths = np.zeros(CODE_POINTS, np.int64), np.zeros_like(self._lengths)
+            count_characters(
+                read_only(counts.data), counts.offsets, counts.counts, totals, self._lengths
+            )
+            points = np.flatnonzero(totals).tolist()
+            plan = plan.with_characters({chr(point): int(totals[point]) for point in points})
         self.plan, self._counts, start = plan, counts, plan.start
         starting = np.flatnonzero(start.kinds == TokenKind.STARTING).tolist()
         # A marker that is a special token has a low ID, and yet is younger than the bytes.
@@ -42,8 +45,9 @@ class Symbols:
         self.ids = np.array([NO_TOKEN, *starting, *start.learned_ids.tolist()], np.int32)
         """By age."""
         self.texts = [b"", *(start.tokens[id_] or b"" for id_ in self.ids[1:].tolist())]
+        # A token that never merges is `NOTHING`, like the gap between two pieces.
         # The extra last entry makes `NO_TOKEN`, which is -1, its own age.
-        self._ages = np.full(len(start.tokens) + 1, NO_TOKEN, np.int32)
+        self._ages = np.array([NOTHING] * len(start.tokens) + [NO_TOKEN], np.int32)
         self._ages[self.ids[1:]] = np.arange(1, len(self.ids))
 
     def spelled_pieces(self) -> Steps[tuple[Spelled, Alphabet, Int64s]]:
@@ -55,11 +59,8 @@ class Symbols:
         else:
             units, offsets, by_id = counts.data, counts.offsets, alphabet_of(self.plan.start)
             ages, marker = self._ages[by_id.tokens], int(self._ages[by_id.marker])
-            alphabet, lengths = by_id._replace(tokens=ages, marker=marker), np.diff(offsets)
-            if by_id.by_character:
-                starts_character = (counts.data & 0xC0) != 0x80
-                lengths = np.add.reduceat(starts_character, offsets[:-1], dtype=np.int64)
-            lengths += marker != NO_TOKEN
+            alphabet = Alphabet(ages, by_id.by_character, NOTHING, marker)
+            lengths = self._lengths + (marker != NO_TOKEN)
         places = np.empty(len(counts), np.int64)
         return Spelled(read_only(units), offsets, counts.counts, places), alphabet, lengths
 
@@ -67,14 +68,16 @@ class Symbols:
         """`places` has each piece's first cell."""
         plan, marker = self.plan, self.plan.recipe.spacing.marker
         lengths = np.array([len(text.removesuffix(marker)) for text in self.texts], np.int32)
-        fingerprints, shifts = _fingerprints(self.texts)
+        prints, shifts = fingerprints(self.texts)
         taken = np.empty(0, np.int64)
         if plan.is_extension:
             added = [token.text.encode() for token in plan.piece_rules.tokens]
-            taken = np.sort(np.concatenate([fingerprints[1:], _fingerprints(added)[0]]))
-        with_room = (np.resize(column, most_tokens) for column in (lengths, fingerprints, shifts))
+            taken = np.sort(np.concatenate([prints[1:], fingerprints(added)[0]]))
+        with_room = (np.resize(column, most_tokens) for column in (lengths, prints, shifts))
         longest = plan.settings.max_token_length or limits.HIGHEST_COUNT
-        return Rule._make([longest, taken, *with_room, *self._real_bounds(places)])
+        characters = plan.recipe.one_script_up_to
+        scripts = scripts_of(self.texts, characters, most_tokens) if characters else NO_SCRIPTS
+        return Rule._make([longest, taken, *with_room, scripts, *self._real_bounds(places)])
 
     def _real_bounds(self, places: Int64s) -> tuple[int, int, Int64s, Int64s]:
         if (real_counts := self._counts.real_counts) is None:
@@ -89,11 +92,13 @@ class Symbols:
         naming = start.recipe.naming
         names = [naming.name_in_merge(start.recipe.spacing.marker)]
         if ties != OLDEST:
-            names += map(naming.name, self.texts[1:])
+            names += map(naming.name_in_merge if ties == SHORTEST else naming.name, self.texts[1:])
         spelled = Batch.of([name.encode() for name in names])
         offsets = np.resize(np.append(0, spelled.ends), most_tokens + 1)
         marker = int(self._ages[NO_TOKEN if start.marker_id is None else start.marker_id])
-        return Names(spelled.data.copy(), offsets, ties, marker, ord(naming.separator or "\0"))
+        lengths = np.resize(np.array(list(map(len, names)), np.int64), most_tokens)
+        separator = ord(naming.separator or "\0")
+        return Names(spelled.data.copy(), offsets, lengths, ties, marker, separator)
 
     def _encoded_by_base(self) -> Steps[tuple[np.ndarray, Int64s]]:
         counts, encoder = self._counts, Encoder(self.plan.start)
@@ -107,14 +112,3 @@ class Symbols:
                 offsets.append(ends + offsets[-1][-1])
             yield Progress("indexing", 0, 0)
         return np.concatenate(ids, dtype=np.uint32), np.concatenate(offsets)
-
-
-def _fingerprints(texts: Sequence[bytes]) -> tuple[Int64s, Int64s]:
-    """Each text's fingerprint and shift, as `Rule` describes them. The arithmetic wraps around."""
-    data, starts, ends = Batch.of(texts)
-    lengths = ends - starts
-    powers = np.cumprod(np.append(1, np.full(lengths.max(initial=0), _FINGERPRINT_BASE)))
-    places_from_end = np.repeat(ends, lengths) - np.arange(len(data)) - 1
-    # A digit is never 0, or leading NUL bytes would not show.
-    totals = np.append(0, np.cumsum((data + np.int64(1)) * powers[places_from_end]))
-    return totals[ends] - totals[starts], powers[lengths]

@@ -93,6 +93,9 @@ def test_trained_tokens_are_reachable(kind):
     table = VocabularyTable(tokenizer(kind).model)
     whitespace_bytes = [5 + byte for byte in range(128) if chr(byte).isspace()]
     expected = whitespace_bytes if kind == "end-of-word" else []
+    if fallback := table.model.fallback_ids:  # A byte is not needed if its character has a token.
+        ascii_ = [byte for byte in range(128) if bytes([byte]) in table.model.mergeable_tokens]
+        expected = [fallback[byte] for byte in [*ascii_, 0xC0, 0xC1, *range(0xF5, 0x100)]]
     assert table.select(kind="unreachable").tolist() == expected
 
 

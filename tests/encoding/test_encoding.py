@@ -161,8 +161,14 @@ def test_spans_cover_what_their_tokens_spell(tokenizer, text):
     assert spans == sorted(spans)
     kept = "".join(tokenizer.pieces(text))
     covered = sorted({place for start, end in spans for place in range(start, end)})
+    if model.conventions.metaspace and text:  # The space that is put first has no width.
+        text, covered = " " + text, [0, *(place + 1 for place in covered)]
+        spans = [(start + (index > 0), end + 1) for index, (start, end) in enumerate(spans)]
+        ids = tokenizer.encode(text[1:])
+    else:
+        ids = tokenizer.encode(text)
     assert "".join(text[place] for place in covered).lower() == kept.lower()
-    for token_id, (start, end) in zip(tokenizer.encode(text), spans, strict=True):
+    for token_id, (start, end) in zip(ids, spans, strict=True):
         if token_id != model.unknown_id:
             spelled = model.tokens[token_id].removesuffix(model.recipe.spacing.marker)
             assert spelled.lower() in text[start:end].encode().lower()

@@ -38,6 +38,12 @@ def trained(recipe="byte-level", **options):
     return bpe.train_from_texts([CORPUS * 2], recipe=recipe, **{"merges": 150} | options)
 
 
+def exportable_to(format, **options):
+    if format == "sentencepiece":
+        return trained("sentencepiece", **options)
+    return trained(split="gpt2", **options)
+
+
 def mixed_texts(count, extra=(), *, seed=0, longest=30):
     """Words of the corpus, awkward characters and `extra`, in random order."""
     chance = random.Random(seed)

@@ -2,14 +2,14 @@ import pytest
 
 import bpe_studio as bpe
 from bpe_studio.formats import FORMATS, export_formats
-from tests.formats.support import ranks_file, run_snippet, trained, write_json
+from tests.formats.support import exportable_to, ranks_file, run_snippet, trained, write_json
 
 EXACT = ["huggingface", "gpt2", "tiktoken"]
 
 
 @pytest.mark.parametrize("format", export_formats())
 def test_the_snippet_loads_the_export(format, tmp_path):
-    folder, tokenizer = tmp_path / "größe 1's $folder", trained(split="gpt2")
+    folder, tokenizer = tmp_path / "größe 1's $folder", exportable_to(format)
     tokenizer.export(folder, format=format)
     reference = tokenizer if format in EXACT else bpe.load(folder)
     assert run_snippet(format, folder)["ids"] == reference.encode("Hello, world!")

@@ -208,7 +208,7 @@ def test_a_name_outside_the_byte_map_only_decodes(ignore_merges, tmp_path):
         ({"model": {"continuing_subword_prefix": "##"}}, "continuing_subword_prefix"),
         ({"model": {"vocab": {"a": 0, "<unk>": 1}, "unk_token": "<unk>"}}, "unk_token"),
         ({"model": {"vocab": {"a": 0}, "byte_fallback": True}}, "byte_fallback"),
-        ({"model": {"byte_fallback": True}, "pre_tokenizer": None}, "byte_fallback"),
+        ({"model": {"byte_fallback": True}, "pre_tokenizer": None}, "BPE on characters"),
         ({"model": {"vocab": {"▁": 0, "a": 1, "▁a": 2}, "merges": ["▁ a"]}}, "byte map"),
         ({"normalizer": {"type": "Lowercase"}}, "Lowercase"),
         ({"pre_tokenizer": {"type": "Metaspace"}}, "Metaspace"),

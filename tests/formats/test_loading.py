@@ -17,6 +17,7 @@ from tests.formats.support import (
     byte_level,
     contents,
     edit_json,
+    exportable_to,
     in_tokenizers,
     ranks_file,
     tokenizer_json,
@@ -82,7 +83,7 @@ def samples(tmp_path_factory):
     for recipe in RECIPES:
         trained(recipe, merges=30).save(root / recipe, words=True)
     for format in export_formats():
-        trained(split="gpt2", merges=30).export(root / format, format=format)
+        exportable_to(format, merges=30).export(root / format, format=format)
     (root / "published").mkdir()
     splits = [
         {"type": "Split", "pattern": {"Regex": r"\d{1,3}"}, "behavior": "Isolated"},

@@ -7,6 +7,7 @@ from bpe_studio.formats.documents import blaming, dump, quoted, read_json
 from bpe_studio.formats.folder.settings import Settings
 from bpe_studio.formats.merges import Vocabulary, merge_rows, named_pairs, parse_pairs
 from bpe_studio.formats.names import CORE, MODEL, SPECIALS, VOCAB
+from bpe_studio.formats.sentencepiece.pieces import check_encodes_all_text
 from bpe_studio.formats.storage import Folder
 from bpe_studio.formats.vocabulary import (
     byte_level_tokens,
@@ -69,7 +70,11 @@ def read_core(
     with blaming(merges_path):
         vocabulary = Vocabulary(VOCAB, recipe, ids, names, mergeable, by_bytes)
         merges = merge_rows(parse_pairs(read_json(merges_path)), vocabulary)
-    return Model(recipe, None, tokens, merges, specials, conventions, None, names, shadowed)
+    model = Model(recipe, None, tokens, merges, specials, conventions, None, names, shadowed)
+    if conventions.metaspace:
+        with blaming(vocab_path):
+            check_encodes_all_text(model)
+    return model
 
 
 def _check_required_specials(

@@ -34,8 +34,13 @@ def with_edits(model: Model, folder: Folder, checksum: int | None) -> Model:
         edited = HuggingFace().read(folder, TOKENIZER, Given())
     except BpeError as error:
         raise BpeError(f"{error}; without that file, the model opens as it was saved") from None
-    same_merges = np.array_equal(edited.merges, model.merges)
-    return replace(edited, history=model.history) if same_merges else edited
+    if not np.array_equal(edited.merges, model.applied_merges):
+        return edited
+    conventions, metaspace = edited.conventions, edited.conventions.metaspace
+    if metaspace and model.conventions.metaspace:
+        metaspace = replace(metaspace, any_split=model.conventions.metaspace.any_split)
+    conventions = replace(conventions, metaspace=metaspace)
+    return replace(edited, merges=model.merges, conventions=conventions, history=model.history)
 
 
 def _has_checksum(path: Path, checksum: int) -> bool:

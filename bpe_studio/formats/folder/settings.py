@@ -15,10 +15,12 @@ from bpe_studio.formats.vocabulary import missing_starting_tokens
 from bpe_studio.history import History, StopReason
 from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL, TIES, named_recipe
-from bpe_studio.splitting.conventions import AddedToken, Conventions, Normalizer
+from bpe_studio.splitting.conventions import AddedToken, Conventions, Metaspace, Normalizer
 from bpe_studio.splitting.splits import (
     DIGIT_RUNS,
     EACH_DIGIT,
+    EACH_SPACE,
+    SPACE_RUNS,
     Split,
     named_split,
     pattern_split,
@@ -27,7 +29,7 @@ from bpe_studio.splitting.splits import (
 FORMAT_VERSION = 1
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=limits.HIGHEST_COUNT)]
-_DIGIT_SPLITS = {split.name: split for split in (EACH_DIGIT, DIGIT_RUNS)}
+_OTHER_SPLITS = {split.name: split for split in (EACH_DIGIT, DIGIT_RUNS, SPACE_RUNS, EACH_SPACE)}
 
 
 class _Pattern(msgspec.Struct):
@@ -49,6 +51,7 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     presplits: tuple[str | _Pattern, ...] = ()
     add_prefix_space: bool = False
     ignore_merges: bool = False
+    metaspace: Metaspace | None = None
     added_tokens: tuple[AddedToken, ...] = ()
     also_ordinary: tuple[int, ...] = ()
     """The IDs of added and special tokens that are ordinary tokens too."""
@@ -68,6 +71,7 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             presplits=tuple(map(_entry, conventions.presplits)),
             add_prefix_space=conventions.add_prefix_space,
             ignore_merges=conventions.ignore_merges,
+            metaspace=conventions.metaspace,
             added_tokens=conventions.added_tokens,
             also_ordinary=tuple(
                 sorted(token.id for token in model.added_tokens if not model.is_literal(token.id))
@@ -104,12 +108,18 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             presplits=tuple(map(_split, self.presplits)),
             add_prefix_space=self.add_prefix_space,
             ignore_merges=self.ignore_merges,
+            metaspace=self.metaspace,
             extras=self.extras,
         )
         steps = (self.presplits, self.add_prefix_space, self.ignore_merges)
         is_published = any((*steps, self.missing_bytes, self.also_ordinary))
         if is_published and not named_recipe(self.recipe).spacing.is_lossless:
             raise BpeError(f"it has settings that only {BYTE_LEVEL.name} takes")
+        if named_recipe(self.recipe).spacing.metaspace:
+            if any(steps) or not self.metaspace:
+                raise BpeError(f"the {self.recipe} recipe needs metaspace, and no other steps")
+        elif self.metaspace:
+            raise BpeError(f"the {self.recipe} recipe takes no metaspace")
         return conventions
 
 
@@ -120,7 +130,7 @@ def _entry(split: Split) -> str | _Pattern:
 def _split(entry: str | _Pattern) -> Split:
     if isinstance(entry, _Pattern):
         return pattern_split(entry.pattern)
-    return _DIGIT_SPLITS.get(entry) or named_split(entry)
+    return _OTHER_SPLITS.get(entry) or named_split(entry)
 
 
 class _Training(msgspec.Struct):

@@ -64,4 +64,4 @@ class HuggingFace(Format):
         return writer.files(model)
 
     def reopens(self, model: Model) -> bool:
-        return model.recipe == BYTE_LEVEL
+        return model.recipe == BYTE_LEVEL or model.conventions.metaspace is not None

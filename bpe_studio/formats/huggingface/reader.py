@@ -1,4 +1,4 @@
-"""Opening Hugging Face's `tokenizer.json`, if it is byte-level BPE."""
+"""Opening Hugging Face's `tokenizer.json`, if it is byte-level BPE or SentencePiece's."""
 
 from collections.abc import Mapping
 from typing import get_args
@@ -9,7 +9,12 @@ from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, decode, parse, quoted
 from bpe_studio.formats.huggingface.companions import AddedEntry, Companions
 from bpe_studio.formats.huggingface.framing import Step, steps_of
-from bpe_studio.formats.huggingface.published import published_model, restoring_decoder
+from bpe_studio.formats.huggingface.published import (
+    added_tokens,
+    published_model,
+    restoring_decoder,
+    used_ids,
+)
 from bpe_studio.formats.huggingface.version_2 import as_version_1
 from bpe_studio.formats.merges import parse_pairs
 from bpe_studio.formats.patterns import (
@@ -19,6 +24,7 @@ from bpe_studio.formats.patterns import (
     leaves_no_gaps,
     unmatched_run,
 )
+from bpe_studio.formats.sentencepiece import huggingface as sentencepiece
 from bpe_studio.formats.vocabulary import TEXT_BYTES, missing_bytes, parse_ids
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import Conventions, Normalizer
@@ -37,6 +43,7 @@ class _Bpe(msgspec.Struct):
     unk_token: str | None = None
     continuing_subword_prefix: str | None = None
     end_of_word_suffix: str | None = None
+    fuse_unk: bool | None = None
     byte_fallback: bool | None = None
     ignore_merges: bool | None = None
 
@@ -70,16 +77,11 @@ def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
         with blaming(key):
             parts[key] = parse(document.get(key, _NULL), object)
     with blaming("pre_tokenizer"):
-        presplits, add_prefix_space, split = _pre_tokenizer(parts["pre_tokenizer"])
-    match parts["pre_tokenizer"], companions.config:
-        case {"type": "ByteLevel"}, {"add_prefix_space": bool() as stated}:
-            add_prefix_space = stated  # In transformers this setting wins over the step's own.
+        pre_tokenizers = list(steps_of(parts["pre_tokenizer"], "pretokenizers"))
     with blaming("normalizer"):
-        normalizers = _normalizers(parts["normalizer"])
+        normalizers = list(steps_of(parts["normalizer"], "normalizers"))
     with blaming("added_tokens"):
         added = convert(parts["added_tokens"] or [], list[AddedEntry])
-    with blaming("decoder"):
-        _check_decoder(parts["decoder"], added)
     with blaming("vocab"):
         ids = parse_ids(bpe.vocab, last_wins=True)
     with blaming("merges"):
@@ -88,8 +90,21 @@ def read(document: Mapping[str, msgspec.Raw], companions: Companions) -> Model:
         # The first line of a merges.txt, which Hugging Face skips here too.
         del pairs.lefts[0], pairs.rights[0]
     extras = {key: parts[key] for key in KEPT if parts[key] is not None}
+    if sentencepiece.is_family(normalizers, pre_tokenizers):
+        options, tokens = msgspec.structs.asdict(bpe), added_tokens(companions.added_to(added), ids)
+        steps = sentencepiece.Parts(normalizers, pre_tokenizers, [], options, tokens)
+        return companions.applied_to(sentencepiece.read(steps, used_ids(ids), pairs, extras))
+    with blaming("pre_tokenizer"):
+        presplits, add_prefix_space, split = _pre_tokenizer(pre_tokenizers)
+    match parts["pre_tokenizer"], companions.config:
+        case {"type": "ByteLevel"}, {"add_prefix_space": bool() as stated}:
+            add_prefix_space = stated  # In transformers this setting wins over the step's own.
+    with blaming("normalizer"):
+        forms = _normalizers(normalizers)
+    with blaming("decoder"):
+        _check_decoder(parts["decoder"], added)
     conventions = Conventions(
-        normalizers=normalizers,
+        normalizers=forms,
         presplits=presplits,
         add_prefix_space=add_prefix_space,
         ignore_merges=bool(bpe.ignore_merges),
@@ -112,20 +127,17 @@ def _check_is_plain_bpe(bpe: _Bpe) -> None:
         elif bpe.unk_token:
             kind = "WordPiece" if bpe.continuing_subword_prefix else "WordLevel"
     if kind not in (None, "BPE"):
-        raise BpeError(f"{quoted(kind)} models are not supported, only byte-level BPE")
+        raise BpeError(f"{quoted(kind)} models are not supported, only BPE")
     for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
         if value := getattr(bpe, option):
-            raise BpeError(
-                f"{option} ({quoted(value)}) is not supported, only plain byte-level BPE"
-            )
+            raise BpeError(f"{option} ({quoted(value)}) is not supported, only plain BPE")
 
 
 def _unsupported(step: Step, where: str = "") -> BpeError:
     return BpeError(f"{quoted(step['type'])} is not supported{where}")
 
 
-def _normalizers(component: object) -> tuple[Normalizer, ...]:
-    steps = list(steps_of(component, "normalizers"))
+def _normalizers(steps: list[Step]) -> tuple[Normalizer, ...]:
     for step in steps:
         if step["type"] not in get_args(Normalizer):
             raise _unsupported(step, f", only {', '.join(get_args(Normalizer))}")
@@ -139,11 +151,11 @@ def _check_decoder(component: object, added: list[AddedEntry]) -> None:
             raise _unsupported(step, ", only ByteLevel")
 
 
-def _pre_tokenizer(component: object) -> tuple[tuple[Split, ...], bool, Split | None]:
+def _pre_tokenizer(steps: list[Step]) -> tuple[tuple[Split, ...], bool, Split | None]:
     """The presplits, whether a space is put first, and the last split."""
     splits: list[Split] = []
     byte_level = None
-    for step in steps_of(component, "pretokenizers"):
+    for step in steps:
         if byte_level:
             raise _unsupported(step, " after ByteLevel")
         match step["type"]:
@@ -161,9 +173,7 @@ def _pre_tokenizer(component: object) -> tuple[tuple[Split, ...], bool, Split | 
             case _:
                 raise _unsupported(step, ", only ByteLevel, Digits, Punctuation and Split")
     if byte_level is None:
-        raise BpeError(
-            "it has no ByteLevel step; BPE on characters or byte_fallback is not supported"
-        )
+        raise BpeError("it has no ByteLevel step; BPE on characters needs ▁ for spaces")
     if byte_level.use_regex:
         splits.append(SPLITS["gpt2"])
     elif byte_level.add_prefix_space or not splits:

@@ -1,6 +1,6 @@
 """Any BPE model as Hugging Face's `tokenizer.json` and `tokenizer_config.json`, with equal IDs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bpe_studio.errors import BpeError
@@ -17,6 +17,7 @@ from bpe_studio.formats.huggingface.published import (
 from bpe_studio.formats.merges import first_of_each_pair, named_pairs
 from bpe_studio.formats.names import CONFIG, TOKENIZER
 from bpe_studio.formats.patterns import Engine, exported_pattern
+from bpe_studio.formats.sentencepiece.huggingface import parts_of
 from bpe_studio.formats.vocabulary import (
     check_names_are_mapped,
     named_ids,
@@ -24,6 +25,7 @@ from bpe_studio.formats.vocabulary import (
 from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.recipes.naming import unmapped
+from bpe_studio.splitting.conventions import AddedToken
 from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split
 
 _STAND_INS = "\x1c\x1d\x1e\x1f\t\n\v\f\r"
@@ -36,6 +38,10 @@ class _Pipeline(NamedTuple):
     normalizers: list[Step]
     pre_tokenizers: list[Step]
     decoders: list[Step]
+    options: Mapping[str, Any] = {}
+    """For `model`, where they are not the usual ones."""
+    added_tokens: Sequence[AddedToken] | None = None
+    """Those to list, if not all."""
 
 
 def check(model: Model) -> None:
@@ -48,13 +54,12 @@ def files(model: Model) -> dict[str, bytes]:
 
 def document(model: Model) -> dict[str, Any]:
     pipeline, extras = _pipeline(model), model.conventions.extras
+    added = model.added_tokens if pipeline.added_tokens is None else pipeline.added_tokens
     return {
         "version": "1.0",
         "truncation": extras.get("truncation"),
         "padding": extras.get("padding"),
-        "added_tokens": [
-            AddedEntry.of(token) for token in sorted(model.added_tokens, key=lambda t: t.id)
-        ],
+        "added_tokens": [AddedEntry.of(token) for token in sorted(added, key=lambda t: t.id)],
         "normalizer": sequence("normalizers", pipeline.normalizers),
         "pre_tokenizer": sequence("pretokenizers", pipeline.pre_tokenizers),
         "post_processor": extras.get("post_processor"),
@@ -68,14 +73,17 @@ def document(model: Model) -> dict[str, Any]:
             "fuse_unk": False,
             "byte_fallback": False,
             "ignore_merges": model.conventions.ignore_merges,
+            **pipeline.options,
             "vocab": named_ids(pipeline.names),
-            "merges": named_pairs(first_of_each_pair(model.merges), pipeline.names),
+            "merges": named_pairs(first_of_each_pair(model.applied_merges), pipeline.names),
         },
     }
 
 
 def _pipeline(model: Model) -> _Pipeline:
     check_holes(model)
+    if metaspace := model.conventions.metaspace:
+        return _Pipeline(filled(model.names), *parts_of(model, metaspace))
     return _marked(model) if model.recipe.spacing.marker else _byte_level(as_byte_level(model))
 
 

@@ -66,6 +66,7 @@ class SettingsSheet(QDialog):
         form.add_option("min_count", "Minimum count")
         form.add_option("ties", "Ties")
         form.add_option("max_token_length", "Longest token")
+        form.add_option("character_coverage", "Character coverage")
         form.add_option("threads", "Threads")
         return form.with_preview(self._preview("Learning preview", previews.learned))
 
@@ -91,6 +92,7 @@ class SettingsSheet(QDialog):
         defaults = default_settings(recipe, model)._asdict()
         defaults["max_token_length"] = defaults["max_token_length"] or "No bound"
         defaults["split"] = "as the base" if base else recipe.spacing.split.name
+        defaults["character_coverage"] = recipe.alphabet.coverage or ""
         defaults |= {"pattern": "Your own regular expression", "threads": "All cores"}
         defaults["normalizer"] = "as the base" if base else "none"
         for form in self.findChildren(Form):
