@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Nothing here multiplies matrices, yet NumPy would start a busy thread on every core.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        return _run(arguments)
+        return _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
     except BpeError as error:
@@ -45,27 +45,26 @@ def window() -> int:
     return main(["open", "--", *sys.argv[1:]])
 
 
-def _run(arguments: Sequence[str] | None) -> int:
-    import typer
+def _run(arguments: Sequence[str]) -> int:
+    import click
 
     from bpe_studio.cli.app import app
     from bpe_studio.cli.commands import Terminated
 
     try:
-        status = app(
-            arguments, prog_name="bpe-studio", standalone_mode=False, windows_expand_args=False
-        )
-    except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
-        command = "bpe-studio" if context is None else context.command_path
+        # Click's own `main` would word the errors, and on Windows expand `--special [PAD]`.
+        with app.make_context("bpe-studio", list(arguments)) as context:
+            app.invoke(context)
+    except click.exceptions.Exit as end:
+        return end.exit_code
+    except click.UsageError as error:
+        command = "bpe-studio" if error.ctx is None else error.ctx.command_path
         return _fail(f"{error.format_message()} (see {command} --help)", _USAGE_ERROR)
     except Terminated as signal:
         return _fail(f"stopped by {signal.args[0].name}", 128 + signal.args[0])
     except OutputClosed:
         return _fail("the output was closed before all of it was written", _BROKEN_PIPE)
-    if status == _INTERRUPTED:  # Typer turns Ctrl-C into this status.
-        raise KeyboardInterrupt
-    return int(status or 0)
+    return 0
 
 
 def _fail(message: str, status: int = 1) -> int:

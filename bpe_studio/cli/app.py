@@ -2,48 +2,37 @@
 
 import os
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from bpe_studio.cli import coding, evaluating, exporting, options, pruning, studying, training
 from bpe_studio.cli.commands import command
-from bpe_studio.cli.terminal import write_lines
 from bpe_studio.errors import BpeError
 
 _DISPLAY_SETTINGS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrder,
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        write_lines([f"bpe-studio {version('bpe-studio')}"])
-        raise typer.Exit
-
-
-@app.callback(invoke_without_command=True)
-def studio(
-    context: typer.Context,
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.version_option(package_name="bpe-studio", message="%(prog)s %(version)s")
+@click.pass_context
+def app(context: click.Context) -> None:
     """Train, inspect and export BPE tokenizers. Without a command, opens the window."""
     if context.invoked_subcommand is None:
-        open_window()
+        context.invoke(open_window, paths=())
 
 
 @app.command("open")
-def open_window(paths: Annotated[list[str] | None, typer.Argument(metavar="PATH")] = None) -> None:
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+def open_window(paths: tuple[str, ...]) -> None:
     """Open the window with these corpora or models."""
     if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_SETTINGS)):
         # Qt would abort, with a page of advice on its plugins.
@@ -53,7 +42,7 @@ def open_window(paths: Annotated[list[str] | None, typer.Argument(metavar="PATH"
 
     from bpe_studio.gui.app import main
 
-    raise typer.Exit(main(options.with_wildcards(paths)))
+    click.get_current_context().exit(main(options.with_wildcards(paths)))
 
 
 for function in (
@@ -71,4 +60,4 @@ for function in (
     studying.compare,
     studying.health,
 ):
-    app.command()(command(function))
+    app.add_command(command(function))

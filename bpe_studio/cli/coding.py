@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Annotated
 
 from bpe_studio.cli import options
-from bpe_studio.cli.commands import argument
+from bpe_studio.cli.commands import Argument
 from bpe_studio.cli.terminal import progress_bars, tell, tell_if_slow, write
 from bpe_studio.errors import BpeError, check_choice
 from bpe_studio.options import Option
 from bpe_studio.source import Source
 
-_InputFile = Annotated[Path, argument("FILE", "By default, standard input.")]
+_InputFile = Annotated[Path, Argument("FILE", "By default, standard input.")]
 
 
 def encode(

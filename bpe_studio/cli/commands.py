@@ -1,6 +1,6 @@
-"""Making a Typer command of a function.
+"""Making a Click command of a function.
 
-Each parameter is annotated with an `argument`, with an `Option` as the core declares them, or with
+Each parameter is annotated with an `Argument`, with an `Option` as the core declares them, or with
 a `Group`. An option is named after its parameter, and is optional if it is a bool or may be None.
 """
 
@@ -9,12 +9,11 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import wraps
-from inspect import Parameter, Signature, signature
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args, get_origin
 
-import typer
+import click
 
 from bpe_studio.command_line import flag
 from bpe_studio.options import Option
@@ -47,48 +46,60 @@ class Group(NamedTuple):
         return self.make(**{name: {**values, **inner}[name] for name in marks})
 
 
-def argument(metavar: str, help: str) -> Any:
-    return typer.Argument(metavar=metavar, help=help, show_default=False)
+class Argument(NamedTuple):
+    metavar: str
+    help: str
 
 
-def _path(text: str) -> Path:
+def _path(text: str | Path) -> Path:
     """`Path` alone would take an unset shell variable for the current folder."""
     if not text:
-        raise typer.BadParameter("the path is empty")
+        raise ValueError("the path is empty")
     return Path(text).expanduser() if platform.system() == "Windows" else Path(text)
 
 
-def _for_typer(group: Group) -> Iterator[Parameter]:
+def _click_parameters(group: Group) -> Iterator[click.Parameter]:
     for parameter in group.parameters():
-        name, default = parameter.name, parameter.default
         kind, mark = get_args(parameter.annotation)
         if isinstance(mark, Group):
-            yield from _for_typer(mark)
-            continue
-        if isinstance(mark, Option):
-            flags = [flag(name), *_OTHER_FLAGS.get(name, [])]
-            if kind == bool | None:  # Left out, it leaves a setting as it is.
-                flags = [f"{flag(name)}/{flag(f'no_{name}')}"]
-            choices = f"One of {', '.join(mark.choices)}. " if mark.choices else ""
-            mark = typer.Option(*flags, metavar=mark.metavar or None, help=choices + mark.help)
-        if kind in (Path, Path | None, list[Path], list[Path] | None):
-            mark.parser = _path
-        if kind is bool or type(None) in get_args(kind):
-            default = False if kind is bool else None
-        annotation = Annotated[kind, mark]  # type: ignore[valid-type]
-        yield Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            yield from _click_parameters(mark)
+        else:
+            yield _click_parameter(parameter.name, kind, mark, parameter.default)
 
 
-def command(function: Callable[..., None]) -> Callable[..., None]:
-    @wraps(function)
-    def run(**values: Any) -> None:
+def _click_parameter(
+    name: str, kind: Any, mark: Argument | Option, default: Any
+) -> click.Parameter:
+    may_be_none = type(None) in get_args(kind)
+    kind = get_args(kind)[0] if may_be_none else kind
+    repeats = get_origin(kind) is list
+    kind = get_args(kind)[0] if repeats else kind
+    details: dict[str, Any] = {"type": _path if kind is Path else kind, "help": mark.help}
+    if default is not Parameter.empty:
+        details["default"] = default
+    is_required = not (may_be_none or kind is bool or "default" in details)
+    if isinstance(mark, Argument):
+        shown = mark.metavar if is_required else f"[{mark.metavar}]"
+        details |= {"nargs": -1, "metavar": f"{shown}..."} if repeats else {"metavar": shown}
+        return click.Argument([name], is_required, **details)
+    flags = [flag(name), *_OTHER_FLAGS.get(name, [])]
+    if kind is bool and may_be_none:  # Left out, it leaves a setting as it is.
+        flags, details["default"] = [f"{flag(name)}/{flag(f'no_{name}')}"], None
+    if mark.choices:
+        details["help"] += f" One of {', '.join(mark.choices)}."
+    details |= {"is_flag": True} if kind is bool else {"metavar": mark.metavar, "multiple": repeats}
+    return click.Option([name, *flags], required=is_required, show_default=True, **details)
+
+
+def command(function: Callable[..., Any]) -> click.Command:
+    def run(**values: Any) -> Any:
+        # Click gives a tuple for whatever repeats, which is empty if it was left out.
+        lists = {name: list(v) or None for name, v in values.items() if isinstance(v, tuple)}
         with _stopping_on_signals():
-            Group(function).result(values)
+            return Group(function).result(values | lists)
 
-    flat = list(_for_typer(Group(function)))
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    vars(run)["__signature__"] = Signature(flat)
-    return run
+    parameters = list(_click_parameters(Group(function)))
+    return click.Command(function.__name__, None, run, parameters, function.__doc__)
 
 
 class Terminated(BaseException):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter
+from click import UsageError
 
 import bpe_studio as bpe
 from bpe_studio.analysis.measures import MEASURES, RELATIVE
@@ -55,7 +55,7 @@ def evaluate(
     from bpe_studio.outputs import check_output_file
 
     if not (on or parallel or project):
-        raise BadParameter("name a text with --on or --parallel, or give --project")
+        raise UsageError("name a text with --on or --parallel, or give --project")
     is_report = output is not None and output.suffix.lower() in _REPORT_SUFFIXES
     if samples and not is_report:
         raise BpeError("--samples is for a report: add -o report.html")

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import BadParameter
+from click import UsageError
 
 import bpe_studio as bpe
 from bpe_studio.chat.settings import Changes
@@ -56,7 +56,7 @@ def configure(
 ) -> None:
     """Change a model's roles or template, or add or rename tokens."""
     if not changes:
-        raise BadParameter("give something to change, such as --chat-template chatml")
+        raise UsageError("give something to change, such as --chat-template chatml")
     if "rename" in changes:
         changes["rename"] = _renamings(changes["rename"], tokenizer.vocab)
     changed, history = tokenizer.configured(**changes), tokenizer.model.history
@@ -70,7 +70,7 @@ def _renamings(entries: list[str], known: Collection[str]) -> dict[str, str]:
         # Either name may hold an equals sign of its own.
         signs = [place for place, character in enumerate(entry) if character == "="]
         if not signs:
-            raise BadParameter(f"--rename takes OLD=NEW, not {entry!r}")
+            raise UsageError(f"--rename takes OLD=NEW, not {entry!r}")
         sign = max((place for place in signs if entry[:place] in known), default=signs[0])
         if entry[:sign] in renamings:
             raise BpeError(f"--rename gives {entry[:sign]!r} twice")

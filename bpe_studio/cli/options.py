@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bpe_studio as bpe
-from bpe_studio.cli.commands import Group, argument
+from bpe_studio.cli.commands import Argument, Group
 from bpe_studio.command_line import READING_OPTIONS
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option, declared
@@ -18,7 +18,7 @@ _REPEATING = ("field", "special_tokens", "added_tokens", "rename")
 
 
 def with_wildcards(paths: Iterable[Any] | None) -> list[Any]:
-    """Windows' shells leave `*.txt` to the program. Typer would expand `--special [PAD]` too."""
+    """Windows' shells leave `*.txt` to the program."""
     expanded = []
     for path in paths or []:
         is_pattern = platform.system() == "Windows" and not Path(path).exists()
@@ -74,8 +74,12 @@ _RANKS_OPTIONS = {
 }
 
 
-def _load(model: Annotated[str, argument("MODEL", _MODEL_HELP)], **split: Any) -> "bpe.Tokenizer":
-    return bpe.load(model, **split)
+def _load(model: Annotated[str, Argument("MODEL", _MODEL_HELP)], **split: Any) -> "bpe.Tokenizer":
+    # `bpe.load` would also import all of training and the analyses, which a short encode notices.
+    from bpe_studio.formats import load_model
+    from bpe_studio.tokenizer import Tokenizer
+
+    return Tokenizer(load_model(model, **split), source=model)
 
 
 WholeModel = Annotated["bpe.Tokenizer", Group(_load, _RANKS_OPTIONS)]
@@ -89,7 +93,7 @@ def _open_model(
 
 
 def _open_models(
-    models: Annotated[list[str], argument("MODEL", f"{_MODEL_HELP} A folder of tiers gives all.")],
+    models: Annotated[list[str], Argument("MODEL", f"{_MODEL_HELP} A folder of tiers gives all.")],
     **split: Any,
 ) -> dict[str, "bpe.Tokenizer"]:
     """By name as typed. The split goes to the models that lack their own."""

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from typer import BadParameter
+from click import UsageError
 
 from bpe_studio.cli import options
-from bpe_studio.cli.commands import Group, argument
+from bpe_studio.cli.commands import Argument, Group
 from bpe_studio.command_line import ONE_EACH_OPTIONS, flag
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option, check_known, declared
@@ -49,7 +49,7 @@ def _special_tokens(
 
 
 def _described(
-    corpora: Annotated[list[Path] | None, argument("CORPUS", "Files and folders.")],
+    corpora: Annotated[list[Path] | None, Argument("CORPUS", "Files and folders.")],
     project: ProjectFile,
     text: Annotated[list[str] | None, Option("A short corpus itself. Repeats.", "TEXT")],
     reading: options.Reading,
@@ -62,7 +62,7 @@ def _described(
     named = [*map(Source, options.with_wildcards(corpora)), *(Source(text=t) for t in text or [])]
     sources = named or list(start.sources)
     if not sources and project is None:
-        raise BadParameter("name a CORPUS, or give --project")
+        raise UsageError("name a CORPUS, or give --project")
     changes = [dict(reading) for _ in sources]
     for name, values in settings.pop("one_each").items():
         if name == "sample" and len(values) == 1:
@@ -89,7 +89,7 @@ def _settings_by_source(entries: list[str], sources: int) -> dict[tuple[int, str
         key, equals, value = entry.partition("=")
         number, _, name = key.partition(".")
         if not (equals and number.isdecimal()):
-            raise BadParameter(f"--set takes N.KEY=VALUE, such as 2.field=body, not {entry!r}")
+            raise UsageError(f"--set takes N.KEY=VALUE, such as 2.field=body, not {entry!r}")
         if not 1 <= int(number) <= sources:
             raise BpeError(f"--set {key}: the corpora are numbered from 1 to {sources}")
         check_known([name], declared(Source), "key")
@@ -102,7 +102,7 @@ def _source_value(name: str, text: str) -> Any:
     try:
         return (float(text) if declared(Source)[name].type is float else text) if text else None
     except ValueError:
-        raise BadParameter(f"{flag(name)} takes a number, not {text!r}") from None
+        raise UsageError(f"{flag(name)} takes a number, not {text!r}") from None
 
 
 def _project_options(per_source: Iterable[str], names: Iterable[str]) -> Group:

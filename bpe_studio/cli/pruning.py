@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter
+from click import UsageError
 
 import bpe_studio as bpe
 from bpe_studio.cli import options
-from bpe_studio.cli.commands import argument
+from bpe_studio.cli.commands import Argument
 from bpe_studio.cli.tables import table
 from bpe_studio.cli.terminal import progress_bars, tell, tell_saved, write_lines
 from bpe_studio.options import Option
@@ -22,7 +22,7 @@ _SIZES_SHOWN = 10
 
 def prune(
     tokenizer: options.WholeModel,
-    corpus: Annotated[list[Path] | None, argument("CORPUS", "The text that the model must serve.")],
+    corpus: Annotated[list[Path] | None, Argument("CORPUS", "The text that the model must serve.")],
     project: Annotated[Path | None, Option("Or this project's training text.", "FILE")],
     vocab_size: Annotated[int | None, Option("The size to prune to.", "N")],
     output: Annotated[Path | None, Option("Where to save.", "FOLDER")],
@@ -37,9 +37,9 @@ def prune(
     from bpe_studio.formats import check_output_folder
 
     if bool(corpus) == bool(project):
-        raise BadParameter("give either a corpus or --project")
+        raise UsageError("give either a corpus or --project")
     if (output and vocab_size is None) or (id_map and not output):
-        raise BadParameter("saving takes both --vocab-size and --output (-o)")
+        raise UsageError("saving takes both --vocab-size and --output (-o)")
     check_size(tokenizer.model, vocab_size)
     if output:
         check_output_folder(output, overwrite=overwrite, model=tokenizer.model)

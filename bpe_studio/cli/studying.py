@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import bpe_studio as bpe
 from bpe_studio.cli import options
-from bpe_studio.cli.commands import Group, argument
+from bpe_studio.cli.commands import Argument, Group
 from bpe_studio.cli.terminal import progress_bars, write_json, write_lines
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option
@@ -47,7 +47,7 @@ Uses = Annotated[_Uses, Group(_Uses)]
 
 def explain(
     tokenizer: options.Model,
-    text: Annotated[str, argument("TEXT", "A word, with its leading space if any.")],
+    text: Annotated[str, Argument("TEXT", "A word, with its leading space if any.")],
     position: Annotated[
         int | None, Option("Only the word at this character, counted from 0.", "N")
     ],

@@ -21,7 +21,7 @@ _SKIPPED_FILES_LISTED = 10
 
 
 class OutputClosed(Exception):
-    """The reader of a pipe went away. Not an `OSError`, which Typer would handle in silence."""
+    """The reader of a pipe went away. Not an `OSError`, which would pass for a file's."""
 
 
 def write(data: bytes) -> None:

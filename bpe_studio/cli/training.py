@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter
+from click import UsageError
 
 import bpe_studio as bpe
 from bpe_studio.cli import options, projects
@@ -44,7 +44,7 @@ def train(
 
     if output is None:
         if write_project is None or with_project:
-            raise BadParameter("missing option --output (-o)")
+            raise UsageError("missing option --output (-o)")
         _write_project(described, write_project, overwrite)
         return
     check_output_folder(output, overwrite=overwrite)

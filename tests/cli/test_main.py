@@ -60,7 +60,7 @@ def test_an_empty_path_is_not_the_current_folder(run):
 
 def test_errors_are_one_line_whatever_they_hold(run, monkeypatch):
     assert r"two\nlines\x1b[31m" in run("encode", "two\nlines\x1b[31m").error
-    monkeypatch.setattr("bpe_studio.api.load", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("bpe_studio.formats.load_model", lambda *_, **__: 1 / 0)
     result = run("encode", "model")
     assert (result.status, result.err.count("\n")) == (1, 1) and "ZeroDivisionError" in result.err
 
@@ -128,17 +128,9 @@ def test_standard_input_from_the_output_is_refused(run):
 
 
 def test_on_windows_only_paths_are_wildcards(run, monkeypatch):
-    class Windows:
-        name = "nt"
-
-        def __getattr__(self, name):
-            return getattr(os, name)
-
     Path("P").touch()
-    monkeypatch.setattr("typer.core.os", Windows())
     monkeypatch.setattr("platform.system", lambda: "Windows")
-    monkeypatch.setattr(sys, "argv", ["-", "train", "corp*.txt", "-o", "out", "--special", "[PAD]"])
-    assert cli._run(None) == 0
+    assert run("train", "corp*.txt", "-o", "out", "--special", "[PAD]").status == 0
     assert list(bpe.load("out").special_tokens) == ["[PAD]"]
 
 
