@@ -28,6 +28,7 @@ class Banner(QFrame):
     def add_note(self, message: str) -> None:
         self._messages.append(message)
         count = len(self._messages)
+        message = " ".join(message.split())
         self._line.setText(message if count == 1 else f"{count} messages. The last: {message}")
         self.setAccessibleDescription(self.text())
         self.show()

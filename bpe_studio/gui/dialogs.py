@@ -107,7 +107,7 @@ class Question(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setMinimumWidth(460)
-        accept = button(verb, self.accept, "primary")
+        self.accept_button = accept = button(verb, self.accept, "primary")
         buttons = row(None, button("Cancel", self.reject), accept)
         question = label(wrappable(text), wrap=True)
         self.setLayout(column(question, *fields, buttons, spacing=12, margin=18))

@@ -165,6 +165,8 @@ class Job(QObject):
     def _start(self, task: _Task) -> None:
         self._worker = _Worker(task, self._needs_engine, self._delay)
         self._worker.finished.connect(self._finish)
+        # Workers whose job was destroyed before they ended are still in the set.
+        _workers.difference_update([worker for worker in _workers if worker.isFinished()])
         _workers.add(self._worker)
         self.set_paused(self._paused)
         self._worker.start()

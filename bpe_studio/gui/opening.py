@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import (
@@ -27,10 +27,13 @@ from bpe_studio.gui.settings.special_tokens import parse
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.widgets import combo, named
 from bpe_studio.project_file import is_project_file
+from bpe_studio.source import Source
 from bpe_studio.splitting.splits import SPLITS
 from bpe_studio.splitting.steps import why_slow
 from bpe_studio.tokenizer import Tokenizer
 
+Purpose = Literal["train", "new project", "measure"]
+"""What the corpora among some paths are for."""
 _MODEL_FILES = "Tokenizers (*.json *.tiktoken *.model *.gguf merges.txt);;All files (*)"
 
 
@@ -93,18 +96,16 @@ class Opener(QObject):
     def __init__(self, window: QWidget, state: State, session: Session) -> None:
         super().__init__(window)
         self._window, self._state, self._session = window, state, session
-        self._unsorted: list[str] = []
+        self._unsorted: deque[tuple[list[str], Purpose]] = deque()
         self._requests: deque[_Request] = deque()
         self._sorting = Job(self, failed=self.failed.emit, needs_engine=False)
         self._loading = Job(self, failed=self._fail)
         session.opened.connect(self._open_base)
 
-    def open(self, origins: Iterable[str], *, afresh: bool = False) -> None:
-        """With `afresh`, corpora start a new project and do not join the present one."""
-        self._unsorted += map(_absolute, origins)
-        if self._unsorted and not self._sorting.busy:
-            batch, self._unsorted = self._unsorted, []
-            self._sorting.run(partial(_sort_out, batch), partial(self._route, afresh))
+    def open(self, origins: Iterable[str], purpose: Purpose = "train") -> None:
+        if batch := list(map(_absolute, origins)):
+            self._unsorted.append((batch, purpose))
+        self._sort_next()
 
     def open_models(self, origins: Iterable[str]) -> None:
         self._requests += (_Request(origin, {}) for origin in origins)
@@ -134,18 +135,26 @@ class Opener(QObject):
             self._requests.append(_Request(str(base), {}))
             self._load_next()
 
-    def _route(self, afresh: bool, found: _Sorted) -> None:
-        if afresh and (found.corpora or found.projects):
+    def _sort_next(self) -> None:
+        if self._unsorted and not self._sorting.busy:
+            batch, purpose = self._unsorted.popleft()
+            self._sorting.run(partial(_sort_out, batch), partial(self._route, purpose))
+
+    def _route(self, purpose: Purpose, found: _Sorted) -> None:
+        if purpose == "new project" and (found.corpora or found.projects):
             self._session.set_aside()
         self.open_models(found.models)
-        if not found.projects:
+        if not found.projects and purpose == "measure":
+            extra = self._state.extra_sources
+            extra.set(tuple(dict.fromkeys([*extra.value, *map(Source, found.corpora)])))
+        elif not found.projects:
             adding.add_paths(self._state, found.corpora)
         elif found.corpora or found.projects[1:]:
             self.failed.emit("Open one project at a time, and add corpora to it afterwards.")
         else:
             self.began.emit()
             self._session.open(found.projects[0])
-        self.open([])
+        self._sort_next()
 
     def _load_next(self) -> None:
         if self._requests and not self._loading.busy:

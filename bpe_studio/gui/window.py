@@ -132,7 +132,7 @@ class MainWindow(QMainWindow):
         self.startup.start()
         self._recovery.start()
         self.session.restore()
-        self.opener.open(paths, afresh=True)
+        self.opener.open(paths, "new project")
 
     def open_paths(self, paths: Iterable[str]) -> None:
         self.opener.open(paths)
@@ -173,7 +173,8 @@ class MainWindow(QMainWindow):
         accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_paths(accept_files(event))
+        is_deciding = isinstance(self._pages.currentWidget(), DecidePage)
+        self.opener.open(accept_files(event), "measure" if is_deciding else "train")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_quit():

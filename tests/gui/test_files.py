@@ -8,6 +8,7 @@ import xml.etree.ElementTree as ET
 from urllib.parse import quote
 
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
@@ -66,6 +67,13 @@ def test_a_drop_lands_anywhere(app, tmp_path):
         (tmp_path / place).write_text("a b")
         app.drop(tmp_path / place, on=place)
     assert [source.path.name for source in app.state.sources] == places
+
+
+def test_on_the_decide_page_dropped_text_is_measured_and_models_still_open(app, folder):
+    app.show_tab("Decide")
+    app.drop(folder, SAMPLE_CORPUS)
+    assert [source.path for source in app.state.extra_sources.value] == [SAMPLE_CORPUS]
+    assert app.state.current.name == folder.name and not app.state.sources
 
 
 def test_a_damaged_model_is_named_and_the_current_one_stays(app, folder, monkeypatch):
@@ -324,9 +332,10 @@ def test_the_quit_dialog_shows_a_long_name_whole(app, sample_tokenizer):
         words = shown.text().replace("\u200b", " ").split()
         fits.append(max(map(shown.fontMetrics().horizontalAdvance, words)) <= shown.width())
         fits.append("long" * 60 in "".join(words))
+        fits.append(shown.textFormat() == Qt.TextFormat.PlainText)
         box.reject()
 
     fits = []
     app.state.add_model(OpenModel("long" * 60, sample_tokenizer, saved=False))
     app.when_dialog(look)
-    assert not app.window.close() and fits == [True, True]
+    assert not app.window.close() and fits == [True] * 3

@@ -250,6 +250,19 @@ def test_typed_word_counts_train_the_textbook_example(app):
     assert (trained.merges[0], trained.merge_counts[0]) == (("e", "s"), 9)
 
 
+def test_a_long_paste_is_sent_to_a_file(app):
+    def paste(dialog):
+        QApplication.clipboard().setText("word " * 50_000)
+        find(dialog, "Typed text").paste()
+        seen.extend([find(dialog, "Add").isEnabled(), find(dialog, "Typed text message").text()])
+        dialog.reject()
+
+    seen = []
+    app.when_dialog(paste)
+    app.menu("Type a corpus")
+    assert seen[0] is False and "200,000 characters" in seen[1]
+
+
 def test_a_typo_in_a_project_is_named_and_the_present_one_stays(launch, datasets, tmp_path):
     (tmp_path / "typo.toml").write_text("format_version = 1\nvocab_sise = 300\n")
     app = launch(datasets[0])

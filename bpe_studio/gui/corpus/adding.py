@@ -11,11 +11,14 @@ from bpe_studio.gui.corpus import mix
 from bpe_studio.gui.inspector.paged_edit import PagedEdit
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import RESOURCES
-from bpe_studio.gui.widgets import button, named
+from bpe_studio.gui.widgets import Notice, button, named
 from bpe_studio.source import Source
 
 SAMPLE_CORPUS = RESOURCES / "sample.txt"
 _WORD_COUNTS = "wordcounts"
+_LONGEST_TYPED = 200_000
+"""The project holds the text, and is read at each launch."""
+_TOO_LONG = f"This is over {_LONGEST_TYPED:,} characters. Save it as a file, and add that."
 
 
 def add_sources(state: State, new: Sequence[Source]) -> None:
@@ -60,9 +63,17 @@ def type_source(parent: QWidget, state: State, old: Source | None = None) -> Non
         name.setText(old.name or "")
         counts.setChecked(old.format == _WORD_COUNTS)
         text.set_text(old.text or "")
+    too_long = Notice("Typed text message")
     advice = "Type or paste a short corpus. The project keeps the text itself."
     verb = "Add" if old is None else "Change"
-    question = dialogs.Question(parent, "Typed text", advice, verb, text, counts, name)
+    question = dialogs.Question(parent, "Typed text", advice, verb, text, too_long, counts, name)
+
+    def check_length() -> None:
+        fits = len(text.text) <= _LONGEST_TYPED
+        question.accept_button.setEnabled(fits)
+        too_long.show_error("" if fits else _TOO_LONG)
+
+    text.edited.connect(check_length)
     if question.is_accepted() and text.text:
         source = replace(
             old or Source(text=text.text),
