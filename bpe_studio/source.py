@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -138,7 +138,10 @@ def as_sources(
         if not isinstance(weights, Iterable) or len(weights := list(weights)) != len(sources):
             raise BpeError(f"weights needs one number for each of the {len(sources)} sources")
         sources = [replace(one, weight=x) for one, x in zip(sources, weights, strict=True)]
-    return tuple(
-        replace(one, **{key: value for key, value in reading.items() if getattr(one, key) is None})
-        for one in sources
-    )
+    return tuple(_filled_in(one, reading) for one in sources)
+
+
+def _filled_in(source: Source, reading: Mapping[str, Any]) -> Source:
+    stated = {key: value for key, value in reading.items() if value is not None}
+    missing = {key: value for key, value in stated.items() if getattr(source, key) is None}
+    return replace(source, **missing) if missing else source

@@ -137,8 +137,9 @@ def _uses(
 def order_of_removal(tokenizer: Tokenizer, uses: NDArray[Any]) -> Pruning:
     model = tokenizer.model
     counts, may_go = uses.tolist(), _may_go(model).tolist()
-    ways = _ways_to_make(model)
-    parts = model.merges[:, [LEFT, RIGHT]].ravel()
+    # In SentencePiece's models, any two tokens that spell a third can make it.
+    ways, listed = _ways_to_make(model.applied_merges), _ways_to_make(model.merges)
+    parts = model.applied_merges[:, [LEFT, RIGHT]].ravel()
     merges_using = np.bincount(parts, minlength=len(counts)).tolist()
     # A token's count is final once no merge uses it, so no entry in the heap goes stale.
     free = [(counts[id_], -id_) for id_ in ways if may_go[id_] and not merges_using[id_]]
@@ -148,11 +149,10 @@ def order_of_removal(tokenizer: Tokenizer, uses: NDArray[Any]) -> Pruning:
         count, negated_id = heappop(free)
         order.append(-negated_id)
         costs.append(count)
-        pairs = ways[-negated_id]
         # Where several merges make a token, its parts are those of the earliest.
-        for part in pairs[0]:
+        for part in listed[-negated_id][0]:
             counts[part] += count
-        for pair in pairs:
+        for pair in ways[-negated_id]:
             for part in pair:
                 merges_using[part] -= 1
                 if not merges_using[part] and may_go[part]:
@@ -161,9 +161,9 @@ def order_of_removal(tokenizer: Tokenizer, uses: NDArray[Any]) -> Pruning:
     return Pruning(tokenizer, np.array(order, np.intp), lengths)
 
 
-def _ways_to_make(model: Model) -> dict[int, list[tuple[int, int]]]:
+def _ways_to_make(merges: NDArray[np.int32]) -> dict[int, list[tuple[int, int]]]:
     ways: dict[int, list[tuple[int, int]]] = {}
-    for left, right, result in model.merges.tolist():
+    for left, right, result in merges.tolist():
         ways.setdefault(result, []).append((left, right))
     return ways
 
@@ -173,7 +173,8 @@ def _may_go(model: Model) -> NDArray[np.bool_]:
     may_go = np.zeros(len(model.tokens), bool)
     may_go[model.removable_ids] = True
     may_go[_named_ids(model)] = False
-    while may_go[parts := model.merges[~may_go[model.merges[:, RESULT]], :RESULT]].any():
+    merges = model.applied_merges
+    while may_go[parts := merges[~may_go[merges[:, RESULT]], :RESULT]].any():
         may_go[parts] = False
     return may_go
 

@@ -77,6 +77,17 @@ def test_the_cost_of_each_size_is_known_beforehand(tokenizer):
         assert real <= pruning.cost(size) + 1e-9 and real == pytest.approx(pruning.cost(size), 0.1)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_sentencepiece_keeps_every_token_on_the_way_to_a_used_one(seed):
+    chance = random.Random(seed)
+    training, needed = ("".join(chance.choices("aab ", k=size)) for size in (5000, 200))
+    whole = bpe.train_from_texts([training], recipe="sentencepiece", merges=150)
+    pruning = run_to_end(pruning_steps(whole, open_needs(bpe.Source(text=needed))))
+    assert pruning.free_size < len(whole)
+    assert pruning.pruned(pruning.free_size).tokenize(needed) == whole.tokenize(needed)
+    assert pruning.pruned(pruning.minimum_size).merges == []
+
+
 def test_ids_close_up_in_the_settings_too(tokenizer, tmp_path):
     configured = tokenizer.configured(
         bos_token="<s>",
