@@ -12,8 +12,9 @@ from bpe_studio.analysis.explanation import explain
 from bpe_studio.analysis.health import health
 from bpe_studio.analysis.report import write_report
 from bpe_studio.analysis.scoring import scorecard
+from bpe_studio.balancing import balance
 from bpe_studio.counting.cluster import count_on_cluster
-from bpe_studio.counting.in_memory import count_given, count_texts
+from bpe_studio.counting.in_memory import count_given
 from bpe_studio.counting.saving import saving_steps
 from bpe_studio.embeddings import adapt_embeddings, id_map
 from bpe_studio.formats import load_model, load_tier_models
@@ -24,13 +25,14 @@ from bpe_studio.project import Project, as_project
 from bpe_studio.shards import sharding_steps
 from bpe_studio.source import Source, Sources
 from bpe_studio.tokenizer import Tokenizer
-from bpe_studio.training.steps import learning_steps, training_steps
+from bpe_studio.training.steps import learning_steps, text_training_steps, training_steps
 
 __all__ = [
     "Project",
     "Source",
     "Tokenizer",
     "adapt_embeddings",
+    "balance",
     "candidates",
     "compare",
     "count",
@@ -60,8 +62,7 @@ def train_from_texts(
     texts: Iterable[str], *, progress: OnProgress | None = None, **options: Any
 ) -> Tokenizer:
     """Trains on documents in memory, or from a generator."""
-    plan = make_plan(Project(**options))
-    return run_to_end(learning_steps(count_texts(texts, plan), plan), progress)
+    return run_to_end(text_training_steps(texts, Project(**options)), progress)
 
 
 def train_from_counts(

@@ -32,6 +32,8 @@ class History:
     """The most frequent pieces, by count and then by name. Saved only on request."""
     real_counts: NDArray[np.int64] | None = None
     """Each step's count without weights, up to `RARE_BELOW`; None if there were no weights."""
+    first_phrase: int | None = None
+    """The step at which the second stage began, if there was one."""
 
     def rare_steps(self) -> NDArray[np.intp]:
         """The steps whose pair really occurred so seldom that a model can hardly learn it."""
@@ -48,5 +50,7 @@ class History:
             return self
         saved = self.saved[is_kept[len(is_kept) - len(self.saved) :]]
         real = None if self.real_counts is None else self.real_counts[is_kept]
-        counts = self.counts[is_kept]
-        return replace(self, counts=counts, saved=saved, real_counts=real, stop_reason="size")
+        first = self.first_phrase
+        first = None if first is None or not is_kept[first:].any() else int(is_kept[:first].sum())
+        history = replace(self, counts=self.counts[is_kept], saved=saved, real_counts=real)
+        return replace(history, first_phrase=first, stop_reason="size")

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Mapping
 from dataclasses import field, fields
 from difflib import get_close_matches
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from bpe_studio.errors import BpeError, check_choice, whole_number
 from bpe_studio.limits import HIGHEST_COUNT
+from bpe_studio.sizes import parse_size
 
 _ACCEPTED: dict[type, tuple[type, str]] = {
     str: (str, "a str"),
@@ -27,6 +29,8 @@ class Option(NamedTuple):
     least: int | None = None
     affects_counts: bool = False
     """Whether `count` takes it too. The other options matter only once merging begins."""
+    is_size: bool = False
+    """Whether a number of bytes may also be written like 2GB."""
 
 
 def option(*arguments: Any, default: object = None, **keywords: Any) -> Any:
@@ -34,8 +38,13 @@ def option(*arguments: Any, default: object = None, **keywords: Any) -> Any:
     return field(default=default, metadata={"option": Option(*arguments, **keywords)})
 
 
-def declared(owner: Any) -> dict[str, Option]:
+def declared(owner: Any) -> Mapping[str, Option]:
     """The options among a dataclass's fields, by name."""
+    return _declared_by(owner if isinstance(owner, type) else type(owner))
+
+
+@cache
+def _declared_by(owner: Any) -> Mapping[str, Option]:
     return {each.name: each.metadata["option"] for each in fields(owner) if each.metadata}
 
 
@@ -52,6 +61,10 @@ def typed(owner: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     check_known(values, options)
     for name, value in values.items():
         wanted = options[name].type
+        if options[name].is_size and isinstance(value, str):
+            value = parse_size(value)
+        elif options[name].is_size and isinstance(value, float) and value.is_integer():
+            value = int(value)
         if value is not None and wanted in _ACCEPTED:
             accepted, description = _ACCEPTED[wanted]
             if not isinstance(value, accepted) or isinstance(value, bool) != (wanted is bool):

@@ -24,7 +24,15 @@ from bpe_studio.recipes.naming import PieceNames
 from bpe_studio.splitting.automata import scanned
 from bpe_studio.splitting.conventions import AddedToken, Conventions, Normalizer
 from bpe_studio.splitting.pipeline import Pipeline
-from bpe_studio.splitting.splits import EACH_SPACE, SCRIPT_RUNS, UNSPLIT, Split, chosen_split
+from bpe_studio.splitting.splits import (
+    EACH_SPACE,
+    PHRASE_WORDS,
+    PHRASES,
+    SCRIPT_RUNS,
+    UNSPLIT,
+    Split,
+    chosen_split,
+)
 from bpe_studio.splitting.steps import compile_split
 from bpe_studio.starting import first_model, with_characters
 from bpe_studio.tokenizer import Tokenizer
@@ -69,6 +77,8 @@ class Plan:
     merges: int | None
     threads: int
     character_coverage: float | None
+    phrase_tokens: int = 0
+    """How many of the new tokens a second stage is to learn."""
 
     @property
     def piece_rules(self) -> PieceRules:
@@ -80,7 +90,7 @@ class Plan:
     def _counting_split(self) -> Split | None:
         start = self.start
         if not self.recipe.one_script_up_to:
-            return start.split
+            return PHRASE_WORDS if self.phrase_tokens else start.split
         # Shorter pieces repeat more often, which made training on code three times as fast.
         # They give the same merges, unless a base has a token that crosses them.
         tokens = Batch.of(start.mergeable_tokens)
@@ -98,7 +108,7 @@ class Plan:
         return replace(self, start=replace(fresh, conventions=start.conventions))
 
     def new_tokens(self) -> int:
-        """How many tokens to learn."""
+        """How many tokens to learn, but for the phrases."""
         start = self.start
         if self.vocab_size is None:
             wanted = self.merges or 0
@@ -116,7 +126,12 @@ class Plan:
             )
         if len(start.tokens) + wanted - 1 > limits.HIGHEST_ID:
             raise BpeError(f"the new tokens' IDs would pass the limit of {limits.HIGHEST_ID:,}")
-        return wanted
+        if self.phrase_tokens > wanted:
+            raise BpeError(
+                f"phrase_tokens is {self.phrase_tokens:,}, but only {wanted:,} tokens are to be "
+                "learned in all: about a fifth of them is usual"
+            )
+        return wanted - self.phrase_tokens
 
 
 def make_plan(project: Project) -> Plan:
@@ -129,6 +144,8 @@ def make_plan(project: Project) -> Plan:
     for name, reason in _fixed_by(recipe).items():
         if getattr(project, name):
             raise BpeError(f"recipe {recipe.name} {reason}, so it takes no {name}")
+    if project.phrase_tokens:
+        split = _phrase_split(project, split, base)
     start = (
         _fresh_start(project, recipe, split) if base is None else _base_start(project, split, base)
     )
@@ -145,7 +162,17 @@ def make_plan(project: Project) -> Plan:
     if coverage is not None and not 0 < coverage <= 1:
         raise BpeError(f"character_coverage is a fraction above 0 and up to 1, not {coverage!r}")
     coverage = coverage or recipe.alphabet.coverage
-    plan = Plan(recipe, settings, start, base is not None, size, project.merges, threads, coverage)
+    plan = Plan(
+        recipe,
+        settings,
+        start,
+        base is not None,
+        size,
+        project.merges,
+        threads,
+        coverage,
+        project.phrase_tokens or 0,
+    )
     # With characters, a size that is too small is refused later, when the true minimum is known.
     if size is None or size >= start.size or not recipe.alphabet.by_character:
         plan.new_tokens()
@@ -194,6 +221,15 @@ def _opened_base(project: Project) -> Model | None:
             base, split=project.split, pattern=project.pattern, special_tokens=specials
         )
     return load_model(base)
+
+
+def _phrase_split(project: Project, given: Split | None, base: Model | None) -> Split:
+    if given not in (None, PHRASES):
+        option = f"split {project.split}" if project.split else "a pattern"
+        raise BpeError(f"phrase_tokens needs the split phrases, so it cannot go with {option}")
+    if base and (base.split != PHRASES or base.conventions.presplits):
+        raise BpeError("base splits text into words, so it cannot take phrase_tokens")
+    return PHRASES
 
 
 def _fresh_start(project: Project, recipe: Recipe, split: Split | None) -> Model:

@@ -43,12 +43,14 @@ class Summary(NamedTuple):
     sources: tuple[SourceSummary, ...]
     rare_tokens: int
     """How many of the new tokens really occurred fewer than ten times, whatever the weights."""
+    phrase_bytes: int = 0
+    """How much of the text the phrases were learned from."""
 
 
 @dataclass(frozen=True)
 class Progress:
     phase: str
-    """Such as "counting", "indexing", "merging", "saving", "sharding" or "evaluating"."""
+    """Such as "counting", "indexing", "merging", "encoding" or "evaluating"."""
     done: int
     total: int
     """0 where it is not known."""

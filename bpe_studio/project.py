@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from bpe_studio.tokenizer import Tokenizer
 
 DEFAULT_VOCAB_SIZE = 32_000
+DEFAULT_PHRASE_SAMPLE = 256_000_000
 
 _ALTERNATIVES = {
     "vocab_size": "merges",
@@ -81,6 +82,14 @@ class Project(ChatSettings):
         "For sentencepiece, the part of the text whose characters get tokens. By default 0.99995.",
         "X",
         float,
+    )
+    phrase_tokens: int | None = option("The last N merges may join words.", "N", int, least=0)
+    phrase_sample: int | None = option(
+        "Phrases are learned from about this much text. By default 256MB.",
+        "SIZE",
+        int,
+        least=1,
+        is_size=True,
     )
     base: "Tokenizer | PathLike | None" = option(
         "A tokenizer to extend. Its IDs stay.", "MODEL", object

@@ -22,6 +22,7 @@ from bpe_studio.model import NO_MERGES, Model
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.source import Source
 from bpe_studio.splitting.conventions import Conventions
+from bpe_studio.splitting.splits import PHRASES
 from bpe_studio.tokenizer import Tokenizer
 
 _SECOND_HALF = "encoding"
@@ -74,6 +75,7 @@ def _run_encoding() -> None:
     tokenizer.annotate(_TEXT)
     tokenizer.encoder.pipeline(False).last_cut(_TEXT.encode())
     Tokenizer(model.as_longest_match()).encode(_TEXT)
+    Tokenizer(Model(BYTE_LEVEL, PHRASES, tokens, NO_MERGES, {})).annotate(_TEXT)
     with TemporaryDirectory() as folder:
         Path(folder, "text").write_text(_TEXT, "utf-8")
         evaluate(tokenizer, folder)

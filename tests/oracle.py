@@ -54,9 +54,10 @@ def replace(word, pair):
     return result
 
 
-def train(counts, recipe, *, merges, ties, min_count, max_token_length=None, real=None):
+def train(counts, recipe, *, merges, ties, min_count, max_token_length=None, real=None, base=()):
     """Returns the merged pairs, their counts, the tokens each saved, and why it stopped.
 
+    `base` has merges to go on from.
     With shares, `real` is the pieces' unweighted counts, and a list that takes the merges'.
     """
     real_counts, learned_real_counts = real or (counts, [])
@@ -66,6 +67,9 @@ def train(counts, recipe, *, merges, ties, min_count, max_token_length=None, rea
         order = sorted(starting, key=lambda token: 256 if token[0] is MARKER else token[0])
     else:
         order = sorted(starting, key=lambda token: name(token, recipe))
+    for pair in base:
+        words = [(replace(word, pair), count) for word, count in words]
+        order.append(pair[0] + pair[1])
     learned, learned_counts, saved = [], [], []
     while len(learned) < merges:
         pairs, real_pairs = Counter(), Counter()

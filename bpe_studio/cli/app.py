@@ -5,7 +5,16 @@ import sys
 
 import click
 
-from bpe_studio.cli import coding, evaluating, exporting, options, pruning, studying, training
+from bpe_studio.cli import (
+    balancing,
+    coding,
+    evaluating,
+    exporting,
+    options,
+    pruning,
+    studying,
+    training,
+)
 from bpe_studio.cli.commands import command
 from bpe_studio.errors import BpeError
 
@@ -47,6 +56,7 @@ def open_window(paths: tuple[str, ...]) -> None:
 
 for function in (
     training.train,
+    balancing.balance,
     training.count,
     coding.encode,
     coding.decode,

@@ -60,6 +60,10 @@ class PieceCounts:
         """Dask places work, and spills results to disk, by this."""
         return self.data.nbytes + self.offsets.nbytes + self.counts.nbytes
 
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint(self.text_bytes, len(self), len(self.data))
+
     def batch(self, first: int, last: int) -> Batch:
         offsets = self.offsets[first : last + 1]
         start = offsets[0]
@@ -182,10 +186,6 @@ class PieceCounter:
         # Counts that came over the network may be read-only, which would compile anew.
         self.add(pieces.batch(0, len(pieces)), compile_split(UNSPLIT), np.array(counts))
 
-    def clear_counts(self) -> None:
-        """Keeps the pieces, and their order."""
-        self._table.slots[VALUE::SLOT_WORDS] = 0
-
     @property
     def footprint(self) -> Footprint:
         # A short piece is kept in its slot, and on average fills half of it.
@@ -219,6 +219,27 @@ class PieceCounter:
         while (place := absorb(self._table, other, place)) >= 0:
             self._table = with_room(self._table)
 
+    def union(self, parts: Sequence[PieceCounts]) -> "Union":
+        """For a new counter."""
+        for part in parts:
+            self.reserve(len(part))
+            self.add_counts(part, part.counts)
+        self.reserve(0)  # Were the table to grow from here on, its slots would move.
+        # With its own number as each slot's count, the export tells which slot each piece has.
+        values = self._table.slots[VALUE::SLOT_WORDS]
+        values[:] = np.arange(len(values))
+        union = Union(self.counts(), [], [])
+        slots = union.pieces.counts
+        values[:] = 0
+        for part in parts:
+            self.add_counts(part, part.counts)
+            counts = values[slots]
+            rows = np.flatnonzero(counts)
+            values[slots[rows]] = 0
+            union.rows.append(rows)
+            union.counts.append(counts[rows])
+        return union
+
     def counts(self) -> PieceCounts:
         pieces, long_bytes = (int(self._table.state[field]) for field in (USED_SLOTS, USED_TEXT))
         require_memory(pieces * (16 + SHORT_BYTES) + long_bytes)
@@ -228,6 +249,21 @@ class PieceCounter:
         size = int(offsets[found])
         check_distinct_bytes(size)
         return PieceCounts(data[:size], offsets[: found + 1], counts[:found], self.text_bytes)
+
+
+class Union(NamedTuple):
+    """The distinct pieces of several counts, and where among them each one's own pieces are."""
+
+    pieces: PieceCounts
+    rows: list[Int64s | slice]
+    counts: list[Int64s]
+    """In the order of `rows`."""
+
+
+def union_of(parts: Sequence[PieceCounts]) -> Union:
+    if len(parts) == 1:
+        return Union(parts[0], [slice(None)], [parts[0].counts])
+    return PieceCounter().union(parts)
 
 
 def summed(parts: Sequence[PieceCounts]) -> PieceCounts:

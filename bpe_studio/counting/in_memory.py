@@ -1,6 +1,6 @@
 """Counting what a program hands over: texts, or pieces with their counts."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from bpe_studio.splitting.chunker import Chunker
 from bpe_studio.splitting.normalizing import normalize
 
 
-def count_texts(texts: Iterable[str], plan: Plan) -> Steps[Counted]:
+def count_texts(
+    texts: Iterable[str], plan: Plan, on_text: Callable[[str], object] | None = None
+) -> Steps[Counted]:
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise BpeError("texts must be a list of documents; put a single text in a list")
     pipeline = plan.piece_rules.pipeline()
@@ -24,6 +26,8 @@ def count_texts(texts: Iterable[str], plan: Plan) -> Steps[Counted]:
         for text in texts:
             if not isinstance(text, str):
                 raise BpeError(f"each text must be a str, not {type(text).__name__}")
+            if on_text:
+                on_text(text)
             yield text
 
     def stream() -> Stream:
@@ -41,6 +45,8 @@ def count_texts(texts: Iterable[str], plan: Plan) -> Steps[Counted]:
 def count_given(given: Mapping[str, int], plan: Plan) -> Steps[Counted]:
     if not isinstance(given, Mapping):
         raise BpeError(f"counts must map each piece to its count, not be {type(given).__name__}")
+    if plan.phrase_tokens:
+        raise BpeError("phrase_tokens needs text, and counts of pieces are not enough")
     pieces, counts, forms = [], [], plan.start.conventions.normalizers
     for piece, count in given.items():
         if type(count) is not int or not 0 <= count <= limits.HIGHEST_COUNT:

@@ -38,9 +38,10 @@ def _list_sources(project: Project, cancelled: Callable[[], bool]) -> tuple[list
     for source, amount in zip(project.sources, stated_amounts(project.sources), strict=True):
         corpus = open_corpus(source, hold_out=project.hold_out or 0, cancelled=cancelled)
         count_files = count_files_in(corpus)
-        if count_files and (source.sample or project.hold_out):
-            option = "sample" if source.sample else "hold_out"
-            raise BpeError(f"{option} needs text, and {count_files[0].path} holds only counts")
+        needing_text = {"sample": source, "hold_out": project, "phrase_tokens": project}
+        for option, owner in needing_text.items():
+            if count_files and getattr(owner, option):
+                raise BpeError(f"{option} needs text, and {count_files[0].path} holds only counts")
         _ = corpus.stored_bytes  # Choosing a sample looks into the files, so it belongs here.
         listed.append(Listed(corpus, count_files, amount))
     every_file = [file for one in listed for file in one.count_files]

@@ -1,6 +1,6 @@
 """Telling a user whose corpus does not fit in memory how large a sample would."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -20,6 +20,10 @@ class Footprint(NamedTuple):
     text_bytes: int
     pieces: int
     piece_bytes: int
+
+    @classmethod
+    def total(cls, several: Iterable["Footprint"]) -> "Footprint":
+        return cls(*map(sum, zip(cls(0, 0, 0), *several, strict=True)))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe_studio.counting.counts import PieceCounter, PieceCounts, check_total
+from bpe_studio.counting.counts import PieceCounts, Union, check_total
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.source import Source
@@ -18,9 +18,14 @@ _HEAVIEST_WEIGHT = 10**12
 
 
 class Ingredient(NamedTuple):
-    counts: PieceCounts
-    """Its `scale` is 1, unless it comes from a count file."""
+    """How one of a union's counts goes into the mix."""
+
+    text_bytes: int
+    scale: int
+    """1, unless it comes from a count file."""
     weight: Fraction
+    is_real: bool
+    """Whether it tells what really occurred."""
 
 
 def stated_amounts(sources: Sequence[Source]) -> list[Fraction]:
@@ -56,39 +61,33 @@ def weights_for(shares: Sequence[Fraction], sizes: Sequence[Fraction]) -> list[F
     ]
 
 
-def mixed(ingredients: Sequence[Ingredient], real: Sequence[PieceCounts] | None) -> PieceCounts:
-    """`real` has the same pieces without weights, or is None if there are no weights.
-
-    Counts stay whole numbers: the result's scale is what makes every weight one.
-    """
-    denominators = ((weight / counts.scale).denominator for counts, weight in ingredients)
-    scale = min(math.lcm(*denominators), _FINEST_WEIGHT)
-    factors = [Fraction(math.ceil(weight * scale), counts.scale) for counts, weight in ingredients]
-    pairs = [(counts, factor) for (counts, _), factor in zip(ingredients, factors, strict=True)]
-    text_bytes = sum(round(counts.text_bytes * factor) for counts, factor in pairs)
+def mixed(union: Union, ingredients: Sequence[Ingredient]) -> PieceCounts:
+    """Counts stay whole numbers: the result's scale is what makes every weight one."""
+    scale = min(
+        math.lcm(*((one.weight / one.scale).denominator for one in ingredients)), _FINEST_WEIGHT
+    )
+    factors = [Fraction(math.ceil(one.weight * scale), one.scale) for one in ingredients]
+    text_bytes = sum(round(one.text_bytes * x) for one, x in zip(ingredients, factors, strict=True))
     check_total(text_bytes)
-    if len(pairs) == 1 and (not real or real[0] is pairs[0][0]):
-        [(counts, factor)] = pairs
-        real_counts = _times(counts.counts, Fraction(1, counts.scale)) if real else None
-        total = replace(counts, counts=_times(counts.counts, factor), real_counts=real_counts)
-    else:
-        counter = PieceCounter()
-        for counts, factor in pairs:
-            counter.reserve(len(counts))
-            counter.add_counts(counts, _times(counts.counts, factor))
-        counter.reserve(0)  # Were the table to grow while recounting, the order would change.
-        total = counter.counts()
-        if real:
-            counter.clear_counts()
-            for counts in real:
-                counter.add_counts(counts, _times(counts.counts, Fraction(1, counts.scale)))
-            if len(recounted := counter.counts()) != len(total):
-                raise BpeError("a count file is damaged: its two columns of counts do not agree")
-            total = replace(total, real_counts=recounted.counts)
-    return replace(total, text_bytes=text_bytes, scale=scale)
+
+    def total(factors: Sequence[Fraction]) -> Int64s:
+        if factors == [Fraction(1)]:
+            return union.counts[0]
+        counts = np.zeros(len(union.pieces), np.int64)
+        for rows, own, factor in zip(union.rows, union.counts, factors, strict=True):
+            counts[rows] += _times(own, factor)
+        return counts
+
+    real = None
+    if not all(one.weight == 1 and one.is_real for one in ingredients):
+        real = total([Fraction(one.is_real, one.scale) for one in ingredients])
+    counts = total(factors)
+    return replace(
+        union.pieces, counts=counts, real_counts=real, text_bytes=text_bytes, scale=scale
+    )
 
 
 def _times(counts: Int64s, factor: Fraction) -> Int64s:
     if factor.denominator == 1:
-        return counts if factor == 1 else counts * factor.numerator
+        return counts * factor.numerator
     return np.asarray(np.rint(counts * float(factor)).clip(1), np.int64)

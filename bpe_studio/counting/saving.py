@@ -7,6 +7,7 @@ from bpe_studio.counting.files import write_counts
 from bpe_studio.counting.listing import list_sources
 from bpe_studio.counting.memory import MEMORY_ADVICE
 from bpe_studio.counting.sources import PartCounter, count_sources
+from bpe_studio.errors import BpeError
 from bpe_studio.limits import memory_advice
 from bpe_studio.outputs import check_output_file, whole_file
 from bpe_studio.progress import Progress, Steps
@@ -16,6 +17,8 @@ from bpe_studio.project import Project
 def saving_steps(
     project: Project, output: Path, *, overwrite: bool, remote: PartCounter | None
 ) -> Steps[None]:
+    if project.phrase_tokens:
+        raise BpeError("phrase_tokens needs text, so a count file would be of no use")
     sources = project.sources
     if remote:
         sources = tuple(

@@ -13,9 +13,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from bpe_studio.corpus import Corpus, Part, Tally
-from bpe_studio.counting.counts import Counted, PieceCounts, require_text
+from bpe_studio.counting.counts import Counted, require_text, union_of
 from bpe_studio.counting.files import CountFile
 from bpe_studio.counting.listing import Listed
+from bpe_studio.counting.memory import Footprint, sample_advice
 from bpe_studio.counting.mixing import Ingredient, mixed, weights_for
 from bpe_studio.counting.threads import count_streams, read_part
 from bpe_studio.errors import BpeError
@@ -42,12 +43,71 @@ class _Group(NamedTuple):
     """Whether it tells what really occurred. A count file made with weights gives one of each."""
 
 
+class GroupCounts:
+    """A project's counts, which can be mixed again and again with other shares."""
+
+    def __init__(
+        self, listed: Sequence[Listed], plan: Plan, counted: dict[_Group, Counted]
+    ) -> None:
+        self._listed, self._plan, self._counted = listed, plan, counted
+        self._has_shares = listed[0].corpus.source.share is not None
+        self._union = union_of([one.counts for one in counted.values()])
+
+    def sizes(self) -> list[Fraction]:
+        """Each source's bytes of text."""
+        sizes = [Fraction()] * len(self._listed)
+        for group, (counts, *_) in self._counted.items():
+            sizes[group.first_source] += Fraction(
+                counts.text_bytes * group.is_weighted, group.scale
+            )
+        for one, size in zip(self._listed, sizes, strict=True):
+            if one.amount and not size:
+                raise BpeError(f"{one.corpus.source.title} has a share, but no text")
+        return sizes
+
+    def mixed(self, amounts: Sequence[Fraction]) -> Counted:
+        """With these shares, or weights, for the sources."""
+        listed, counted = self._listed, self._counted
+        weights = weights_for(amounts, self.sizes()) if self._has_shares else amounts
+        ingredients = [
+            Ingredient(
+                one.counts.text_bytes,
+                group.scale,
+                weights[group.first_source] * group.is_weighted,
+                group.is_real,
+            )
+            for group, one in counted.items()
+        ]
+        from_shares = (file.settings.by_shares for one in listed for file in one.count_files)
+        counts = replace(
+            mixed(self._union, ingredients), by_shares=self._has_shares or any(from_shares)
+        )
+        skipped = sum((one.corpus.skipped for one in listed), NOTHING_SKIPPED)
+        skipped = sum((one.skipped for one in counted.values()), skipped)
+        tallies = {key: tally for one in counted.values() for key, tally in one.tallies.items()}
+        summaries = _summaries(listed, amounts, tallies)
+        place = f"{listed[0].corpus.path}{' or the other sources' if listed[1:] else ''}"
+        return require_text(
+            Counted(counts, skipped, tallies, summaries), self._plan, f" in {place}"
+        )
+
+
 def count_sources(
     listed: Sequence[Listed],
     plan: Plan,
     cache: CountCache | None = None,
     counter: PartCounter | None = None,
 ) -> Steps[Counted]:
+    groups = yield from count_groups(listed, plan, cache, counter)
+    return groups.mixed([one.amount for one in listed])
+
+
+def count_groups(
+    listed: Sequence[Listed],
+    plan: Plan,
+    cache: CountCache | None = None,
+    counter: PartCounter | None = None,
+) -> Steps[GroupCounts]:
     has_shares = listed[0].corpus.source.share is not None
     has_twins = len({one.corpus.source.reading for one in listed}) < len(listed)
     is_cached = cache is not None and len(listed) <= _MOST_KEPT_APART
@@ -61,24 +121,10 @@ def count_sources(
         parts = [_parts(members, rules) for members in missing.values()]
         counting = counter(parts, rules) if counter else count_here(parts, rules, plan.threads)
         cache.update(zip(missing, (yield from counting), strict=True))
-
     counted = {group: cache[keys[group]] for group in wanted}
-    counts = {group: replace(counted[group].counts, scale=group.scale) for group in wanted}
-    weights = _weights_from_shares(listed, counts) if has_shares else [one.amount for one in listed]
-    ingredients = [Ingredient(counts[g], weights[g.first_source]) for g in wanted if g.is_weighted]
-    is_plain = all(
-        group.is_real and weights[group.first_source] == 1 for group in wanted if group.is_weighted
-    )
-    total = mixed(ingredients, None if is_plain else [counts[g] for g in wanted if g.is_real])
-    by_shares = has_shares or any(f.settings.by_shares for one in listed for f in one.count_files)
-
-    skipped = sum((one.corpus.skipped for one in listed), NOTHING_SKIPPED)
-    skipped = sum((one.skipped for one in counted.values()), skipped)
-    tallies = {key: tally for one in counted.values() for key, tally in one.tallies.items()}
-    summaries = _summaries(listed, weights, tallies)
-    result = Counted(replace(total, by_shares=by_shares), skipped, tallies, summaries)
-    place = f"{listed[0].corpus.path}{' or the other sources' if listed[1:] else ''}"
-    return require_text(result, plan, f" in {place}")
+    each = [one.counts.footprint for one in counted.values()]
+    with sample_advice(lambda: Footprint.total(each)):
+        return GroupCounts(listed, plan, counted)
 
 
 def _grouped(listed: Sequence[Listed], keep_apart: bool) -> dict[_Group, list[Corpus | CountFile]]:
@@ -96,20 +142,8 @@ def _grouped(listed: Sequence[Listed], keep_apart: bool) -> dict[_Group, list[Co
     return groups
 
 
-def _weights_from_shares(
-    listed: Sequence[Listed], counts: dict[_Group, PieceCounts]
-) -> list[Fraction]:
-    sizes = [Fraction()] * len(listed)
-    for group, own in counts.items():
-        sizes[group.first_source] += Fraction(own.text_bytes * group.is_weighted, own.scale)
-    for one, size in zip(listed, sizes, strict=True):
-        if one.amount and not size:
-            raise BpeError(f"{one.corpus.source.title} has a share, but no text")
-    return weights_for([one.amount for one in listed], sizes)
-
-
 def _summaries(
-    listed: Sequence[Listed], weights: Sequence[Fraction], tallies: dict[Hashable, Tally]
+    listed: Sequence[Listed], amounts: Sequence[Fraction], tallies: dict[Hashable, Tally]
 ) -> tuple[SourceSummary, ...]:
     sources = [one.corpus.source for one in listed]
     own = [
@@ -118,16 +152,16 @@ def _summaries(
         else Tally()
         for one, source in zip(listed, sources, strict=True)
     ]
-    amounts = [
-        weight * tally.text_bytes if one.corpus.source.share is None else one.amount
-        for one, weight, tally in zip(listed, weights, own, strict=True)
+    parts = [
+        amount * tally.text_bytes if source.share is None else amount
+        for source, amount, tally in zip(sources, amounts, own, strict=True)
     ]
-    total = sum(amounts) or 1
+    total = sum(parts) or 1
     return tuple(
         SourceSummary(
             source.title, tally.fields, tally.documents, tally.text_bytes, float(x / total)
         )
-        for source, tally, x in zip(sources, own, amounts, strict=True)
+        for source, tally, x in zip(sources, own, parts, strict=True)
     )
 
 

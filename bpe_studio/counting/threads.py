@@ -105,7 +105,7 @@ class _Crew:
 
     def footprint(self) -> Footprint:
         each = [counter.footprint for own in self._counters for counter in list(own.values())]
-        return Footprint(*map(sum, zip(Footprint(0, 0, 0), *each, strict=True)))
+        return Footprint.total(each)
 
     def _may_go_on(self) -> bool:
         return self._stopped or (self._running and bool(self._idle or not self._busy))

@@ -1,5 +1,6 @@
 """From text to IDs, for any model."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
+from bpe_studio.encoding.phrases import WORD_EDGES, joined_words, merges_within_words
 from bpe_studio.encoding.rules import compile_rules
 from bpe_studio.encoding.workspace import WholeTokens, Workspace, new_chain
 from bpe_studio.kernels.arrays import Int64s
@@ -14,10 +16,13 @@ from bpe_studio.kernels.ranks import merge_piece
 from bpe_studio.kernels.scan import Scanner
 from bpe_studio.kernels.utf8 import spell_piece
 from bpe_studio.model import Model
-from bpe_studio.splitting.automata import Compiled
+from bpe_studio.splitting.automata import Compiled, scanned
 from bpe_studio.splitting.pipeline import Chunk, Pipeline
-from bpe_studio.splitting.splits import UNSPLIT
+from bpe_studio.splitting.splits import PHRASES, UNSPLIT
 from bpe_studio.splitting.steps import compile_split, compile_vocabulary
+
+_SHORT_FOR_PHRASES = 2000
+"""Up to this many bytes, encoding word by word takes more calls than it saves."""
 
 
 class Encoded(NamedTuple):
@@ -56,10 +61,11 @@ class Encoder:
     def encode_short(self, data: bytes, specials: bool) -> list[int]:
         """For one text that is not worth spreading over threads."""
         pipeline = self._pipelines.get(specials) or self.pipeline(specials)
-        if not pipeline.is_plain:
+        is_long = len(data) > _SHORT_FOR_PHRASES and self._of_words
+        if not pipeline.is_plain or is_long:
             batch = Batch.whole(data)
             chunk = pipeline.prepare(batch)
-            if chunk.text is not batch:
+            if chunk.text is not batch or is_long:
                 return list(self.encode_chunk(chunk, pipeline).ids.tolist())
         workspace = self._borrow()
         ids = workspace.encode_one(data, pipeline.scanner)
@@ -83,6 +89,12 @@ class Encoder:
         return Encoded(ids, token_ends, encoded.is_valid)
 
     def encode_segments(self, batch: Batch, scanner: Scanner) -> Encoded:
+        if self._of_words:
+            pieces = scanned(batch, scanner)
+            ids, ends, is_valid = self._of_words.encode_segments(pieces, compile_split(WORD_EDGES))
+            ids = joined_words(self.rules.ranks, ids, ends)
+            ends = np.append(0, ends)[np.searchsorted(pieces.starts, batch.ends)]
+            return Encoded(ids, ends, is_valid)
         workspace, token_ends = self._borrow(), np.empty(len(batch.starts), np.int64)
         ids = workspace.encode(batch.for_kernels(), scanner, token_ends).copy()
         encoded = Encoded(ids, token_ends, not workspace.found_invalid)
@@ -113,6 +125,15 @@ class Encoder:
             return self._idle.pop()
         except IndexError:
             return Workspace(self.rules, self._whole_tokens)
+
+    @cached_property
+    def _of_words(self) -> "Encoder | None":
+        """For a model with phrases, the encoder that has only the merges within words."""
+        model = self.model
+        if model.split != PHRASES or model.conventions.ignore_merges:
+            return None
+        merges = model.merges[: merges_within_words(model)]
+        return Encoder(replace(model, split=WORD_EDGES, merges=merges, history=None))
 
     @cached_property
     def _vocabulary_cuts(self) -> Compiled | None:

@@ -1,12 +1,14 @@
 """Laying all distinct pieces out in one array, and listing where each starting pair stands.
 
-    cell      weight: 12 bits | token: 20 bits
+    cell      tag: 12 bits | token: 20 bits
 
     cells     ·  l  o  w  ·  l  o  w  e  r  ·        "·" is token 0, `NOTHING`
     later     ·  lo lo w  ·  lo lo w  er er ·
 
-A token stands in its first and its last cell, so its neighbours are found by its width. Pieces
-too frequent for 12 bits come first, and have each cell's weight in `heavy_weights`.
+A token stands in its first and its last cell, so its neighbours are found by its width. The tag
+is the piece's weight modulo a prime, and `weights` has the smallest weight with each tag, which is
+the commonest too. The other pieces are "heavy": they come first, and have each cell's weight in
+`heavy_weights`, which costs a second trip to memory.
 """
 
 from typing import Any, NamedTuple
@@ -36,7 +38,7 @@ from bpe_studio.kernels.runtime import inline, kernel
 from bpe_studio.kernels.utf8 import Alphabet, spell
 
 NOTHING = 0
-HEAVY = 1 << (32 - TOKEN_BITS)
+TAGS = 4093
 CELLS_PER_LINE = 16
 
 _APART = 1
@@ -44,6 +46,7 @@ _APART = 1
 
 class Cells(NamedTuple):
     cells: UInt32s
+    weights: Int64s
     heavy_weights: Int64s
 
 
@@ -60,22 +63,32 @@ class Spelled(NamedTuple):
 def weight_at(corpus: Cells, place: int) -> int:
     if place < len(corpus.heavy_weights):
         return int(raw(corpus.heavy_weights)[place])
-    return int(np.int64(raw(corpus.cells)[place]) >> TOKEN_BITS)
+    return int(raw(corpus.weights)[np.int64(raw(corpus.cells)[place]) >> TOKEN_BITS])
+
+
+@inline
+def _is_heavy(by_tag: Int64s, weight: int) -> bool:
+    return bool(by_tag[weight % TAGS] != weight)
 
 
 @kernel
-def place_pieces(offsets: Int64s, weights: Int64s, spare: int, places: Int64s) -> tuple[int, int]:
-    """Gives each piece a cell for each unit and `spare` more.
+def place_pieces(pieces: Spelled, spare: int, by_tag: Int64s) -> tuple[int, int]:
+    """Gives each piece a cell for each unit and `spare` more, and fills `by_tag` with weights.
 
     Returns where the heavy pieces end, and where all do.
     """
+    offsets, weights, places = pieces.offsets, pieces.weights, pieces.places
+    for weight in weights:
+        by_tag[weight % TAGS] = min(by_tag[weight % TAGS], weight)
     heavy_end = 1
     for piece in range(len(weights)):
-        heavy_end += (offsets[piece + 1] - offsets[piece] + spare) * (weights[piece] >= HEAVY)
+        heavy_end += (offsets[piece + 1] - offsets[piece] + spare) * _is_heavy(
+            by_tag, weights[piece]
+        )
     heavy, light = 1, heavy_end
     for piece in range(len(weights)):
         size = offsets[piece + 1] - offsets[piece] + spare
-        if weights[piece] >= HEAVY:
+        if _is_heavy(by_tag, weights[piece]):
             places[piece], heavy = heavy, heavy + size
         else:
             places[piece], light = light, light + size
@@ -88,11 +101,11 @@ def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last
     units, cells = raw(pieces.units), raw(corpus.cells)
     for piece in range(first, last):
         weight, place = pieces.weights[piece], pieces.places[piece]
-        tag = weight << TOKEN_BITS if weight < HEAVY else 0
+        tag = (weight % TAGS) << TOKEN_BITS
         start, end = pieces.offsets[piece], pieces.offsets[piece + 1]
         after = spell(alphabet, units, start, end, cells, place, tag)
         cells[after] = NOTHING
-        if weight >= HEAVY:
+        if _is_heavy(corpus.weights, weight):
             for cell in range(place, after):
                 corpus.heavy_weights[cell] = weight
 

@@ -48,11 +48,13 @@ class Recipe:
         if self.alphabet.coverage is None:
             fixed["character_coverage"] = "leaves no character out"
         if self.spacing.metaspace or not self.spacing.is_lossless:
-            fixed |= dict.fromkeys(["split", "pattern"], "always splits into words")
+            fixed |= dict.fromkeys(
+                ["split", "pattern", "phrase_tokens"], "always splits into words"
+            )
         if not self.layout.takes_specials:
             fixed["special_tokens"] = "has no special tokens"
         if self.converted_from:
-            fixed["normalizer"] = "matches bytes as they are"
+            fixed |= dict.fromkeys(["normalizer", "phrase_tokens"], "matches bytes as they are")
         return fixed
 
 

@@ -52,8 +52,21 @@ _ALTERNATIVES = {
     "simple": [r" ?(?:'(?:[stmd]|re|ve|ll)|\p{Alphabetic}+|[0-9]+|[^\s\p{Alphabetic}0-9]+)|\s+"],
 }
 
+_PHRASE_LETTERS = r"(?:\p{L}\p{M}*(?: \p{L}\p{M}*)*)+"
+_ALTERNATIVES["phrases"] = [
+    _CONTRACTION,
+    _LEAD + _PHRASE_LETTERS,
+    r"\p{N}",
+    r" ?[^\s\p{L}\p{N}]+[\r\n/]?",
+    r"\s*[\r\n]|\s+(?!\S)|\s+",
+]
+
 SPLITS = {name: Split("|".join(parts), name) for name, parts in _ALTERNATIVES.items()}
 """The splits that users choose by name."""
+
+PHRASES = SPLITS["phrases"]
+PHRASE_WORDS = Split(PHRASES.pattern.replace(_PHRASE_LETTERS, r"\p{L}[\p{L}\p{M}]*"))
+"""What the merges before the phrases are learned on."""
 
 # `str.split` splits on U+001C to U+001F as well as on Unicode's White_Space.
 WORDS = Split(r"[^\s\x1c-\x1f]+|[\s\x1c-\x1f]+", "words", dropped=r"[\s\x1c-\x1f]")

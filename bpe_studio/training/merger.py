@@ -59,9 +59,10 @@ class Merger:
 
     def index(self, pieces: Spelled, alphabet: Alphabet, threads: int) -> Steps[None]:
         spare = 1 if alphabet.marker == NO_TOKEN else 2
-        heavy_end, size = layout.place_pieces(pieces.offsets, pieces.weights, spare, pieces.places)
+        weights = np.full(layout.TAGS, limits.HIGHEST_COUNT)
+        heavy_end, size = layout.place_pieces(pieces, spare, weights)
         limits.require_memory(size * _BYTES_PER_CELL + heavy_end * 8)
-        corpus = Cells(np.zeros(size + 1, np.uint32), np.zeros(heavy_end, np.int64))
+        corpus = Cells(np.zeros(size + 1, np.uint32), weights, np.zeros(heavy_end, np.int64))
         steps = range(0, int(pieces.offsets[-1]), _SLICE_CELLS // 8)
         firsts = [*np.searchsorted(pieces.offsets, steps).tolist(), len(pieces.weights)]
 

@@ -34,6 +34,7 @@ class ModelBuilder:
             saved=np.empty(0, np.int64),
             words=counts.most_frequent(WORDS_KEPT),
             real_counts=start.history.real_counts if start.history else None,
+            first_phrase=start.history.first_phrase if start.history else None,
         )
 
     @property

@@ -1,22 +1,24 @@
 """A training run as a generator of progress. The window, the command line and the API drive it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from bpe_studio import limits
 from bpe_studio.counting.counts import Counted, PieceCounts, nth_largest
+from bpe_studio.counting.in_memory import count_texts
 from bpe_studio.counting.listing import list_sources
 from bpe_studio.counting.memory import MEMORY_ADVICE, Footprint, sample_advice
 from bpe_studio.counting.sources import CountCache, count_sources
 from bpe_studio.history import StopReason
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.merge import AT_TEXT_LIMIT, EXHAUSTED, PAUSED
-from bpe_studio.plan import Plan
+from bpe_studio.plan import Plan, make_plan
 from bpe_studio.progress import REPORT_SECONDS, Progress, Steps, Summary
-from bpe_studio.project import Project
+from bpe_studio.project import DEFAULT_PHRASE_SAMPLE, Project
 from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.merger import Merger
 from bpe_studio.training.models import LongestMatchBuilder, ModelBuilder
+from bpe_studio.training.phrases import CountSample, TextSample, in_two_stages, sampled
 from bpe_studio.training.symbols import Symbols
 
 _FLOOR_MARGIN = 1024
@@ -32,12 +34,33 @@ def training_steps(
     listed, plan = yield from list_sources(project)
     if on_plan:
         on_plan(plan)
-    return (yield from learning_steps(count_sources(listed, plan, cache), plan))
+
+    def count_sample(second: Plan, first: Summary) -> Steps[Counted]:
+        most = project.phrase_sample or DEFAULT_PHRASE_SAMPLE
+        return count_sources(sampled(listed, first.sources, most), second)
+
+    return (yield from _stages(count_sources(listed, plan, cache), count_sample, plan))
+
+
+def text_training_steps(texts: Iterable[str], project: Project) -> Steps[Tokenizer]:
+    plan, sample = make_plan(project), TextSample(project.phrase_sample or DEFAULT_PHRASE_SAMPLE)
+    counting = count_texts(texts, plan, sample.add if plan.phrase_tokens else None)
+    return _stages(counting, lambda second, _: count_texts(sample.texts, second), plan)
+
+
+def _stages(counting: Steps[Counted], count_sample: CountSample, plan: Plan) -> Steps[Tokenizer]:
+    if plan.phrase_tokens:
+        return in_two_stages(learning_steps, counting, count_sample, plan)
+    return learning_steps(counting, plan)
 
 
 def learning_steps(counting: Steps[Counted], plan: Plan) -> Steps[Tokenizer]:
     with limits.memory_advice(MEMORY_ADVICE):
         counted = yield from counting
+    return (yield from merging_steps(counted, plan))
+
+
+def merging_steps(counted: Counted, plan: Plan) -> Steps[Tokenizer]:
     counts = counted.counts
     text_bytes = sum(source.text_bytes for source in counted.sources) or counts.text_bytes
     with sample_advice(lambda: Footprint(text_bytes, len(counts), len(counts.data))):

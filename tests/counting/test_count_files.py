@@ -144,4 +144,4 @@ def test_a_file_written_in_slices_is_sorted_throughout(tmp_path, texts, monkeypa
     assert table == table.sort_by([("count", "descending"), ("piece", "ascending")])
     saving = [report.done for report in reports if report.phase == "saving"]
     assert len(saving) >= len(table) / 7
-    assert saving[-1] == len(table)
+    assert max(saving) == len(table)

@@ -65,7 +65,7 @@ def test_training_and_encoding_equal_the_oracle(recipe, ties, texts, unseen, rul
 @given(
     st.dictionaries(
         st.text("abc", min_size=1, max_size=9),
-        st.sampled_from([1, 2, 4095, 4096, 4097, 2**32 + 1, 2**53 + 1]),
+        st.sampled_from([1, 2, 4092, 4093, 4094, 4095, 8186, 2**32 + 1, 2**53 + 1]),
         min_size=1,
     )
 )

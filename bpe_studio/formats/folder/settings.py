@@ -148,14 +148,16 @@ class _Training(msgspec.Struct):
     saved: list[_Count]
     words: tuple[tuple[str, _Count], ...] = ()
     real_counts: list[_Count] | None = None
+    first_phrase: _Count | None = None
 
 
 def dump_history(history: History, *, words: bool) -> bytes:
     content = {field.name: getattr(history, field.name) for field in fields(history)}
     if not (words and history.words):
         del content["words"]
-    if history.real_counts is None:
-        del content["real_counts"]
+    for optional in ("real_counts", "first_phrase"):
+        if content[optional] is None:
+            del content[optional]
     # NumPy's arrays and its integers alike become plain numbers.
     return dump({k: v.tolist() if hasattr(v, "tolist") else v for k, v in content.items()})
 

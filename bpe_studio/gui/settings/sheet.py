@@ -67,6 +67,8 @@ class SettingsSheet(QDialog):
         form.add_option("ties", "Ties")
         form.add_option("max_token_length", "Longest token")
         form.add_option("character_coverage", "Character coverage")
+        form.add_option("phrase_tokens", "Phrases")
+        form.add_option("phrase_sample", "Sample for phrases")
         form.add_option("threads", "Threads")
         return form.with_preview(self._preview("Learning preview", previews.learned))
 
