@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
-from typer import BadParameter
+from click import UsageError
 
 from bpe_studio.cli import projects
 from bpe_studio.cli.tables import Cell, table
@@ -22,7 +22,7 @@ def balance(
 
     project, file = described
     if write and file is None:
-        raise BadParameter("--write needs --project")
+        raise UsageError("--write needs --project")
     if write and file:
         check_output_file(file)
     with progress_bars() as show:
