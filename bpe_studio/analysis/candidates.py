@@ -23,10 +23,10 @@ from bpe_studio.training.contest import Contest, contest_steps
 from bpe_studio.training.symbols import Symbols
 
 TIE_RULES = {
-    "oldest": "the older left token wins, then the older right one",
-    "first-name": "the left name that sorts first wins, then the right one",
-    "last-name": "the left name that sorts last wins, then the right one",
-    "shortest": "the pair with fewer characters wins, then the text that sorts first",
+    "oldest": "the one with the oldest tokens wins, left before right",
+    "first-name": "the one that sorts first by its tokens' names wins",
+    "last-name": "the one that sorts last by its tokens' names wins",
+    "shortest": "the one with the fewest characters wins, and of those the first",
 }
 _MOST_TIED_COUNTED = 100
 

@@ -19,16 +19,20 @@ _MOST_GAPS = 5
 class Series(NamedTuple):
     name: str
     color: int
-    """The number of its model among those with different names."""
     sizes: list[float]
     values: list[float]
     marks: list[tuple[int, float]]
     """The sizes at which the model stands in the scorecard, each with its value."""
 
 
+def line_colors(card: Scorecard) -> dict[str, int]:
+    """A number for each model, which all its sizes share."""
+    return {name: n for n, name in enumerate(dict.fromkeys(model.name for model in card.models))}
+
+
 def series_on(card: Scorecard, text: int) -> list[Series]:
     """One for each model whose curve on this text is known."""
-    names = list(dict.fromkeys(model.name for model in card.models))
+    colors = line_colors(card)
     curves = {
         model.name: curve
         for index, model in enumerate(card.models)
@@ -44,7 +48,7 @@ def series_on(card: Scorecard, text: int) -> list[Series]:
             for row in rows
             if row and row.model == name and row.bytes_per_token and row.vocab_size >= start
         ]
-        found.append(Series(name, names.index(name), sizes.tolist(), values.tolist(), marks))
+        found.append(Series(name, colors[name], sizes.tolist(), values.tolist(), marks))
     return found
 
 

@@ -16,6 +16,10 @@ class Measure(NamedTuple):
     field: str = "tokens"
     """The field of `Evaluation` that it reads."""
 
+    @property
+    def is_relative(self) -> bool:
+        return self.style == _TIMES
+
     def of(self, row: "Evaluation") -> float | None:
         value: float | None = getattr(row, self.field)
         return value if row.bytes else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bpe_studio.analysis import curves
 from bpe_studio.analysis.description import model_facts
 from bpe_studio.analysis.measures import MEASURES, RELATIVE, RELATIVE_TO_MODEL
-from bpe_studio.analysis.scorecard import Scorecard, loss_warning
+from bpe_studio.analysis.scorecard import Scorecard
 from bpe_studio.analysis.texts import cut_short
 from bpe_studio.batch import utf8
 from bpe_studio.display import token_groups
@@ -57,11 +57,6 @@ def write_report(
     page = environment.from_string(source).render(
         card=card,
         tables=[(MEASURES[name].title, sections) for name, sections in tables.items()],
-        losses=[
-            (card.titles[model], card.texts[text].name, warning)
-            for (text, model), row in card.results.items()
-            if (warning := loss_warning(row))
-        ],
         charts=[
             (text, curves.Chart(series[number])) for number, text in numbered if series[number]
         ],

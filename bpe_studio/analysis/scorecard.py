@@ -7,11 +7,12 @@ from functools import cached_property
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from bpe_studio.analysis.measures import GINI, MEASURES, RELATIVE, RELATIVE_TO_MODEL, Measure
+from bpe_studio.analysis.measures import GINI, MEASURES, RELATIVE, Measure
 from bpe_studio.analysis.metrics import Curve, Evaluation
 from bpe_studio.analysis.texts import Text
 from bpe_studio.errors import check_choice
 from bpe_studio.progress import Summary
+from bpe_studio.project import Project
 from bpe_studio.tokenizer import Tokenizer
 
 _CLEAR_GAP = 0.2
@@ -31,7 +32,15 @@ class Entrant:
     whole: Tokenizer
     size: int
     summary: Summary | None = field(default=None, compare=False)
-    """What it was trained on. No model's file records that."""
+    project: Project | None = field(default=None, compare=False)
+    """These two say what it was trained on, which no model's file records."""
+
+    def has_seen(self, text: Text) -> bool:
+        """Whether it is known to have been trained on this text."""
+        if self.project is None or (text.hold_out and text.hold_out == self.project.hold_out):
+            return False
+        own = text.source
+        return any((one.path, one.text) == (own.path, own.text) for one in self.project.sources)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -85,8 +94,9 @@ class Scorecard:
 
     @property
     def rows(self) -> list[Evaluation]:
-        """As `evaluate` gives them."""
-        return [self.results[place] for place in sorted(self.results, key=lambda at: at[::-1])]
+        """As `evaluate` gives them, and none that is stale."""
+        fresh = (place for place in self.results if place not in self.stale)
+        return [self.results[place] for place in sorted(fresh, key=lambda place: place[::-1])]
 
     @property
     def is_complete(self) -> bool:
@@ -104,6 +114,29 @@ class Scorecard:
     @property
     def languages(self) -> list[str]:
         return list(dict.fromkeys(text.name for text in self.texts if text.parallel))
+
+    def warning(self, place: Place) -> str:
+        """What flatters the figures of one result."""
+        row, (text, model) = self.results[place], place
+        faults = [
+            f"{verb} {amount:,} of {total:,} {unit}"
+            for verb, amount, total, unit in (
+                ("drops", row.dropped_bytes, row.bytes, "bytes"),
+                ("does not know", row.unknown_tokens, row.characters, "characters"),
+            )
+            if amount
+        ]
+        if self.models[model].has_seen(self.texts[text]):
+            faults.append("was trained on this text")
+        return f"The model {' and '.join(faults)}, which flatters it." if faults else ""
+
+    def warnings(self) -> list[tuple[str, list[str], str]]:
+        """Each warning once for each model, with the texts that it is about."""
+        about: dict[tuple[str, str], list[str]] = {}
+        for text, model in sorted(self.results, key=lambda place: place[::-1]):
+            if warning := self.warning((text, model)):
+                about.setdefault((self.titles[model], warning), []).append(self.texts[text].name)
+        return [(model, texts, warning) for (model, warning), texts in about.items()]
 
     def table(
         self, metric: str = RELATIVE, against: str | None = None, language: str | None = None
@@ -128,7 +161,7 @@ class Scorecard:
 
     def _ordinary(self, numbers: list[int], metric: str, baseline: int) -> Section:
         lines = [self._line(number, metric, baseline) for number in numbers]
-        if metric in (RELATIVE, RELATIVE_TO_MODEL) and len(lines) > 1:
+        if MEASURES[metric].is_relative and len(lines) > 1:
             columns = zip(*(line.scores for line in lines), strict=True)
             means = _shaded([_mean(column) for column in columns])
             meaning = "The geometric mean, in which every text counts the same."
@@ -171,13 +204,13 @@ class Scorecard:
 
     def _meaning(self, metric: str, baseline: int) -> str:
         measure = MEASURES[metric]
-        if metric in (RELATIVE, RELATIVE_TO_MODEL):
+        if measure.is_relative:
             return f"Tokens relative to {self.titles[baseline]}. {measure.meaning}"
         return f"{measure.title}. {measure.meaning}"
 
     def _line(self, number: int, metric: str, baseline: int) -> Line:
         places = [(number, model) for model in range(len(self.models))]
-        if metric in (RELATIVE, RELATIVE_TO_MODEL):
+        if MEASURES[metric].is_relative:
             scores = [self._ratio(place, (number, baseline)) for place in places]
         else:
             scores = [self.score(place, MEASURES[metric]) for place in places]
@@ -192,7 +225,7 @@ class Scorecard:
         return Score(
             value,
             measure.shown(value),
-            warning="" if is_about_loss else loss_warning(row),
+            warning="" if is_about_loss else self.warning(place),
             is_stale=place in self.stale,
             is_ranked=is_about_loss or lost < _MUCH_LOST,
         )
@@ -206,18 +239,6 @@ class Scorecard:
         return replace(own, value=value, text=text, is_stale=is_stale)
 
 
-def loss_warning(row: Evaluation) -> str:
-    losses = [
-        f"{verb} {amount:,} of {total:,} {unit}"
-        for verb, amount, total, unit in (
-            ("drops", row.dropped_bytes, row.bytes, "bytes"),
-            ("does not know", row.unknown_tokens, row.characters, "characters"),
-        )
-        if amount
-    ]
-    return f"The model {' and '.join(losses)}, which flatters this figure." if losses else ""
-
-
 def _summary(scores: Sequence[Score], value: float | None, text: str) -> Score:
     """It waits for every score above it, and inherits their faults."""
     if not all(score.text for score in scores):
@@ -226,7 +247,7 @@ def _summary(scores: Sequence[Score], value: float | None, text: str) -> Score:
     return Score(
         value,
         "–" if value is None else text,
-        warning="The model loses some of the text above." if is_flattered else "",
+        warning="A figure above flatters the model." if is_flattered else "",
         is_stale=any(score.is_stale for score in scores),
         is_ranked=all(score.is_ranked for score in scores),
     )

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bpe_studio.analysis.measures import OF_ONE_ROW, RELATIVE
-from bpe_studio.analysis.scorecard import Line, Score, Scorecard, Section, loss_warning
+from bpe_studio.analysis.scorecard import Line, Score, Scorecard, Section
 from bpe_studio.cli.tables import one_line
 
 _GAP = 2
@@ -37,10 +37,8 @@ def scorecard_lines(
             console.print(Text(one_line(f"{section.title}. {section.meaning}")))
             for table in _tables(titles, section.lines, width):
                 console.print(table, "")
-        for (text, model), row in card.results.items():
-            if warning := loss_warning(row):
-                place = f"{card.titles[model]} on {card.texts[text].name}"
-                console.print(Text(one_line(f"! {place}: {warning}")))
+        for model, names, warning in card.warnings():
+            console.print(Text(one_line(f"! {model} on {', '.join(names)}: {warning}")))
     return [line.rstrip() for line in captured.get().rstrip().split("\n")]
 
 

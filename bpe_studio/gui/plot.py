@@ -39,6 +39,8 @@ class Line:
     y: ArrayLike
     name: str = ""
     """For the legend."""
+    color: int | None = None
+    """Which of the theme's colours, if not the next."""
 
 
 class Plot(QWidget):
@@ -55,10 +57,12 @@ class Plot(QWidget):
         *,
         log: bool = False,
         first_color: int = 0,
+        legend: bool = True,
     ) -> None:
         """`name` is the accessible name; `hint` shows while there is nothing to draw.
 
         With `log`, an axis is logarithmic once its values span two powers of ten.
+        Without `legend`, only an exported image names the lines.
         """
         super().__init__()
         self.setAccessibleName(name)
@@ -70,6 +74,7 @@ class Plot(QWidget):
         self._title, self._hint_text = title, hint
         self._may_be_log, self._first_color = log, first_color
         self._log_x = self._log_y = False
+        self._has_legend = legend
         self._exporting = dialogs.FileExport(self, state)
         self._view = pg.PlotWidget(enableMenu=False)
         self._view.setFrameShape(QFrame.Shape.NoFrame)
@@ -204,7 +209,8 @@ class Plot(QWidget):
         self._view.setMinimumHeight(64 if filled else 40)
         self._export.setEnabled(filled)
         self._chart.setVisible(filled)
-        self._legend.setVisible(any(line.name for line in self.lines))
+        is_named = any(line.name for line in self.lines)
+        self._legend.setVisible(is_named and (self._has_legend or scale is not None))
         self._chart.getAxis("left").setGrid(255 if points else False)
         self._chart.getAxis("bottom").setGrid(255 if self.bars else False)
         if points:
@@ -257,7 +263,7 @@ class Plot(QWidget):
         self._y_extent = bottom, top
         is_short = not self._log_x and right - left < 5  # Its labels are at its very ends.
         for index, (line, x, y) in enumerate(points):
-            color = self._color(index)
+            color = self._color(index if line.color is None else line.color)
             wash = QColor(color)
             wash.setAlpha(28)
             fill = {"fillLevel": 2 * bottom - top, "brush": wash} if len(points) == 1 else {}

@@ -242,11 +242,21 @@ def study(session, arguments):
     session.settle()
     with session.watching(figures, "compare"):
         figures["compare_ms"] = session.timed(partial(session.show_tab, "Compare"))
-    for tab, verb in (("Evaluate", "Evaluate"), ("Health", "Count uses")):
+    for name, tab, verb in (
+        ("evaluate", "Scorecard", "Evaluate"),
+        ("health", "Health", "Count uses"),
+    ):
         session.timed(partial(session.show_tab, tab))
-        with session.watching(figures, tab.lower()):
-            figures[f"{tab.lower()}_ms"] = session.timed(session[verb].click)
+        with session.watching(figures, name):
+            figures[f"{name}_ms"] = session.timed(session[verb].click)
     session.window.show_page("Build")
+    state.set_size(len(state.tokenizer) // 2)
+    with session.watching(figures, "candidates"):
+        figures["candidates_ms"] = session.timed(partial(session.show_tab, "Candidates"))
+        size = session.window.size_control
+        for name, step in ("step", size.step), ("step_back", size.step_back):
+            figures[f"candidates_{name}_ms"] = median([session.timed(step) for _ in range(5)])
+    session.timed(partial(session.show_tab, "Vocabulary"))
     state.draft.edit(base=state.models[0].full, merges=5000)
     with session.watching(figures, "extend"):
         run = session.window.train.run

@@ -21,6 +21,7 @@ from bpe_studio.counting import sources as counting
 from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.shipping import shard_dialog
 from tests.gui.driver import LEFT, PLAIN, cells, find
+from tests.gui.study.reading import scores
 from tests.references import made_up_text
 
 CHAT = "Special tokens and chat"
@@ -113,9 +114,10 @@ def test_from_datasets_to_a_chat_tokenizer_and_its_shards(launch, datasets, tmp_
         app.click("Evaluate")
         app.settle()
         expected = bpe_studio.evaluate(trained, Project.read(tmp_path / "chat.toml"))
-        shown = cells(app["Evaluation"])
-        assert [row[1] for row in shown] == ["a.txt", "Forum", "chat.jsonl", "b.parquet"]
-        assert [row[3] for row in shown] == [f"{row.tokens:,}" for row in expected]
+        app.choose("Metric", "Tokens")
+        shown = scores(app["Scorecard"])["Held-out text"]
+        assert list(shown) == ["a.txt", "Forum", "chat.jsonl", "b.parquet"]
+        assert list(shown.values()) == [[f"{row.tokens:,}"] for row in expected]
         assert not app["Evaluation message"].isVisible()
 
     export(app, tmp_path / "model")

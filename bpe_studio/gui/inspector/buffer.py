@@ -37,7 +37,7 @@ class Buffer:
         if length > limits.INSPECTOR_CHARACTERS:
             raise BpeError(
                 f"The inspector holds up to {limits.INSPECTOR_CHARACTERS:,} characters, and this "
-                f"would make {length:,}. Paste less, or use Evaluate for a whole corpus."
+                f"would make {length:,}. Paste less, or use Scorecard for a whole corpus."
             )
         edit = self._apply(Edit(start, self.text[start:end], inserted))
         self._remember(edit, typed)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QTabWidget
 
-from bpe_studio.analysis.health import CONCERNS, ScriptShare, script_shares
+from bpe_studio.analysis.health import CONCERNS, ScriptShare, can_tell, script_shares
+from bpe_studio.analysis.texts import Text
 from bpe_studio.analysis.usage import Usage, UsageReport, usage_steps
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable, write_vocabulary_csv
 from bpe_studio.gui import dialogs
@@ -18,7 +19,7 @@ from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.plot import Plot
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.held_out import CorpusTab, Text, open_texts
+from bpe_studio.gui.study.held_out import CorpusTab, open_texts
 from bpe_studio.gui.study.parts import side_by_side
 from bpe_studio.gui.study.prune_dialog import PruneDialog
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
@@ -28,12 +29,13 @@ from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
 
 _MOST_BARS = 14
+_KINDS_SHOWN = ("all", *CONCERNS)
 
 
 class _Group(NamedTuple):
     title: str
     ids: NDArray[np.intp] | None
-    """The most used first. None while that needs a corpus."""
+    """The most used first. None where that cannot be told."""
 
 
 class _Findings(NamedTuple):
@@ -53,9 +55,9 @@ def _examine(
     groups = [
         _Group(
             KINDS[kind].title,
-            select(kind=kind, usage=usage) if usage or not KINDS[kind].needs_usage else None,
+            select(kind=kind, usage=usage) if can_tell(kind, table, usage) else None,
         )
-        for kind in ("all", *CONCERNS)
+        for kind in _KINDS_SHOWN
     ]
     return _Findings(table, usage, groups, script_shares(table, usage))
 
@@ -97,7 +99,7 @@ class HealthTab(CorpusTab):
         self._prune = button("Prune…", self._ask_prune)
         self._prune.setToolTip("Count uses, and then remove the tokens that the text needs least")
         actions = holder(row(self._prune, self._export))
-        self._lay_out([self._sources], actions, side_by_side("health", *panes))
+        self._lay_out([self._sources], [self._status, actions], side_by_side("health", *panes))
 
         self._kinds_view.selectionModel().currentRowChanged.connect(self._choose_group)
         self._tokens_view.selectionModel().currentRowChanged.connect(self._choose_token)
@@ -181,7 +183,9 @@ class HealthTab(CorpusTab):
             self._hint.setText("" if len(ids) else "This model has no such tokens.")
             return
         self._tokens.set_list([])
-        if findings is not None:
+        if findings is not None and _KINDS_SHOWN[self._group] == "rare":
+            self._hint.setText("This model came without the counts of its training.")
+        elif findings is not None:
             self._hint.setText("This depends on a corpus. Add text, and count uses.")
         elif self._state.training:
             self._hint.setText("The vocabulary is examined when training ends or is paused.")

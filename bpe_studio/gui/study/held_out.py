@@ -1,15 +1,12 @@
-"""The corpora that Evaluate and Health read, and the controls that run over them."""
+"""The corpora that Scorecard and Health read, and the controls that run over them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 
-from bpe_studio.analysis.inputs import open_held_out, open_text
+from bpe_studio.analysis.texts import OF_THE_PROJECT, Text, distinct_names, texts_of
 from bpe_studio.corpus import Corpus
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.binding import Bound
@@ -23,7 +20,6 @@ from bpe_studio.gui.widgets import (
     MenuButton,
     Notice,
     OnDemand,
-    accept_files,
     button,
     column,
     named,
@@ -36,39 +32,17 @@ from bpe_studio.source import Source
 _BAR_STEPS = 1000
 
 
-class Text(NamedTuple):
-    """Something to measure models on."""
-
-    name: str
-    source: Source
-    hold_out: float | None = None
-    """If set, only that part of the source is meant."""
-
-
 def open_texts(texts: Sequence[Text]) -> list[Corpus]:
-    return [
-        open_held_out(source, hold_out, stop_check())
-        if hold_out
-        else open_text(source, stop_check())
-        for _, source, hold_out in texts
-    ]
+    return [text.open(stop_check()) for text in texts]
 
 
-def _short_names(sources: Sequence[Source]) -> list[str]:
-    """Each source's title, with as much of its folder as tells all of them apart."""
-    places = [source.path.parent.parts if source.path else () for source in sources]
-    for depth in range(max(map(len, places), default=0) + 1):
-        names = [
-            str(Path(*place[max(len(place) - depth, 0) :], source.title))
-            for place, source in zip(places, sources, strict=True)
-        ]
-        if len(set(names)) == len(names):
-            return names
-    return [f"{source.title} ({number})" for number, source in enumerate(sources, 1)]
+def _marked(source: Source, is_parallel: bool) -> Source:
+    """An added source is marked as parallel by being its own parallel text."""
+    return replace(source, parallel=source.path if is_parallel else None)
 
 
 class CorpusTab(OnDemand):
-    """A tab with a job over the held-out corpora, which can also be dropped on it."""
+    """A tab with a job over the held-out corpora."""
 
     def __init__(self, state: State, name: str, verb: str, start: Callable[[], None]) -> None:
         super().__init__()
@@ -88,20 +62,23 @@ class CorpusTab(OnDemand):
         self._job.busy_changed.connect(self.invalidate)
         self._extra.changed.connect(self.invalidate)
         state.draft.changed.connect(self.invalidate)
-        self.setAcceptDrops(True)
+
+    @property
+    def all_texts(self) -> list[Text]:
+        added = [source for source in self._extra.value if not source.parallel]
+        parallel = [source for source in self._extra.value if source.parallel]
+        return texts_of(self._state.draft.value, added, parallel)
 
     @property
     def texts(self) -> list[Text]:
         """The project's held-out text, and then what was added here."""
-        hold_out, extra = self._state.draft.value.hold_out, self._extra.value
-        held = self._state.sources if hold_out else ()
-        parts = [hold_out] * len(held) + [None] * len(extra)
-        # Shares and weights are left out, since they do not change the text.
-        sources = [replace(source.reading, name=source.name) for source in (*held, *extra)]
-        return list(map(Text, _short_names(sources), sources, parts))
+        return [text for text in self.all_texts if text.parallel != OF_THE_PROJECT]
 
-    def _lay_out(self, pickers: Sequence[QWidget], export: QWidget, body: QWidget) -> None:
-        header = row(*pickers, self._start, self._stop, self._status, export)
+    def _lay_out(
+        self, before: Sequence[QWidget], after: Sequence[QWidget | None], body: QWidget
+    ) -> None:
+        """`before` and `after` stand on either side of the button that starts the job."""
+        header = row(*before, self._start, self._stop, *after)
         self.setLayout(
             column(header, self._bar, self._notice, (body, 1), spacing=3, margin=PADDING)
         )
@@ -125,25 +102,39 @@ class CorpusTab(OnDemand):
 
     def refresh(self) -> None:
         texts = self.texts
-        noun = "held-out source" if all(text.hold_out for text in texts) else "source"
+        noun = "held-out text" if all(text.hold_out for text in texts) else "text"
         self._sources.setText(counted(len(texts), noun) if texts else "Add text")
 
     def _list_sources(self, menu: QMenu) -> None:
         menu.addAction("Add files…", self._add_files)
         menu.addAction("Add folder…", self._add_folder)
+        menu.addAction("Add parallel texts…", self._add_parallel)
         training = menu.addAction("Add the training corpus", self._add_training_corpus)
         training.setEnabled(bool(self._state.sources))
         if sources := self._extra.value:
             menu.addSeparator()
-            for source, name in zip(sources, _short_names(sources), strict=True):
+            for source, name in zip(sources, distinct_names(sources), strict=True):
                 choices = menu.addMenu(menu_text(name))
                 menu.aboutToShow.connect(choices.deleteLater)
                 choices.addAction("Format, field and encoding…", partial(self._ask_reading, source))
+                mark = choices.addAction("Parallel text", partial(self._toggle_parallel, source))
+                mark.setCheckable(True)
+                mark.setChecked(bool(source.parallel))
+                mark.setEnabled(source.path is not None)
                 choices.addAction("Remove", partial(self._remove, source))
             menu.addAction("Remove all", partial(self._extra.set, ()))
 
-    def _add(self, sources: Iterable[Source]) -> None:
-        self._extra.set(tuple(dict.fromkeys([*self._extra.value, *sources])))
+    def _add(self, sources: Iterable[Source], *, parallel: bool = False) -> None:
+        """A text that is there already is only marked anew."""
+        marked = [*self._extra.value, *(_marked(source, parallel) for source in sources)]
+        self._extra.set(tuple({source.reading: source for source in marked}.values()))
+
+    def _toggle_parallel(self, source: Source) -> None:
+        self._add([source], parallel=not source.parallel)
+
+    def _add_parallel(self) -> None:
+        title = "Add texts that say the same, one for each language"
+        self._add(map(Source, dialogs.choose_files(self, title)), parallel=True)
 
     def _add_files(self) -> None:
         self._add(map(Source, dialogs.choose_files(self, "Add text to measure on")))
@@ -163,9 +154,3 @@ class CorpusTab(OnDemand):
 
     def _remove(self, source: Source) -> None:
         self._extra.set(tuple(one for one in self._extra.value if one is not source))
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        accept_files(event)
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self._add(map(Source, accept_files(event)))

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from bpe_studio.gui.state import State
+from bpe_studio.gui.vocabulary.candidates import CandidatesPanel
 from bpe_studio.gui.vocabulary.table import VocabularyPanel
 from bpe_studio.gui.vocabulary.token_details import TokenDetails
 from bpe_studio.gui.vocabulary.why import WhyPanel
@@ -20,6 +21,7 @@ class Browser(QWidget):
         self.tabs = named(QTabWidget(), "Views")
         self.tabs.addTab(self.vocabulary, "Vocabulary")
         self.tabs.addTab(WordsPanel(state), "Words")
+        self.tabs.addTab(CandidatesPanel(state), "Candidates")
         self._details = named(QTabWidget(), "Details")
         self._details.addTab(self._token, "Token")
         self._details.addTab(self._why, "Why this split?")

@@ -10,6 +10,7 @@ from bpe_studio.display import readable, token_text
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
+from bpe_studio.gui.vocabulary.zooming import follow_zoom
 from bpe_studio.gui.widgets import Hint, OnDemand, column
 from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
@@ -42,6 +43,7 @@ class WordsPanel(OnDemand):
         self._hint = Hint(self._view)
         self._job = Job(self, failed=self._show_nothing)
         self.setLayout(column(self._view, margin=8))
+        follow_zoom(state, self._view)
         state.tokenizer_changed.connect(self.invalidate)
 
     def refresh(self) -> None:

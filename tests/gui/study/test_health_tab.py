@@ -3,6 +3,7 @@ import csv
 import pytest
 from PySide6.QtCore import Qt
 
+from bpe_studio import train_from_texts
 from tests.analysis.samples import KINDS_OF_MODEL, TEXT, by_merges, tokenizer, write
 
 
@@ -16,6 +17,15 @@ def count_uses(tab):
     tab.click("Count uses")
     tab.settle()
     return dict(tab.rows("Kinds of token"))
+
+
+def test_rare_tokens_are_listed_where_training_is_known(tab):
+    tab.open(own=train_from_texts(["ab"] * 10 + ["cd"] * 9, merges=2))
+    row = [title for title, _ in tab.rows("Kinds of token")].index("Rare in training")
+    tab.click_row("Kinds of token", row)
+    assert [row[1] for row in tab.rows("Token uses")] == ["cd"]
+    tab.open(published=by_merges())
+    assert tab.rows("Kinds of token")[row][1] == "–" and tab.shows("without the counts")
 
 
 def test_from_empty_to_examples_and_a_csv(tab, tmp_path, qtbot):

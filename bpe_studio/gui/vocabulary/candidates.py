@@ -1,0 +1,224 @@
+"""The Candidates view: the pairs that compete for the merge after the slider's size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from PySide6.QtCore import QModelIndex, QRectF, Qt
+from PySide6.QtGui import QHideEvent, QPainter
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
+
+from bpe_studio.analysis.candidates import Candidates, Holder, Round, counting_steps
+from bpe_studio.counting.sources import CountCache
+from bpe_studio.display import token_text
+from bpe_studio.errors import BpeError
+from bpe_studio.gui.jobs import Job, stop_check
+from bpe_studio.gui.state import State
+from bpe_studio.gui.tables import (
+    CHIP_PADDING,
+    Cell,
+    Column,
+    Index,
+    Rows,
+    paint_chip,
+    rows_view,
+    shortened,
+    token_color,
+)
+from bpe_studio.gui.theme import colors
+from bpe_studio.gui.vocabulary.zooming import follow_zoom
+from bpe_studio.gui.widgets import Hint, OnDemand, column, label, named, row
+from bpe_studio.gui.wording import counted
+from bpe_studio.model import Model
+from bpe_studio.progress import Progress, run_to_end
+from bpe_studio.project import Project
+from bpe_studio.tokenizer import Tokenizer
+
+_PAIRS, _WORDS = 50, 200
+_MOST_BEFORE, _MOST_TOKENS = 4, 60
+"""How many of a long word's tokens are listed before the pair, and in all."""
+
+
+class _Found(NamedTuple):
+    model: Model
+    round: Round
+    chosen: int
+    """The row of the pair that the words hold."""
+    words: list[Holder]
+    word_count: int
+
+
+@dataclass
+class _Corpus:
+    """Counted when it is first asked, on the job's thread."""
+
+    whole: Tokenizer
+    project: Project
+    cache: CountCache
+    counted: Candidates | None = None
+
+    def find(self, model: Model, chosen: int) -> _Found:
+        watch = partial(_stop_if, stop_check())
+        if self.counted is None:
+            self.counted = run_to_end(counting_steps(self.whole, self.project, self.cache), watch)
+        found = run_to_end(self.counted.round_steps(model, _PAIRS), watch)
+        if not found.pairs:
+            return _Found(model, found, 0, [], 0)
+        return _Found(model, found, chosen, *self.counted.holders(found.pairs[chosen], _WORDS))
+
+
+def _stop_if(is_unwanted: Callable[[], bool], _: Progress) -> None:
+    if is_unwanted():
+        raise BpeError("stopped")
+
+
+def _pair_cells(found: Round, number: int) -> list[Cell]:
+    left, right, count = found.pairs[number]
+    mark = "wins" if number == 0 else "tied" if number < found.tied else ""
+    return [(token_text(found.model, left), token_text(found.model, right)), count, mark]
+
+
+def _spelling(found: _Found, number: int) -> list[tuple[str, int | None]]:
+    """A word's tokens, each with 0 or 1 if it is the left or right one of the pair."""
+    ids, pair = found.words[number].ids, found.round.pairs[found.chosen][:2]
+    first = list(pairwise(ids)).index(pair)
+    skipped = first - _MOST_BEFORE if first > _MOST_BEFORE + 1 else 0
+    ids = ids[skipped : skipped + _MOST_TOKENS]
+    sides: dict[int, int] = {}
+    for place, neighbours in enumerate(pairwise(ids)):
+        if neighbours == pair and place not in sides:
+            sides |= {place: 0, place + 1: 1}
+    tokens = [(token_text(found.round.model, id_), sides.get(at)) for at, id_ in enumerate(ids)]
+    return [("…", None), *tokens] if skipped else tokens
+
+
+def _word_cells(found: _Found, number: int) -> list[Cell]:
+    return [tuple(text for text, _ in _spelling(found, number)), found.words[number].occurrences]
+
+
+class _WordPainter(QStyledItemDelegate):
+    """Only the pair has colour."""
+
+    found: _Found | None = None
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        assert self.found is not None
+        metrics, area = painter.fontMetrics(), option.rect.adjusted(6, 0, -4, 0)
+        height = min(metrics.height() + 2, area.height())
+        left, top = area.left(), area.top() + (area.height() - height) // 2
+        for token, side in _spelling(self.found, index.row()):
+            room = area.right() - left - 2 * CHIP_PADDING
+            if not (
+                text := metrics.elidedText(shortened(token), Qt.TextElideMode.ElideRight, room)
+            ):
+                break
+            width = metrics.horizontalAdvance(text) + 2 * CHIP_PADDING
+            fill = colors().hover if side is None else token_color(side)
+            paint_chip(painter, QRectF(left, top, width, height), text, fill)
+            left += width + 2
+
+
+class CandidatesPanel(OnDemand):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._corpus: _Corpus | None = None
+        self._found: _Found | None = None
+        self._verdict = named(label(wrap=True), "Why the winner wins")
+        self._verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._verdict.setMinimumWidth(1)
+        count = Column("Count", 76, numeric=True)
+        self._pairs = Rows(self, [Column("Pair", 0), count, Column("", 44, muted=True)])
+        self._pairs_view = rows_view("Candidates", self._pairs, stretched=0)
+        self._words = Rows(self, [Column("Words", 0), count])
+        self._words_view = rows_view("Words with the pair", self._words, stretched=0)
+        self._words_view.setSelectionMode(QTableView.SelectionMode.NoSelection)
+        self._painter = _WordPainter(self)
+        self._words_view.setItemDelegateForColumn(0, self._painter)
+        self._hint = Hint(self._pairs_view)
+        self._job = Job(self, failed=self._fail)
+        tables = row((self._pairs_view, 1), (self._words_view, 1), spacing=12)
+        self.setLayout(column(self._verdict, (tables, 1), spacing=2, margin=8))
+        follow_zoom(state, self._pairs_view, self._words_view, caption=self._verdict)
+        self._pairs_view.selectionModel().currentRowChanged.connect(self._choose)
+        state.tokenizer_changed.connect(self._follow_model)
+        state.project_changed.connect(self.invalidate)
+
+    def refresh(self) -> None:
+        state = self._state
+        whole, shown = state.full_tokenizer, state.tokenizer
+        training = state.current.training if state.current and state.snapshot is None else None
+        project = training.project if training else state.project
+        if whole is None or shown is None:
+            self._show_nothing("Train a model, then step through its merges to see each chosen.")
+        elif state.training:
+            self._show_nothing("The pairs are listed when training ends or is paused.")
+        elif not project.sources:
+            self._show_nothing("A model's file holds no corpus. Add or type one to count pairs in.")
+        else:
+            if self._corpus is None or self._corpus.project != project:
+                self._show_nothing("Counting pairs…")
+                # A copy, since counting removes from a cache whatever it does not use.
+                self._corpus = _Corpus(whole, project, state.count_cache.copy())
+            if self._found is None or self._found.model is not shown.model or self._job.busy:
+                self._job.run_next(partial(self._corpus.find, shown.model, 0), self._show)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._job.busy and not self.isVisible():
+            self._job.cancel()
+            self.invalidate()
+
+    def _follow_model(self) -> None:
+        if self._corpus and self._corpus.whole is not self._state.full_tokenizer:
+            self._show_nothing("")
+        self.invalidate()
+
+    def _fail(self, message: str) -> None:
+        self._show_nothing(f"{message[:1].upper()}{message[1:]}.")
+
+    def _show_nothing(self, hint: str) -> None:
+        self._job.cancel()
+        self._corpus = None
+        self._list(None)
+        self._hint.setText(hint)
+
+    def _show(self, found: _Found) -> None:
+        self._hint.clear()
+        self._list(found)
+
+    def _list(self, found: _Found | None) -> None:
+        is_new = not (found and self._found and found.model is self._found.model)
+        self._found = self._painter.found = found
+        for widget in (self._verdict, self._words_view, self._pairs_view.horizontalHeader()):
+            widget.setVisible(found is not None)
+        if found is None:
+            self._pairs.set_list([])
+            self._words.set_list([])
+            return
+        self._words.retitle([f"In {counted(found.word_count, 'word')}"])
+        self._words.set_rows(len(found.words), partial(_word_cells, found))
+        if is_new:
+            self._pairs.set_rows(len(found.round.pairs), partial(_pair_cells, found.round))
+            self._pairs_view.setCurrentIndex(self._pairs.index(found.chosen, 0))
+            self._verdict.setText(self._explained(found))
+
+    def _explained(self, found: _Found) -> str:
+        assert self._corpus is not None
+        whole, step = self._corpus.whole.model, len(found.model.learned_ids)
+        text = f"Merge {step + 1:,}  ·  {found.round.verdict()}"
+        if step < len(whole.learned_ids) and found.round.pairs:
+            learned, tokens = int(whole.learned_ids[step]), found.round.model.tokens
+            winner = b"".join(tokens[id_] or b"" for id_ in found.round.pairs[0][:2])
+            if winner != whole.tokens[learned]:
+                own = shortened(token_text(whole, learned), 24)
+                text += f" From its own corpus, the model learned “{own}” instead."
+        return text
+
+    def _choose(self, current: QModelIndex) -> None:
+        found, shown = self._found, self._state.tokenizer
+        if not (self._corpus and found and shown and found.model is shown.model):
+            return  # The rows are about to be replaced.
+        if current.isValid() and (current.row() != found.chosen or self._job.busy):
+            self._job.run_next(partial(self._corpus.find, found.model, current.row()), self._show)
