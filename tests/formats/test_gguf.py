@@ -72,6 +72,41 @@ def test_llama_cpp_gives_our_ids(split, tmp_path):
     assert in_llama_cpp(tmp_path / "tokenizer.gguf", text) == tokenizer.encode(text, specials=True)
 
 
+def test_the_sentencepiece_recipe_goes_out_as_scores_and_comes_back(tmp_path):
+    tokenizer = trained("sentencepiece").configured(**CHAT)
+    assert tokenizer.export(tmp_path, format="gguf") is None
+    fields = gguf.GGUFReader(path := tmp_path / "tokenizer.gguf").fields
+    assert fields["tokenizer.ggml.model"].contents() == "llama"
+    opened, texts = bpe.load(path), mixed_texts(300, ["<b>"])
+    assert (opened.vocab, opened.roles) == (tokenizer.vocab, tokenizer.roles)
+    assert our_ids(opened, texts) == our_ids(tokenizer, texts)
+    assert in_llama_cpp(path, "".join(texts)) == tokenizer.encode("".join(texts), specials=True)
+
+
+def test_llama_cpp_treats_a_user_defined_token_unlike_sentencepiece(tmp_path):
+    with pytest.raises(bpe.BpeError, match="spaces around 'ferryman'"):
+        trained("sentencepiece").configured(added_tokens=["ferryman"]).export(
+            tmp_path, format="gguf"
+        )
+    tokenizer = trained("sentencepiece").configured(special_tokens=["two words"])
+    kinds = read_header(edited(tmp_path / "a", tokenizer))["tokenizer.ggml.token_type"]
+    opened = bpe.load(path := edited(tmp_path / "b", tokenizer, token_type=[*kinds[:-1], 4]))
+    text = "the two wordsferry two words ferry"
+    assert opened.encode(text) == tokenizer.encode(text, specials=True)
+    opened.export(tmp_path / "c", format="gguf")
+    assert contents(tmp_path / "c") == contents(tmp_path / "b")
+    assert in_llama_cpp(path, text) == opened.encode(text)
+
+
+def test_gemma_4s_kind_follows_its_list_of_merges(tmp_path):
+    tokenizer = trained("sentencepiece")
+    merges = list(map(" ".join, tokenizer.merges))
+    path = edited(tmp_path, tokenizer, model="gemma4", scores=None, merges=merges)
+    assert bpe.load(path).tokenize(" ferry") == tokenizer.tokenize("ferry")
+    assert bpe.load(path).decode(ids := bpe.load(path).encode(CORPUS)) == CORPUS
+    assert in_llama_cpp(path, CORPUS) == ids
+
+
 @pytest.mark.parametrize("name", ONE_OF_EACH)
 def test_each_of_llama_cpps_splits_survives_saving_and_cuts_as_it_does_there(name, tmp_path):
     # Its merges cross every boundary, so that each cut in a text shows in the IDs.
@@ -121,7 +156,7 @@ def test_a_split_that_we_do_not_know_must_be_given(tmp_path):
 def test_a_model_with_a_normalizer_is_exported_with_a_warning(tmp_path):
     parts = {"normalizer": {"type": "NFC"}, "added_tokens": [added("<e>", 256, special=True)]}
     opened = bpe.load(tokenizer_json(tmp_path / "t.json", **parts))
-    assert "into NFC first" in opened.export(tmp_path / "out", format="gguf")
+    assert "first, by NFC" in opened.export(tmp_path / "out", format="gguf")
 
 
 @pytest.mark.parametrize(
@@ -176,7 +211,8 @@ def test_a_length_that_a_file_only_claims_is_refused(value, message, tmp_path):
 @given(st.data())
 def test_a_damaged_file_gives_a_model_or_a_one_line_error(tmp_path_factory, data):
     folder = tmp_path_factory.mktemp("damaged")
-    trained(merges=5).configured(**CHAT).export(folder, format="gguf")
+    recipe = data.draw(st.sampled_from(["byte-level", "sentencepiece"]))
+    trained(recipe, merges=5).configured(**CHAT).export(folder, format="gguf")
     content = contents(folder)["tokenizer.gguf"]
     # Most of the file is the 256 bytes' tokens and types, so its two ends are chosen more often.
     start = data.draw(st.integers(0, 250) | st.integers(-700, -1) | st.integers(0, len(content)))

@@ -35,7 +35,7 @@ _HUGGING_FACE, _GCT = HuggingFace(), Gct()
 class ModelFolder(Format):
     name = "folder"
     title = "Model folder"
-    purpose = "Everything, plots included."
+    purpose = "Everything, plots included, for BPE Studio and, with merges, transformers."
     file_names = SAVED
     claims = (MERGES, SPECIALS)
     exportable = False

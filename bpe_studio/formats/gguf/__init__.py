@@ -48,19 +48,29 @@ class Gguf(Format):
             return reader.read(reader.Entries(read_header(path)), given.split)
 
     def check(self, model: Model) -> None:
-        writer.check(model)
+        writer.entries(model)
 
     def write(self, model: Model) -> dict[str, bytes]:
         return {_FILE: dump_header(writer.entries(model))}
 
     def reopens(self, model: Model) -> bool:
-        return not model.conventions.normalizers
+        return not _normalizing(model)
 
-    def note(self, model: Model) -> str:
-        note = (
-            "llama.cpp's converter does not recognise a new vocabulary: when you convert a model "
-            f"with this one, have its get_vocab_base_pre return {writer.split_name(model)!r}"
-        )
-        if forms := " and ".join(model.conventions.normalizers):
-            note += f"; llama.cpp never normalizes, so put its text into {forms} first"
-        return note
+    def note(self, model: Model) -> str | None:
+        notes = []
+        if not model.conventions.metaspace:
+            notes.append(
+                "llama.cpp's converter does not recognise a new vocabulary: to convert a model "
+                f"with this one, have its get_vocab_base_pre return {writer.split_name(model)!r}"
+            )
+        if steps := _normalizing(model):
+            notes.append(f"llama.cpp never normalizes, so normalize its text first, by {steps}")
+        return "; ".join(notes) or None
+
+
+def _normalizing(model: Model) -> str:
+    steps: list[str] = list(model.conventions.normalizers)
+    if metaspace := model.conventions.metaspace:
+        steps += ["SentencePiece's map of characters"] if metaspace.character_map else []
+        steps += ["removing extra spaces"] if metaspace.collapses_spaces else []
+    return " and ".join(steps)

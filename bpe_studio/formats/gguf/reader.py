@@ -1,14 +1,17 @@
 """A model from the `tokenizer.` entries of a GGUF file, with llama.cpp's IDs."""
 
-from enum import IntEnum
+import re
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, quoted
+from bpe_studio.formats.gguf.pieces import FAMILIES, model_from
 from bpe_studio.formats.gguf.splits import Splitter, splitters
 from bpe_studio.formats.huggingface.companions import AddedEntry, with_roles, with_stated
 from bpe_studio.formats.huggingface.published import published_model
-from bpe_studio.formats.merges import split_pairs
+from bpe_studio.formats.merges import Pairs, split_pairs
+from bpe_studio.formats.sentencepiece.pieces import Kind, Piece
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import Conventions
 from bpe_studio.splitting.splits import Split
@@ -19,15 +22,8 @@ PREFIX = "tokenizer.ggml."
 TEMPLATE = "tokenizer.chat_template"
 ROLE_KEYS = {"bos": "bos", "eos": "eos", "pad": "padding", "unk": "unknown", "mask": "mask"}
 """Our name for each role, and the word in its key."""
+_PHI_3 = re.compile("phi-?3", re.IGNORECASE)
 _UNSUPPORTED = {"bert": "WordPiece", "t5": "Unigram", "plamo2": "Unigram", "rwkv": "RWKV's"}
-
-
-class Kind(IntEnum):
-    NORMAL = 1
-    UNKNOWN = 2
-    CONTROL = 3
-    USER_DEFINED = 4
-    UNUSED = 5
 
 
 class Entries:
@@ -53,13 +49,17 @@ class Entries:
 
 def read(entries: Entries, split: Split | None) -> Model:
     family = entries.get("model", str)
-    if family != "gpt2":
+    if family not in ("gpt2", *FAMILIES):
         known = f", which is {_UNSUPPORTED[family]}," if family in _UNSUPPORTED else ""
         raise BpeError(f"the tokenizer {quoted(family)}{known} is not supported, only BPE")
     names = entries.get("tokens", list[str])
     kinds = entries.get("token_type", list[int], [Kind.NORMAL.value] * len(names))
     if len(kinds) < len(names):
         raise BpeError(f"it has {len(names):,} tokens, and only {len(kinds):,} of their types")
+    if family in FAMILIES:
+        if split:
+            raise BpeError("it says how to split text, so leave out split and pattern")
+        return _with_settings(_from_pieces(entries, names, kinds), entries, adds_bos=True)
     splitter = splitter_of(entries)
     if split:
         splitter = (splitter or Splitter(()))._replace(steps=(split,))
@@ -83,11 +83,42 @@ def _byte_level(entries: Entries, names: list[str], kinds: list[int], splitter: 
                 raise BpeError(f"the token {quoted(name)} is listed twice")
             if kind in (Kind.UNKNOWN, Kind.CONTROL, Kind.USER_DEFINED):
                 added.append(AddedEntry(name, special=kind != Kind.USER_DEFINED))
-    # Of a merge that is listed twice, llama.cpp keeps the earlier.
-    pairs = split_pairs(list(dict.fromkeys(entries.get("merges", list[str]))))
     *presplits, split = splitter.steps
     conventions = Conventions(presplits=tuple(presplits), ignore_merges=splitter.ignore_merges)
-    return published_model(f"{PREFIX}tokens", ids, pairs, added, split, conventions)
+    return published_model(f"{PREFIX}tokens", ids, _merges(entries), added, split, conventions)
+
+
+def _merges(entries: Entries) -> Pairs:
+    # Of a merge that is listed twice, llama.cpp keeps the earlier.
+    return split_pairs(list(dict.fromkeys(entries.get("merges", list[str]))))
+
+
+def _within_lines(merges: Pairs) -> Pairs:
+    """For `gemma4`, llama.cpp cuts out runs of newlines, so no merge joins them to other text."""
+    kept = [
+        pair
+        for pair in zip(*merges, strict=True)
+        if "\n" not in (text := "".join(pair)) or not text.strip("\n")
+    ]
+    return Pairs([left for left, _ in kept], [right for _, right in kept])
+
+
+def _from_pieces(entries: Entries, names: list[str], kinds: list[int]) -> Model:
+    is_scored = entries.get("model", str) == "llama"
+    scores = entries.get("scores", list[float]) if is_scored else [0.0] * len(names)
+    if len(scores) < len(names):
+        raise BpeError(f"it has {len(names):,} tokens, and only {len(scores):,} scores")
+    model = model_from(
+        list(map(Piece, names, scores, kinds)),
+        None if is_scored else _within_lines(_merges(entries)),
+        adds_space=is_scored and entries.get("add_space_prefix", bool, True),
+    )
+    if not _PHI_3.search(entries.get("general.name", str, "")):
+        return model
+    # For this one model, which it knows by name, llama.cpp drops the spaces after added tokens.
+    stripping = (t for t in model.added_tokens if t.text not in ("<unk>", "<s>", "<|endoftext|>"))
+    added = tuple(replace(token, rstrip=True) for token in stripping)
+    return replace(model, conventions=replace(model.conventions, added_tokens=added))
 
 
 def _with_settings(model: Model, entries: Entries, *, adds_bos: bool) -> Model:

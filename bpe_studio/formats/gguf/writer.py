@@ -4,12 +4,14 @@ from typing import Any
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import quoted
-from bpe_studio.formats.gguf.reader import PREFIX, ROLE_KEYS, TEMPLATE, Kind
+from bpe_studio.formats.gguf.pieces import vocabulary_of
+from bpe_studio.formats.gguf.reader import PREFIX, ROLE_KEYS, TEMPLATE
 from bpe_studio.formats.gguf.splits import splitters
 from bpe_studio.formats.huggingface.companions import named_templates, tokenizer_config
 from bpe_studio.formats.huggingface.framing import frame_of
 from bpe_studio.formats.huggingface.published import as_byte_level, check_holes, filled
 from bpe_studio.formats.merges import first_of_each_pair, named_pairs
+from bpe_studio.formats.sentencepiece.pieces import Kind
 from bpe_studio.formats.vocabulary import check_matched_plainly, check_names_are_mapped
 from bpe_studio.model import Model
 
@@ -18,14 +20,16 @@ _ARCHITECTURE = "llama"
 _HIGHEST_U32 = 2**32 - 1
 
 
-def check(model: Model) -> None:
-    check_names_are_mapped(as_byte_level(model))
+def entries(model: Model) -> dict[str, Any]:
+    """Raises `BpeError` if llama.cpp would give other IDs."""
     check_holes(model)
-    split_name(model)
+    metaspace = model.conventions.metaspace
+    vocabulary = vocabulary_of(model, metaspace) if metaspace else _byte_level(as_byte_level(model))
     check_matched_plainly(model)
     _check_no_overlaps(model)
     if not model.special_tokens:
         raise BpeError("llama.cpp would end texts at the token 11, unless there is an eos_token")
+    return _with_settings(model, vocabulary)
 
 
 def split_name(model: Model) -> str:
@@ -41,21 +45,20 @@ def split_name(model: Model) -> str:
     raise BpeError(f"llama.cpp has nothing equal to {own} split{lookup}")
 
 
-def entries(model: Model) -> dict[str, Any]:
-    check(model)
-    model = as_byte_level(model)
-    kinds = [Kind.UNUSED if name is None else Kind.NORMAL for name in model.names]
+def _byte_level(model: Model) -> dict[str, Any]:
+    check_names_are_mapped(model)
+    name = split_name(model)
+    kinds = [Kind.UNUSED if each is None else Kind.NORMAL for each in model.names]
     for token in model.added_tokens:
         kinds[token.id] = Kind.CONTROL if token.special else Kind.USER_DEFINED
     pairs = named_pairs(first_of_each_pair(model.merges), model.names)
-    vocabulary = {
+    return {
         "model": "gpt2",
-        "pre": split_name(model),
+        "pre": name,
         "tokens": filled(model.names),
         "token_type": list(map(int, kinds)),
         "merges": [f"{pair.left} {pair.right}" for pair in pairs],
     }
-    return _with_settings(model, vocabulary)
 
 
 def _with_settings(model: Model, vocabulary: dict[str, Any]) -> dict[str, Any]:
