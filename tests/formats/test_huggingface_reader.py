@@ -185,7 +185,7 @@ def test_missing_bytes_are_dropped_as_by_the_owner(tmp_path):
     assert our_ids(bpe.load(tmp_path / "saved"), ["pzq"]) == in_tokenizers(source, ["pzq"])[0]
 
 
-@pytest.mark.parametrize("ignore_merges", [False])
+@pytest.mark.parametrize("ignore_merges", [False, True])
 def test_a_name_outside_the_byte_map_only_decodes(ignore_merges, tmp_path):
     # Command R has such names, some with the same bytes as an ordinary token.
     tokens, options = ["猫 x", "Ã©", "Ω", "Î©", " "], {"ignore_merges": ignore_merges}

@@ -42,7 +42,7 @@ def published_model(
     candidates = {token.id for token in added if token.text in ids and unmapped(token.text)}
     literal_ids = {token.id for token in added} - candidates
     tokens, set_apart, shadowed = byte_level_tokens(names, literal_ids)
-    for token_id in sorted({*set_apart, *shadowed} if conventions.ignore_merges else set_apart):
+    for token_id in set_apart:
         # Our encoder goes by bytes, and so would find such a token where Hugging Face does not.
         if conventions.ignore_merges or len(tokens[token_id] or b"") == 1:
             raise _not_byte_level(names[token_id])
