@@ -72,6 +72,15 @@ def test_llama_cpp_gives_our_ids(split, tmp_path):
     assert in_llama_cpp(tmp_path / "tokenizer.gguf", text) == tokenizer.encode(text, specials=True)
 
 
+def test_llama_cpp_gives_our_ids_for_phrases(tmp_path):
+    (corpus := tmp_path / "corpus.txt").write_bytes(CORPUS.encode() * 3)
+    tokenizer = bpe.train(corpus, merges=200, phrase_tokens=30)
+    assert "'exaone-moe'" in tokenizer.export(tmp_path / "out", format="gguf")
+    text = "".join(mixed_texts(300))
+    assert bpe.load(tmp_path / "out").encode(text) == tokenizer.encode(text)
+    assert in_llama_cpp(tmp_path / "out/tokenizer.gguf", text) == tokenizer.encode(text)
+
+
 def test_the_sentencepiece_recipe_goes_out_as_scores_and_comes_back(tmp_path):
     tokenizer = trained("sentencepiece").configured(**CHAT)
     assert tokenizer.export(tmp_path, format="gguf") is None

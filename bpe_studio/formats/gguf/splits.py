@@ -45,10 +45,7 @@ _PATTERNS = {
     "gpt-2 phi-2 mpt olmo jais trillion gigachat mellum exaone4 a.x-4.0 granite-docling": [_GPT2],
     "roberta-bpe modern-bert jina-es jina-de jina-v1-en": [_GPT2],
     "starcoder refact command-r smollm codeshell exaone minerva-7b mellum2": [_DIGIT, _GPT2],
-    "exaone-moe": [
-        rf"{_CONTRACTION}|{_LEAD}(?:\p{{L}}\p{{M}}*(?: \p{{L}}\p{{M}}*)*)+|\p{{N}}"
-        r"| ?[^\s\p{L}\p{N}]+[\r\n/]?|\s*[\r\n]|\s+(?!\S)|\s+"
-    ],
+    "exaone-moe": [SPLITS["phrases"].pattern],
     "gpt-4o llama4 kanana2 talkie minimax-m2": [_by_case(f"{_CONTRACTION}?", r"\p{N}{1,3}")],
     "tekken": [_by_case("", r"\p{N}")],
     "deepseek-v3 hunyuan-dense joyai-llm hy_v4": [
