@@ -7,6 +7,7 @@ An edit replaces the data, and new data updates every control, so no control hol
 """
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -14,8 +15,10 @@ from PySide6.QtCore import QObject, QRegularExpression, QSignalBlocker, Signal
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
 
+from bpe_studio.errors import BpeError
 from bpe_studio.gui.widgets import column, combo, holder, label, named, row, scrolling, tooltip
 from bpe_studio.options import declared
+from bpe_studio.sizes import byte_size, parse_size
 
 _T = TypeVar("_T")
 _TYPABLE = {int: r"([0-9][0-9,]{0,17})?", float: r"([0-9]{1,12}(\.[0-9]{0,12})?)?"}
@@ -93,13 +96,27 @@ def line(
         box.setValidator(QRegularExpressionValidator(typable, box))
 
     def show(value: Any) -> None:
-        box.setText("" if value is None else format(value, ".12g" if kind is float else ""))
+        box.setText("" if value is None else f"{value:.12g}" if kind is float else str(value))
 
     def write(text: str) -> None:
         link.write(kind(text.replace(",", "") if kind is int else text) if text else None)
 
     link = Link(box, bound, name, show)
     box.textChanged.connect(write)
+    return box
+
+
+def size_line(bound: Bound[Any], name: str, title: str) -> QLineEdit:
+    """For an amount of bytes, such as 2 GB. What is typed counts once it reads as one."""
+    box = named(QLineEdit(), title)
+    link = Link(box, bound, name, lambda size: box.setText("" if size is None else byte_size(size)))
+
+    def write(text: str) -> None:
+        with suppress(BpeError):
+            link.write((parse_size(text) or None) if text else None)
+
+    box.textChanged.connect(write)
+    box.editingFinished.connect(link.show_again)
     return box
 
 
@@ -135,6 +152,8 @@ class Form(QWidget):
         option = self._options[name]
         if control is None and option.choices:
             control = choice(self._bound, name, title, option.choices)
+        elif control is None and option.is_size:
+            control = size_line(self._bound, name, title)
         elif control is None and option.type is bool:
             control = switch(self._bound, name, title)
         self.controls[name] = control = control or line(

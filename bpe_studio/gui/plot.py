@@ -95,6 +95,10 @@ class Plot(QWidget):
         self._cursor = pg.InfiniteLine()
         self._cursor.hide()
         self._chart.addItem(self._cursor, ignoreBounds=True)
+        self._mark = pg.InfiniteLine(label=" ", labelOpts={"anchors": [(1, 0.5)] * 2})
+        self._mark.hide()
+        self._chart.addItem(self._mark, ignoreBounds=True)
+        self.marked: float | None = None
         self._hint = Hint(self._view)
         self._export = icon_button("save", f"Export {name.lower()}", self._offer_exports)
         self._export.setProperty("role", "small")
@@ -121,6 +125,15 @@ class Plot(QWidget):
         self._cursor.setVisible(x is not None)
         if x is not None:
             self._cursor.setPos(float(_scaled(x, self._log_x)))
+
+    def set_mark(self, x: float | None, caption: str, height: float) -> None:
+        """A line that stays. Its caption is on its left, at a `height` from 0 to 1."""
+        self.marked = x
+        self._mark.setVisible(x is not None)
+        if x is not None:
+            self._mark.setPos(float(_scaled(x, self._log_x)))
+            self._mark.label.setFormat(caption)
+            self._mark.label.setPosition(height)
 
     def _image(self, image_format: str) -> bytes:
         """The chart under its title, as "png" or "svg"."""
@@ -185,6 +198,9 @@ class Plot(QWidget):
         font.setPointSizeF(font.pointSizeF() * 0.85)
         self._view.setBackground(theme.card)
         self._cursor.setPen(pg.mkPen(theme.muted, style=Qt.PenStyle.DashLine))
+        self._mark.setPen(theme.lines[1])
+        self._mark.label.setColor(theme.lines[1])
+        self._mark.label.setFont(font)
         self._legend.setLabelTextColor(theme.text)
         backing = QColor(theme.card)
         backing.setAlpha(200)

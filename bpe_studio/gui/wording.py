@@ -6,6 +6,7 @@ from typing import Any
 from bpe_studio.options import declared
 from bpe_studio.progress import Skipped
 from bpe_studio.project import Project
+from bpe_studio.sizes import byte_size
 
 _UNBROKEN = re.compile(r"[!-,.0-~]{32}(?=\S)")
 _SHOWN_ELSEWHERE = ("recipe", "vocab_size", "merges", "base")
@@ -36,6 +37,10 @@ def _setting(name: str, value: Any) -> str:
             return counted(value, "reserved token")
         case "hold_out":
             return f"{percent(value)} held out"
+        case "phrase_sample":
+            return f"phrases from {byte_size(value)}"
+        case "phrase_tokens":
+            return counted(value, "phrase")
         case "normalizer":
             return str(value)
         case "chat_template":

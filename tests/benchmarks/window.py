@@ -270,7 +270,7 @@ def project(session, arguments):
     from PySide6.QtTest import QTest
 
     import bpe_studio
-    from bpe_studio.gui.corpus.table import COLUMNS
+    from bpe_studio.gui.corpus.rows import COLUMNS
     from bpe_studio.gui.state import OpenModel
 
     session.settle()

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from shiboken6 import isValid
 
 from bpe_studio.gui import jobs
-from bpe_studio.gui.corpus.table import COLUMNS
+from bpe_studio.gui.corpus.rows import COLUMNS
 from bpe_studio.gui.state import OpenModel
 from bpe_studio.gui.window import MainWindow
 

@@ -1,10 +1,12 @@
 """The selected source: how it is read, and its first documents."""
 
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QPlainTextEdit
 
 from bpe_studio.gui import dialogs
+from bpe_studio.gui.binding import line
 from bpe_studio.gui.corpus import adding
 from bpe_studio.gui.corpus.fields import FieldList
 from bpe_studio.gui.corpus.looks import Looks
@@ -19,6 +21,7 @@ from bpe_studio.gui.widgets import (
     Notice,
     button,
     column,
+    holder,
     named,
     row,
 )
@@ -43,6 +46,10 @@ class SourceDetails(Card):
         self._state, self._looks = state, looks
         self._title, self._problem = ElidedLabel("heading"), Notice("Corpus message")
         self._form = ReadingForm(state.source)
+        choose = named(button("Choose…", self._choose_parallel), "Choose a parallel text")
+        parallel = line(state.source, "parallel", "Parallel text", Path)
+        parallel.setPlaceholderText("None. Balance needs one for each language.")
+        self._form.add_option("parallel", "Parallel text", holder(row(parallel, choose)))
         self._edit = button("Edit text…", self._edit_text, "quiet")
         self._locate = MenuButton("Locate", self._offer_locating)
         self._locate.setText("Locate")
@@ -72,6 +79,10 @@ class SourceDetails(Card):
         skipped = self._looks.skipped_in_training or (look.preview and look.preview.skipped)
         self._skipped.setPlainText(_skipped_list(skipped or Skipped()))
         self._skipped.setVisible(bool(self._skipped.toPlainText()))
+
+    def _choose_parallel(self) -> None:
+        for path in dialogs.choose_files(self, "Choose the same text in this language")[:1]:
+            self._state.source.edit(parallel=path)
 
     def _edit_text(self) -> None:
         adding.type_source(self, self._state, self._state.source.value)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from bpe_studio.gui.binding import Link
 from bpe_studio.gui.corpus import adding, mix
+from bpe_studio.gui.corpus.balancing import Balancer
 from bpe_studio.gui.corpus.details import SourceDetails
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.table import SourceTable
@@ -27,6 +28,8 @@ from bpe_studio.gui.wording import counted
 from bpe_studio.options import declared
 from bpe_studio.project import Project
 from bpe_studio.sizes import byte_size
+
+_WHY_BALANCE = "Find the shares at which each source's parallel text takes about as many tokens"
 
 
 class _PercentBox(QDoubleSpinBox):
@@ -49,9 +52,12 @@ class CorpusPage(QWidget):
         """`actions` are the buttons for the project as a whole."""
         super().__init__()
         self._state, self._looks = state, looks
-        table, self._notice = SourceTable(state, looks), Notice("Sources message")
+        self._balancer = Balancer(self, state)
+        table, self._notice = SourceTable(state, looks, self._balancer), Notice("Sources message")
+        self._balance = named(button("Balance", self._start_or_stop), "Balance", _WHY_BALANCE)
+        self._undo = button("Undo", self._balancer.undo, "quiet")
         self._total = named(ElidedLabel("muted"), "Corpus total")
-        self._advice = ElidedLabel("caption")
+        self._advice = named(label("", "caption", wrap=True), "Mix status")
         self._remove = button("Remove", state.remove_source, "quiet")
         self._clear = button("Clear shares", self._clear_shares, "quiet")
         type_ = button("Type…", lambda: adding.type_source(self, state))
@@ -63,8 +69,9 @@ class CorpusPage(QWidget):
             None,
             label("Hold out"),
             _hold_out_box(state),
+            self._balance,
         )
-        advice = row(self._advice, self._clear)
+        advice = row((self._advice, 1), self._undo, self._clear)
         advice.addStrut(self._clear.sizeHint().height())
         sources = card(
             column(header, table, self._notice, advice, tools, spacing=6, margin=PADDING)
@@ -73,8 +80,14 @@ class CorpusPage(QWidget):
         self.setFocusProxy(table)
         table.refused.connect(self._notice.show_error)
         state.sources_changed.connect(self._notice.dismiss)
+        self._balancer.failed.connect(self._notice.show_error)
+        self._balancer.changed.connect(self._refresh)
         looks.changed.connect(self._refresh)
         self._refresh()
+
+    def _start_or_stop(self) -> None:
+        self._notice.dismiss()
+        (self._balancer.stop if self._balancer.running else self._balancer.start)()
 
     def _clear_shares(self) -> None:
         self._state.draft.edit(sources=[replace(one, share=None) for one in self._state.sources])
@@ -87,7 +100,12 @@ class CorpusPage(QWidget):
         )
         self._remove.setEnabled(bool(sources))
         self._clear.setVisible(mix.has_shares(sources))
-        if mix.has_shares(sources):
+        self._undo.setVisible(bool(self._balancer.undoable))
+        self._balance.setEnabled(len(sources) > 1)
+        self._balance.setText("Stop" if self._balancer.running else "Balance")
+        if self._balancer.status:
+            self._advice.setText(self._balancer.status)
+        elif mix.has_shares(sources):
             self._advice.setText("Shares are in any unit. Changing one reads no text again.")
         else:
             advice = "Each source counts by its size and weight. Type a share to set the mix."

@@ -30,6 +30,8 @@ def _facts(entry: OpenModel) -> dict[str, str]:
             ", ".join(settings + changed_settings(training.project)) or "The defaults"
         )
         facts["Time"] = f"{training.seconds:.2f} s"
+    if training and training.summary and training.summary.phrase_bytes:
+        facts["Phrases"] = f"Learned from {byte_size(training.summary.phrase_bytes)} of the text"
     if entry.origin:
         facts["Location"] = entry.origin
     return facts

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe_studio.api import train_from_texts
 from bpe_studio.errors import BpeError
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.inspector.boxes import Spans
@@ -17,11 +16,13 @@ from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import Notice, OnDemand, column, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.model import Model
-from bpe_studio.options import declared
 from bpe_studio.plan import Plan, make_plan
+from bpe_studio.progress import run_to_end
 from bpe_studio.project import Project
+from bpe_studio.source import Source
 from bpe_studio.splitting.steps import why_slow
 from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.training.steps import training_steps
 
 _STAND_IN = "It's 2048 words: don't split किताब, the lower words or the lowest!"
 _MERGES_TRIED = 200
@@ -64,9 +65,16 @@ def pieces(project: Project, text: str) -> Shown:
 
 def learned(project: Project, text: str) -> Shown:
     _require_open_base(project)
-    options = {name: getattr(project, name) for name in declared(Project)}
-    options.update(vocab_size=None, merges=_MERGES_TRIED, hold_out=None, chat_template=None)
-    tokenizer = train_from_texts([text], **options)
+    trial = replace(
+        project,
+        sources=(Source(text=text),),
+        vocab_size=None,
+        merges=_MERGES_TRIED,
+        phrase_tokens=_MERGES_TRIED // 5 if project.phrase_tokens else None,
+        hold_out=None,
+        chat_template=None,
+    )
+    tokenizer = run_to_end(training_steps(trial))
     caption = f"after at most {_MERGES_TRIED} merges that were learned from this text alone."
     return _encoded(tokenizer, text, caption)
 

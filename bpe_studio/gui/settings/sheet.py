@@ -16,7 +16,8 @@ from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import fixed_font
 from bpe_studio.gui.widgets import Deferred, button, column, label, named, row
 from bpe_studio.plan import default_settings
-from bpe_studio.project import Project
+from bpe_studio.project import DEFAULT_PHRASE_SAMPLE, Project
+from bpe_studio.sizes import byte_size
 
 _SIZE = QSize(1080, 620)
 
@@ -28,7 +29,7 @@ class SettingsSheet(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._state, self._looks = state, looks
         self._note = label("", "muted", wrap=True)
-        pages = named(QTabWidget(), "Settings pages")
+        self._pages = pages = named(QTabWidget(), "Settings pages")
         for title, build in {
             "Splitting": self._splitting,
             "Special tokens and chat": self._chat,
@@ -96,6 +97,7 @@ class SettingsSheet(QDialog):
         defaults["split"] = "as the base" if base else recipe.spacing.split.name
         defaults["character_coverage"] = recipe.alphabet.coverage or ""
         defaults |= {"pattern": "Your own regular expression", "threads": "All cores"}
+        defaults |= {"phrase_tokens": "None", "phrase_sample": byte_size(DEFAULT_PHRASE_SAMPLE)}
         defaults["normalizer"] = "as the base" if base else "none"
         for form in self.findChildren(Form):
             form.show_defaults(defaults)
@@ -103,7 +105,13 @@ class SettingsSheet(QDialog):
         for specials in self.findChildren(SpecialTokensBox):
             specials.set_defaults(() if model else recipe.layout.default_specials)
         owner = f"The base, {base.name}," if base else f"The recipe {recipe.name}"
-        has_fixed = self._state.unused_options - {"split"}
+        page = self._pages.currentWidget()
+        has_fixed = any(
+            page
+            and page.isAncestorOf(form)
+            and form.controls.keys() & (self._state.unused_options - {"split"})
+            for form in self.findChildren(Form)
+        )
         self._note.setText(
             f"{owner} decides the settings that are greyed out." if has_fixed else ""
         )

@@ -64,6 +64,11 @@ class TrainingPlots(QWidget):
             self._counts.set_lines([Line(known + 1, history.counts[known])])
             steps = np.arange(total - len(history.saved), total) + 1
             self._compression.set_lines([Line(steps, self._bytes_per_token)])
+        first = (
+            None if history is None or history.first_phrase is None else history.first_phrase + 1
+        )
+        self._counts.set_mark(first, "phrases start", 0.8)
+        self._compression.set_mark(first, "phrases start", 0.3)
 
     def _step(self, x: float | None) -> int:
         """The number of the merge at x, or with None of the last one at the size shown."""
