@@ -43,6 +43,7 @@ class Holder(NamedTuple):
     """A piece of the corpus, as the model spells it."""
 
     ids: list[int]
+    """`NO_TOKEN` stands for a rare character, or a byte of one, that never merges."""
     occurrences: int
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from bpe_studio.counting.counts import PieceCounts
 from bpe_studio.kernels import merge
 from bpe_studio.kernels.arrays import Int64s
-from bpe_studio.kernels.cells import NOTHING, Spelled
+from bpe_studio.kernels.cells import Spelled
 from bpe_studio.kernels.pairs import (
     KEY,
     LENGTH,
@@ -40,9 +40,11 @@ class Contender(NamedTuple):
 class Contest(Merger):
     """A merge loop that is brought to a given model's state, and then looked into."""
 
-    def __init__(self, symbols: Symbols, pieces: Spelled, most_merges: int, floor: int) -> None:
+    def __init__(
+        self, symbols: Symbols, pieces: Spelled, lengths: Int64s, most_merges: int, floor: int
+    ) -> None:
         super().__init__(symbols, most_merges, floor)
-        self._pieces = pieces
+        self._pieces, self._lengths = pieces, lengths
         self._texts = list(symbols.texts)
         """Every token's bytes, by age."""
 
@@ -88,11 +90,12 @@ class Contest(Merger):
         return np.unique(order[np.searchsorted(firsts[order], places, side="right") - 1])
 
     def spelling(self, piece: int) -> list[int]:
-        """The ages of a piece's tokens."""
+        """The ages of a piece's tokens. What can never merge is `NOTHING`."""
         cells, place, ages = self._loop.corpus.cells, int(self._pieces.places[piece]), []
-        while (age := int(cells[place]) & TOKEN_MASK) != NOTHING:
-            ages.append(age)
-            place += int(self.tokens.widths[age])
+        end = place + int(self._lengths[piece])
+        while place < end:
+            ages.append(int(cells[place]) & TOKEN_MASK)
+            place += int(self.tokens.widths[ages[-1]])
         return ages
 
 
@@ -101,6 +104,6 @@ def contest_steps(symbols: Symbols, counts: PieceCounts, merges: int = 0) -> Ste
     pieces, alphabet, lengths = yield from symbols.spelled_pieces()
     # The higher floor that training tries first holds only for the winners.
     floor = _floors(symbols.plan, counts, lengths, 0)[-1]
-    contest = Contest(symbols, pieces, merges + _MERGES_AHEAD, floor)
+    contest = Contest(symbols, pieces, lengths, merges + _MERGES_AHEAD, floor)
     yield from contest.index(pieces, alphabet, symbols.plan.threads)
     return contest

@@ -109,6 +109,21 @@ def test_with_shares_a_pair_seen_once_does_not_compete():
     assert found and ("x", "y") not in [one[:2] for one in found]
 
 
+def test_a_character_that_never_merges_leaves_a_gap_in_its_word():
+    project = bpe.Project(
+        bpe.Source(text="ab " * 50 + "zab"), recipe="sentencepiece", character_coverage=0.99
+    )
+    start = bpe.train(project, merges=0)
+    candidates = run_to_end(counting_steps(start, project))
+    round_ = run_to_end(candidates.round_steps(start.model, 20))
+    assert round_.named() == [("a", "b", 51), ("▁", "a", 50)]
+    space, a, b = (start.vocab[name] for name in "▁ab")
+    assert candidates.holders(round_.pairs[0], 5)[0] == [
+        ([space, a, b], 50),
+        ([space, -1, a, b], 1),
+    ]
+
+
 def test_the_textbooks_tie():
     start = bpe.train(CLASS, recipe="characters", merges=0)
     assert bpe.candidates(start, CLASS, 4) == [

@@ -31,6 +31,7 @@ from bpe_studio.gui.theme import colors
 from bpe_studio.gui.vocabulary.zooming import follow_zoom
 from bpe_studio.gui.widgets import Hint, OnDemand, column, label, named, row
 from bpe_studio.gui.wording import counted
+from bpe_studio.kernels.utf8 import NO_TOKEN
 from bpe_studio.model import Model
 from bpe_studio.progress import Progress, run_to_end
 from bpe_studio.project import Project
@@ -90,7 +91,8 @@ def _spelling(found: _Found, number: int) -> list[tuple[str, int | None]]:
     for place, neighbours in enumerate(pairwise(ids)):
         if neighbours == pair and place not in sides:
             sides |= {place: 0, place + 1: 1}
-    tokens = [(token_text(found.round.model, id_), sides.get(at)) for at, id_ in enumerate(ids)]
+    texts = ("…" if id_ == NO_TOKEN else token_text(found.round.model, id_) for id_ in ids)
+    tokens = [(text, sides.get(place)) for place, text in enumerate(texts)]
     return [("…", None), *tokens] if skipped else tokens
 
 
