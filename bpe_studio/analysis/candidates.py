@@ -1,25 +1,29 @@
 """The pairs that compete for a model's next merge, on a corpus."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from bpe_studio.analysis.inputs import checked_tokenizer
-from bpe_studio.batch import Batch
 from bpe_studio.chat.settings import ChatSettings
-from bpe_studio.counting.counts import PieceCounts
-from bpe_studio.counting.listing import list_sources
+from bpe_studio.counting.counts import Counted, PieceCounts
+from bpe_studio.counting.listing import Listed, list_sources
 from bpe_studio.counting.memory import MEMORY_ADVICE
 from bpe_studio.counting.sources import CountCache, count_sources
 from bpe_studio.errors import BpeError, whole_number
+from bpe_studio.history import History
 from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model
 from bpe_studio.options import declared
-from bpe_studio.plan import Plan, can_extend, fixed_options
+from bpe_studio.plan import Plan, can_extend, fixed_options, make_plan
 from bpe_studio.progress import OnProgress, Steps, run_to_end
-from bpe_studio.project import Project, as_project
+from bpe_studio.project import DEFAULT_PHRASE_SAMPLE, Project, as_project
 from bpe_studio.source import Sources
+from bpe_studio.splitting.splits import PHRASES
 from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.contest import Contest, contest_steps
+from bpe_studio.training.phrases import sampled
 from bpe_studio.training.symbols import Symbols
 
 TIE_RULES = {
@@ -28,6 +32,7 @@ TIE_RULES = {
     "last-name": "the one that sorts last by its tokens' names wins",
     "shortest": "the one with the fewest characters wins, and of those the first",
 }
+_NOT_NEEDED = ("special_tokens", "vocab_size", "phrase_tokens", "phrase_sample")
 _MOST_TIED_COUNTED = 100
 
 
@@ -74,14 +79,15 @@ class Round:
         return f"{many} pairs tie at {count}. By the rule “{self.ties}”, {TIE_RULES[self.ties]}."
 
 
-class Candidates:
-    """One corpus, counted once, for any size of one model. Use it on one thread at a time."""
+class _Stage:
+    """The pieces that a stretch of a model's merges was learned from."""
 
-    def __init__(self, counts: PieceCounts, plan: Plan) -> None:
+    def __init__(self, counts: PieceCounts, plan: Plan, *, is_first: bool) -> None:
         self._counts, self._plan = counts, plan
         self._contest: Contest | None = None
         history = plan.start.history
-        self._may_repeat = history is not None and len(history.saved) == len(history.counts)
+        is_whole = history is not None and len(history.saved) == len(history.counts)
+        self._may_repeat = is_first and is_whole
         """Whether training on this corpus from the start may give the model."""
 
     def round_steps(self, model: Model, top: int) -> Steps[Round]:
@@ -111,39 +117,84 @@ class Candidates:
         return (yield from contest_steps(symbols, counts))
 
     def holders(self, pair: Pair, most: int) -> tuple[list[Holder], int]:
-        """For a pair of the last round: its most frequent pieces, and how many there are in all."""
         assert self._contest is not None
         ids, counts = self._symbols.ids, self._counts
         left, right = (int((ids == id_).argmax()) for id_ in pair[:2])
         pieces = self._contest.holders(left, right)
-        ranked: list[tuple[int, bytes, int]] = []
-        for rows in counts.ranked_slices(most, pieces):
-            texts = Batch(counts.data, counts.offsets[rows], counts.offsets[rows + 1]).segments()
-            ranked += sorted(
-                zip((-counts.counts[rows]).tolist(), texts, rows.tolist(), strict=True)
-            )
-            if len(ranked) >= most:
-                break
         holders = [
-            Holder(ids[self._contest.spelling(row)].tolist(), counts.unscaled(-count))
-            for count, _, row in ranked[:most]
+            Holder(
+                ids[self._contest.spelling(row)].tolist(), counts.unscaled(int(counts.counts[row]))
+            )
+            for row in counts.ranked(pieces, most)
         ]
         return holders, len(pieces)
+
+
+class Candidates:
+    """One corpus, counted once, for any size of one model. Use it on one thread at a time."""
+
+    def __init__(
+        self,
+        counted: Counted,
+        plan: Plan,
+        first_phrase: float = math.inf,
+        phrase_sample: Sequence[Listed] = (),
+    ) -> None:
+        """From the step `first_phrase` on, pairs are counted in the sample."""
+        self._words = self._last = _Stage(counted.counts, plan, is_first=True)
+        self._phrases: _Stage | None = None
+        self._plan, self._first_phrase, self._sample = plan, first_phrase, phrase_sample
+
+    def round_steps(self, model: Model, top: int) -> Steps[Round]:
+        if len(model.merges) < self._first_phrase:
+            self._last = self._words
+        else:
+            if self._phrases is None:
+                plan = replace(self._plan, phrase_tokens=0)
+                counted = yield from _counted(self._sample, plan)
+                self._phrases = _Stage(counted.counts, plan, is_first=False)
+            self._last = self._phrases
+        return (yield from self._last.round_steps(model, top))
+
+    def holders(self, pair: Pair, most: int) -> tuple[list[Holder], int]:
+        """For a pair of the last round: its most frequent pieces, and how many there are in all."""
+        return self._last.holders(pair, most)
 
 
 def counting_steps(
     tokenizer: Tokenizer, project: Project, cache: CountCache | None = None
 ) -> Steps[Candidates]:
     """Counts the project's sources as training would, with the model's own split and tokens."""
-    model = tokenizer.model
+    model, history = tokenizer.model, tokenizer.model.history
     if not can_extend(model):
         raise BpeError(f"a {model.recipe.name} model has no merges, so no pairs compete")
-    settled = {*fixed_options(model.recipe, model), *declared(ChatSettings), "special_tokens"}
-    changes: dict[str, Any] = dict.fromkeys([*settled, "vocab_size"])
+    settled = {*fixed_options(model.recipe, model), *declared(ChatSettings), *_NOT_NEEDED}
+    changes: dict[str, Any] = dict.fromkeys(settled)
     listed, plan = yield from list_sources(replace(project, **changes, base=tokenizer, merges=0))
+    if model.split == PHRASES and history is not None:
+        by_words = replace(plan, phrase_tokens=1)  # Any number selects the first stage's split.
+        counted = yield from _counted(listed, by_words, cache)
+        most = project.phrase_sample or DEFAULT_PHRASE_SAMPLE
+        if (first := _first_phrase(history, project)) is not None:
+            return Candidates(counted, by_words, first, sampled(listed, counted.sources, most))
+        # A model that was cut before its phrases no longer records them, but did learn from words.
+        if len(counted.counts) == history.distinct_pieces:
+            return Candidates(counted, by_words)
+    return Candidates((yield from _counted(listed, plan, cache)), plan)
+
+
+def _first_phrase(history: History, project: Project) -> int | None:
+    if history.first_phrase is not None or not project.phrase_tokens:
+        return history.first_phrase
+    plan = make_plan(project)
+    return len(plan.start.merges) + plan.new_tokens()
+
+
+def _counted(
+    listed: Sequence[Listed], plan: Plan, cache: CountCache | None = None
+) -> Steps[Counted]:
     with memory_advice(MEMORY_ADVICE):
-        counted = yield from count_sources(listed, plan, cache)
-    return Candidates(counted.counts, plan)
+        return (yield from count_sources(listed, plan, cache))
 
 
 def candidates(

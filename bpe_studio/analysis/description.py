@@ -33,6 +33,8 @@ def model_facts(model: Model) -> dict[str, str]:
         facts["Extends"] = f"A model of {base:,} tokens"
     if history := model.history:
         longest = history.max_token_length
+        if history.first_phrase is not None:
+            facts["Phrases"] = f"The last {len(history.counts) - history.first_phrase:,} merges"
         facts |= {
             "Text": f"{byte_size(history.text_bytes)}, {history.distinct_pieces:,} distinct pieces",
             "Minimum count": f"{history.min_count:,}",

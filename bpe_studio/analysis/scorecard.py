@@ -20,6 +20,8 @@ _CLEAR_GAP = 0.2
 _MUCH_LOST = 0.01
 """A model that loses this part of a text gets no colour for it, good or bad."""
 
+_UNLIKE = "Beware: these texts cannot say the same, since some hold far more than others."
+
 Place = tuple[int, int]
 """The number of a text, and that of a model."""
 
@@ -88,6 +90,8 @@ class Scorecard:
     stale: Collection[Place] = ()
     """The results that are from before a model or a text changed."""
     specials: bool = False
+    unlike: Collection[str] = ()
+    """The sets of parallel texts that plainly do not say the same."""
 
     def __repr__(self) -> str:
         return f"<Scorecard: {len(self.texts)} texts by {len(self.models)} models>"
@@ -166,9 +170,9 @@ class Scorecard:
             means = _shaded([_mean(column) for column in columns])
             meaning = "The geometric mean, in which every text counts the same."
             lines.append(Line("Mean", means, meaning=meaning))
-        is_held_out = {bool(self.texts[number].hold_out) for number in numbers}
-        title = {(True,): "Held-out text", (False,): "Text"}.get(
-            tuple(is_held_out), "Held-out and added text"
+        held = sum(bool(self.texts[number].hold_out) for number in numbers)
+        title = (
+            "Held-out text" if held == len(numbers) else "Held out and added" if held else "Text"
         )
         return Section(title, self._meaning(metric, baseline), lines)
 
@@ -192,6 +196,8 @@ class Scorecard:
         else:
             lines = [self._line(number, metric, baseline) for number in numbers]
             meaning = self._meaning(metric, baseline)
+        if title in self.unlike:
+            meaning = f"{_UNLIKE} {meaning}"
         if len(numbers) > 1:
             columns = list(zip(*costs, strict=True))
             dearest = _shaded([_dearest(column, names) for column in columns])

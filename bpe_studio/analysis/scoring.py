@@ -1,6 +1,6 @@
 """Filling in a scorecard, without measuring anything twice."""
 
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,6 +12,7 @@ from bpe_studio.analysis.scorecard import Entrant, Place, Scorecard
 from bpe_studio.analysis.texts import Text, sample_of, texts_of
 from bpe_studio.corpus import Corpus
 from bpe_studio.errors import BpeError
+from bpe_studio.parallel_texts import check_parallel
 from bpe_studio.progress import OnProgress, run_to_end
 from bpe_studio.project import Project
 from bpe_studio.source import Sources, as_sources
@@ -52,6 +53,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self._versions: dict[Hashable, _Version] = {}
+        self._are_alike: dict[tuple[_Version | None, ...], bool] = {}
         self._figures: WeakKeyDictionary[Tokenizer, _Figures] = WeakKeyDictionary()
 
     def card(
@@ -77,7 +79,12 @@ class Ledger:
                     stale.add(place)
                 if curve := figures.curves.get((version, specials)):
                     curves[place] = curve
-        return Scorecard(models, texts, results, curves, samples, stale, specials)
+        sets = _parallel_sets(texts).items()
+        unlike = [title for title, own in sets if not self._are_alike.get(self._key(own), True)]
+        return Scorecard(models, texts, results, curves, samples, stale, specials, unlike)
+
+    def _key(self, texts: Sequence[Text]) -> tuple[_Version | None, ...]:
+        return tuple(self._versions.get(text.content) for text in texts)
 
     def look_at(self, text: Text, cancelled: Callable[[], bool] | None = None) -> Corpus:
         """Opens a text. If its files have changed, its figures are no longer known."""
@@ -96,6 +103,10 @@ class Ledger:
     ) -> Generator[EvaluationReport, None, Scorecard]:
         """Measures what the card lacks. Of a model at several sizes, one curve serves all."""
         corpora = {text.content: self.look_at(text, cancelled) for text in card.texts}
+        for own in _parallel_sets(card.texts).values():
+            if self._key(own) not in self._are_alike:
+                alike = _say_the_same({text.name: corpora[text.content] for text in own})
+                self._are_alike[self._key(own)] = alike
         trials, destinations = [], []
         for model in dict.fromkeys(card.models):
             figures = self._figures.setdefault(model.whole, _Figures())
@@ -114,6 +125,20 @@ class Ledger:
                     figures.add(reading, row)
             yield report
         return self.card(card.models, card.texts, card.specials)
+
+
+def _parallel_sets(texts: Sequence[Text]) -> dict[str, list[Text]]:
+    titles = dict.fromkeys(text.parallel for text in texts if text.parallel)
+    return {title: [text for text in texts if text.parallel == title] for title in titles}
+
+
+def _say_the_same(corpora: Mapping[str, Corpus]) -> bool:
+    """Balancing refuses texts that do not. Here their other figures are still of use."""
+    try:
+        check_parallel(corpora)
+    except BpeError:
+        return False
+    return True
 
 
 def _stand_in(

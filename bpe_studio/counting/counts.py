@@ -103,13 +103,20 @@ class PieceCounts:
         """By count, and then by name."""
         counts = self.counts * (np.diff(self.offsets) <= _LONGEST_WORD_SHOWN)
         candidates = np.flatnonzero(counts >= max(nth_largest(counts, how_many), 1))
-        ranked: list[tuple[int, bytes]] = []
-        for rows in self.ranked_slices(how_many, candidates):
-            texts = Batch(self.data, self.offsets[rows], self.offsets[rows + 1]).segments()
-            ranked += sorted(zip((-counts[rows]).tolist(), texts, strict=True))
+        rows = self.ranked(candidates, how_many)
+        texts = Batch(self.data, self.offsets[:-1][rows], self.offsets[1:][rows]).segments()
+        found = zip(texts, counts[rows].tolist(), strict=True)
+        return tuple((text.decode(), self.unscaled(count)) for text, count in found)
+
+    def ranked(self, rows: Int64s, how_many: int) -> list[int]:
+        """The first of these rows, by falling count and then by text."""
+        ranked: list[tuple[int, bytes, int]] = []
+        for some in self.ranked_slices(how_many, rows):
+            texts = Batch(self.data, self.offsets[some], self.offsets[some + 1]).segments()
+            ranked += sorted(zip((-self.counts[some]).tolist(), texts, some.tolist(), strict=True))
             if len(ranked) >= how_many:
                 break
-        return tuple((text.decode(), self.unscaled(-count)) for count, text in ranked[:how_many])
+        return [row for _, _, row in ranked[:how_many]]
 
 
 class Counted(NamedTuple):

@@ -103,6 +103,24 @@ def test_the_winner_is_the_projects_next_merge(recipe, amounts, tmp_path):
         assert count == counts[step]
 
 
+@pytest.mark.parametrize("phrase_sample", [None, 3000])
+def test_both_stages_of_phrases(phrase_sample, tmp_path):
+    lines = "".join(f"{made_up(seed % 9, 8)}, {made_up(seed, 2)}\n" for seed in range(300))
+    path = write(tmp_path, "a.txt", lines)
+    project = bpe.Project(path, merges=40, phrase_tokens=15, phrase_sample=phrase_sample)
+    whole = bpe.train(project)
+    candidates = run_to_end(counting_steps(whole, project))
+    for step in [*range(40), 26, 24, 39, 0]:
+        cut, expected = at_step(whole, step), (*whole.merges[step], whole.merge_counts[step])
+        assert run_to_end(candidates.round_steps(cut.model, 1)).named() == [expected]
+        if step in (24, 25, 26):
+            assert bpe.candidates(cut, project, 1) == [expected]
+        if step in (24, 26):
+            assert bpe.candidates(cut, path, 1, phrase_sample=phrase_sample) == [expected]
+    never_words = bpe.train(path, split="phrases", merges=40)
+    assert bpe.candidates(at_step(never_words, 39), path)[0][:2] == never_words.merges[39]
+
+
 def test_with_shares_a_pair_seen_once_does_not_compete():
     sources = [bpe.Source(text="ab ab cd cd" * 20, share=1), bpe.Source(text="xy", share=99)]
     found = bpe.candidates(bpe.train(sources, merges=0), sources)

@@ -141,6 +141,12 @@ def test_a_project_brings_its_held_out_and_parallel_texts(tmp_path):
         bpe.scorecard(models(), bpe.Project(english))
 
 
+def test_parallel_texts_that_cannot_say_the_same_are_pointed_out(card):
+    assert "cannot say the same" not in card.table()[1].meaning
+    odd = bpe.scorecard(models(), parallel=typed({"long": TEXT, "short": "Hello."}))
+    assert "cannot say the same" in odd.table()[0].meaning
+
+
 def test_equal_names_are_told_apart_without_a_path(tmp_path):
     sources = [bpe.Source(tmp_path / language / "test" / "a.txt") for language in ("en", "ja")]
     names = [text.name for text in texts_of(None, [*sources, *typed({"": "a"}) * 2])]

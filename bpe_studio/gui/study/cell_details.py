@@ -64,7 +64,7 @@ class CellDetails(QWidget):
         name = f"\u2068{text.name}\u2069{', parallel' * bool(text.parallel)}"
         self._title.setText(wrappable(f"\u200e{name}, cut by {card.titles[index]}"))
         is_fresh = row is not None and place not in card.stale
-        self._figures.setText(_figures(row) if row and is_fresh else "Not measured as it is now\n")
+        self._figures.setText(_figures(row) if row and is_fresh else "Not yet measured\n")
         self._warning.show_error(card.warning(place) if is_fresh else "")
         sample = card.samples.get(number)
         self._hint.setText(

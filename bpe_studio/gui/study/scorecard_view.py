@@ -257,7 +257,7 @@ class ScorecardView(QTableView):
         room = self.width() - self.verticalScrollBar().sizeHint().width()
         names = (scores.headerData(row, _DOWN) for row in range(len(scores.rows)))
         wanted = max(map(metrics.horizontalAdvance, names), default=0) * 11 // 10 + 2 * _PAD
-        self._down.thickness = min(wanted, max(room // 4, room - len(columns) * _WIDEST * 2 // 3))
+        self._down.thickness = min(wanted, max(room // 5, room - len(columns) * _WIDEST * 2 // 3))
         lines = [row for row in scores.rows if isinstance(row, Line)]
         figures = (_figure(score) for row in lines for score in row.scores)
         least = max([_NARROWEST, *(metrics.horizontalAdvance(x) + 3 * _PAD for x in figures)])

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from PySide6.QtCore import QModelIndex, QRectF, Qt
+from PySide6.QtCore import QModelIndex, QRectF, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
@@ -37,6 +37,8 @@ from bpe_studio.progress import Progress, run_to_end
 from bpe_studio.project import Project
 from bpe_studio.tokenizer import Tokenizer
 
+_PATIENCE_MILLISECONDS = 400
+_COUNTING = "Counting pairs…"
 _PAIRS, _WORDS = 50, 200
 _MOST_BEFORE, _MOST_TOKENS = 4, 60
 """How many of a long word's tokens are listed before the pair, and in all."""
@@ -141,6 +143,8 @@ class CandidatesPanel(OnDemand):
         self._words_view.setItemDelegateForColumn(0, self._painter)
         self._hint = Hint(self._pairs_view)
         self._job = Job(self, failed=self._fail)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
+        self._patience.timeout.connect(self._admit_delay)
         tables = row((self._pairs_view, 1), (self._words_view, 1), spacing=12)
         self.setLayout(column(self._verdict, (tables, 1), spacing=2, margin=8))
         follow_zoom(state, self._pairs_view, self._words_view, caption=self._verdict)
@@ -161,16 +165,24 @@ class CandidatesPanel(OnDemand):
             self._show_nothing("A model's file holds no corpus. Add or type one to count pairs in.")
         else:
             if self._corpus is None or self._corpus.project != project:
-                self._show_nothing("Counting pairs…")
+                self._show_nothing(_COUNTING)
                 # A copy, since counting removes from a cache whatever it does not use.
                 self._corpus = _Corpus(whole, project, state.count_cache.copy())
             if self._found is None or self._found.model is not shown.model or self._job.busy:
                 self._job.run_next(partial(self._corpus.find, shown.model, 0), self._show)
+                self._patience.start()
 
     def hideEvent(self, event: QHideEvent) -> None:
         if self._job.busy and not self.isVisible():
             self._job.cancel()
             self.invalidate()
+
+    def _admit_delay(self) -> None:
+        """The rows are of another step, which must not pass for this one."""
+        shown = self._state.tokenizer
+        if self._job.busy and not (shown and self._found and self._found.model is shown.model):
+            self._list(None)
+            self._hint.setText(_COUNTING)
 
     def _follow_model(self) -> None:
         if self._corpus and self._corpus.whole is not self._state.full_tokenizer:
@@ -188,6 +200,7 @@ class CandidatesPanel(OnDemand):
 
     def _show(self, found: _Found) -> None:
         self._hint.clear()
+        self._patience.start()
         self._list(found)
 
     def _list(self, found: _Found | None) -> None:
