@@ -68,7 +68,7 @@ class Chart:
         self._least = min(one.sizes[0] for one in series)
         self._most = max(self._least + 1, *(one.sizes[-1] for one in series))
         highest = max(max(one.values) for one in series)
-        steps = (lead * 10**power for power in range(-1, 12) for lead in (1, 2, 5))
+        steps = (lead * 10.0**power for power in range(-1, 12) for lead in (1, 2, 5))
         self._step = next(step for step in steps if step * _MOST_GAPS >= highest)
         self._gaps = max(math.ceil(highest / self._step), 1)
 

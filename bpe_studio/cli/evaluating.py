@@ -102,7 +102,8 @@ def _entrants(
 
     titles = [found.name if (found := identify(path)) else Path(path).name for path in models]
     names = told_apart(titles, [one.source for one in models.values()])
-    typed, entrants = [], []
+    typed: list[str] = []
+    entrants: list[Entrant] = []
     for name, (path, one) in zip(names, models.items(), strict=True):
         own = [*(sizes or [len(one)]), *(more_sizes if more_sizes and not entrants else [])]
         for size in dict.fromkeys(own):

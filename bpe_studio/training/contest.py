@@ -22,7 +22,7 @@ from bpe_studio.kernels.pairs import (
 )
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.training.merger import Merger
-from bpe_studio.training.steps import _floors
+from bpe_studio.training.steps import count_floors
 from bpe_studio.training.symbols import Symbols
 
 _MERGES_AHEAD = 1 << 15
@@ -103,7 +103,7 @@ def contest_steps(symbols: Symbols, counts: PieceCounts, merges: int = 0) -> Ste
     """At the state of the symbols, with room for this many merges and then some."""
     pieces, alphabet, lengths = yield from symbols.spelled_pieces()
     # The higher floor that training tries first holds only for the winners.
-    floor = _floors(symbols.plan, counts, lengths, 0)[-1]
+    floor = count_floors(symbols.plan, counts, lengths, 0)[-1]
     contest = Contest(symbols, pieces, lengths, merges + _MERGES_AHEAD, floor)
     yield from contest.index(pieces, alphabet, symbols.plan.threads)
     return contest

@@ -85,7 +85,7 @@ def _merging_steps(counted: Counted, plan: Plan) -> Steps[Tokenizer]:
         )
 
     due, outcome = 0.0, PAUSED
-    for floor in _floors(plan, counts, lengths, wanted):
+    for floor in count_floors(plan, counts, lengths, wanted):
         merger = Merger(symbols, most_merges, floor)
         yield from merger.index(pieces, alphabet, plan.threads)
         while merger.merges < builder.merges:  # The merges made with a higher floor come again.
@@ -117,7 +117,7 @@ def _merging_steps(counted: Counted, plan: Plan) -> Steps[Tokenizer]:
     return last.tokenizer
 
 
-def _floors(plan: Plan, counts: PieceCounts, lengths: Int64s, wanted: int) -> list[int]:
+def count_floors(plan: Plan, counts: PieceCounts, lengths: Int64s, wanted: int) -> list[int]:
     """The counts below which pairs are not kept track of: first a hopeful one, then a sure one.
 
     n merges can turn at most n pieces into single tokens. So one of the n + 1 most frequent pieces

@@ -78,6 +78,11 @@ def _figure(score: Score) -> str:
     return f"{FLAG} {score.text}" if score.warning else score.text
 
 
+def _shape(rows: Sequence[Section | Line]) -> list[str | int | None]:
+    """A section's title, a text's number, or None for a line that sums up."""
+    return [row.title if isinstance(row, Section) else row.text for row in rows]
+
+
 class _Scores(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
@@ -227,11 +232,11 @@ class ScorecardView(QTableView):
         """The chosen cell and the scrolling stay where they were, as far as they can."""
         scores, (text, model) = self.scores, self.place or (0, 0)
         models, self.line_colors = card.models, line_colors(card)
-        rows = [row for section in sections for row in (section, *section.lines)]
-        shape = [isinstance(row, Line) and (row.text,) for row in rows]
-        if len(models) == len(scores.models) and shape == [
-            isinstance(row, Line) and (row.text,) for row in scores.rows
-        ]:
+        rows: list[Section | Line] = []
+        for section in sections:
+            rows += [section, *section.lines]
+        shape = _shape(rows)
+        if len(models) == len(scores.models) and shape == _shape(scores.rows):
             scores.models, scores.rows = models, rows
         else:
             scores.beginResetModel()
@@ -242,7 +247,7 @@ class ScorecardView(QTableView):
                 if isinstance(row, Section) and len(models) > 1:
                     self.setSpan(number, 0, 1, len(models))
             if rows:
-                chosen = shape.index((text,)) if (text,) in shape else 1
+                chosen = shape.index(text) if text in shape else 1
                 self.setCurrentIndex(scores.index(chosen, min(model, len(models) - 1)))
         self._fit()
 
