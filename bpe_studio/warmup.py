@@ -17,6 +17,7 @@ from bpe_studio.api import evaluate, health, train, train_from_texts
 from bpe_studio.counting.counts import PieceCounter
 from bpe_studio.formats import FORMATS
 from bpe_studio.kernels.cache import cache_folder
+from bpe_studio.kernels.separators import with_separators
 from bpe_studio.machine import child_command
 from bpe_studio.model import NO_MERGES, Model
 from bpe_studio.recipes import BYTE_LEVEL
@@ -72,7 +73,8 @@ def _run_encoding() -> None:
     conventions = Conventions(normalizers=("NFC",), ignore_merges=True)
     model = Model(BYTE_LEVEL, BYTE_LEVEL.spacing.split, tokens, NO_MERGES, {}, conventions)
     tokenizer = Tokenizer(model)
-    tokenizer.annotate(_TEXT)
+    ids, starts, _ = tokenizer.annotate(_TEXT)
+    with_separators(ids, starts[:0], 0)
     tokenizer.encoder.pipeline(False).last_cut(_TEXT.encode())
     Tokenizer(model.as_longest_match()).encode(_TEXT)
     Tokenizer(Model(BYTE_LEVEL, PHRASES, tokens, NO_MERGES, {})).annotate(_TEXT)

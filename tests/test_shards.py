@@ -289,3 +289,10 @@ def test_memory_does_not_grow_with_the_corpus(monkeypatch, name):
         return most
 
     assert peak(5) + 5_000_000 > peak(30)
+
+
+def test_each_document_of_a_sentencepiece_model_gains_its_space():
+    model, texts = bpe.train_from_texts([TEXT], recipe="sentencepiece"), ["the tower", " a", "猫"]
+    corpus = [records("a.jsonl", texts), write(Path(), "b.txt", "</s>".join(texts))]
+    bpe.shard(model, corpus, "out")
+    assert read_shards() == [list(map(model.encode, texts * 2))]

@@ -26,11 +26,13 @@ for recipe in RECIPES:
 for pattern in r"\\w+|\\s", r"(?s).{1,200}":
     bpe.train_from_texts([text], pattern=pattern, merges=5).encode(text)
 sources = [bpe.Source(text=text, share=1), bpe.Source(text=text[:9999] + "e\\u0301", share=9)]
-bpe.train(sources, normalizer="NFC", hold_out=0.1, merges=5).encode(text)
+tokenizer = bpe.train(sources, normalizer="NFC", hold_out=0.1, merges=5)
+bpe.shard(tokenizer, sources, sys.argv[1])
 print(len(before) > 20, signatures() - before)
 """
 
 
-def test_nothing_is_left_to_compile_after_warming_up(request):
-    output = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=request.config.rootpath)
+def test_nothing_is_left_to_compile_after_warming_up(request, tmp_path):
+    command = [sys.executable, "-c", PROGRAM, tmp_path]
+    output = subprocess.check_output(command, cwd=request.config.rootpath)
     assert output.decode().strip() == "True set()"

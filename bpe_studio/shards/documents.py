@@ -13,6 +13,7 @@ from bpe_studio.corpus import Block, Part, Tally
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.streaming import encode_checked
 from bpe_studio.kernels.arrays import Int64s
+from bpe_studio.kernels.separators import with_separators
 from bpe_studio.limits import MIB
 from bpe_studio.parallel import in_order
 from bpe_studio.progress import Skipped
@@ -80,7 +81,7 @@ class DocumentEncoder:
         part, block, chunk = unencoded
         ids, token_ends = encode_checked(self._encoder, self._pipeline(part), chunk, part)
         finished = token_ends[:-1] if chunk.continues else token_ends
-        ids = np.insert(ids, finished, self._separator)
+        ids = with_separators(ids, finished, self._separator)
         if self._splits(part):
             ends = np.flatnonzero(ids == self._separator) + 1
         else:

@@ -26,7 +26,7 @@ class ShardWriter:
 
     def write(self, ids: NDArray[Any], ends: Int64s, source: str) -> None:
         """`ends` are the places after the separators. `source` is for an error to name."""
-        lengths = np.diff(ends, prepend=-self._unfinished)
+        lengths = ends - np.concatenate([[-self._unfinished], ends[:-1]])
         self._unfinished = len(ids) - int(ends[-1]) if len(ends) else self._unfinished + len(ids)
         if max(lengths.max(initial=0), self._unfinished) > self._layout.longest_document:
             raise BpeError(
