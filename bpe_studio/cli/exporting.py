@@ -16,6 +16,7 @@ from bpe_studio.cli.terminal import tell, tell_saved, write
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option, declared
 
+_FORMATS = "huggingface, gpt2, tiktoken, sentencepiece, gguf or gct."
 _KINDS = "learned, starting, special, partial, long, digits, rare or unreachable"
 _SORTS = "id, text, name, bytes, count or parts"
 
@@ -23,7 +24,7 @@ _SORTS = "id, text, name, bytes, count or parts"
 def export(
     tokenizer: options.Model,
     output: options.OutputFolder,
-    format: Annotated[str, Option("huggingface, gpt2, tiktoken, gguf or gct.", "NAME")],
+    format: Annotated[str, Option(_FORMATS, "NAME")],
     renumbered: Annotated[bool, Option("Close the gaps in the IDs, which moves some of them.")],
     id_map_from: Annotated[
         str | None, Option("Also write id_map.json, from this model's IDs.", "MODEL")

@@ -32,7 +32,7 @@ def generated(owner: Any, *names: str) -> dict[str, Any]:
     annotations = {}
     for name in names:
         option = declared(owner)[name]
-        kind = str if option.type is object else option.type
+        kind = str if option.type is object or option.is_size else option.type
         if name in _REPEATING:
             kind, option = list[str], option._replace(help=f"{option.help} Repeats.")
         annotations[name] = Annotated[kind | None, option]

@@ -12,6 +12,7 @@ from bpe_studio.cli.tables import Cell, one_line, table
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.cache import cache_folder
 from bpe_studio.progress import OnProgress, Progress, Skipped, Summary
+from bpe_studio.sizes import byte_size
 
 if TYPE_CHECKING:
     from bpe_studio.model import Model
@@ -79,6 +80,8 @@ def _tell_summary(summary: Summary) -> None:
     for line in table(["source", "field", "documents", "bytes", "share"], rows):
         tell(line)
     tell(f"Tokens that occurred fewer than ten times: {summary.rare_tokens:,}")
+    if summary.phrase_bytes:
+        tell(f"Phrases were learned from {byte_size(summary.phrase_bytes)} of the text.")
 
 
 def _tell_skipped(skipped: Skipped) -> None:

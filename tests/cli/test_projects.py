@@ -212,3 +212,10 @@ def test_quoting_for_powershell_and_what_cannot_be_quoted(monkeypatch):
     for text in "a\0b", "long " * 9999:
         with pytest.raises(bpe.BpeError, match="--project"):
             command_line(bpe.Project(bpe.Source(text=text)))
+
+
+def test_phrases_take_a_size_and_say_what_they_read(run):
+    arguments = "forum.jsonl --field post.body --vocab-size 400 --phrase-tokens 20 -o out"
+    result = run("train", *arguments.split(), "--phrase-sample", "20kB", "--with-project")
+    assert "kB of the text" in result.err
+    assert bpe.Project.read("out/tokenizer.toml").phrase_sample == 20_000

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import bpe_studio as bpe
+from bpe_studio.formats import export_formats
 from bpe_studio.options import declared
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
 
@@ -150,6 +151,11 @@ def test_another_programs_file_is_refused_before_counting(run, name, content):
     Path("out", name).write_text(content)
     Path("bad.txt").write_bytes(b"caf\xe9 is never read")
     assert name in run("train", "bad.txt", "-o", "out", "--split", "gpt2").error
+
+
+def test_exports_help_lists_every_format(run):
+    shown = run("export", "--help").text
+    assert [name for name in export_formats() if name not in shown] == []
 
 
 def test_export_renumbered(run):
