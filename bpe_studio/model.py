@@ -128,6 +128,17 @@ class Model:
         return [self.tokens[id_] or b"" for id_ in self.mergeable_ids.tolist()]
 
     @cached_property
+    def score_places(self) -> NDArray[np.intp]:
+        """By ID, the token's place in `mergeable_ids`, or that of the first with the same score."""
+        places = np.zeros(len(self.tokens), np.intp)
+        places[self.mergeable_ids] = np.arange(len(self.mergeable_ids))
+        groups = self.conventions.metaspace.equal_scores if self.conventions.metaspace else ()
+        ids = {self.names[id_]: id_ for id_ in self.learned_ids.tolist()} if groups else {}
+        for group in filter(None, ([ids[name] for name in each if name in ids] for each in groups)):
+            places[group] = places[group].min()
+        return places
+
+    @cached_property
     def applied_merges(self) -> NDArray[np.int32]:
         """The merges that encoding goes by. With `any_split`, each stands for several."""
         if not (self.conventions.metaspace and self.conventions.metaspace.any_split):

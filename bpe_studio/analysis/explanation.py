@@ -13,7 +13,7 @@ from bpe_studio.batch import utf8
 from bpe_studio.display import readable, token_body, token_text
 from bpe_studio.encoding.spans import Annotation
 from bpe_studio.errors import BpeError, whole_number
-from bpe_studio.model import RESULT, Model
+from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
 
 LONGEST_TRACED = 2048
@@ -128,11 +128,11 @@ def _build(tokenizer: Tokenizer, token_id: int) -> tuple[Node, Sequence[Node]]:
     nodes = {place: Node(id_, token_text(model, id_)) for place, id_ in enumerate(starting)}
     following = list(range(1, len(starting) + 1))
     merges = []
-    for row, place in tokenizer.encoder.trace(piece):
-        result, right = int(model.applied_merges[row, RESULT]), following[place]
+    for rank, place, result in tokenizer.encoder.trace(piece):
+        right = following[place]
         parts = (nodes[place], nodes.pop(right))
         is_listed = model.applied_merges is model.merges
-        step = row if is_listed else int(np.argmax(model.mergeable_ids == result))
+        step = rank if is_listed else int(np.argmax(model.mergeable_ids == result))
         nodes[place] = Node(result, token_text(model, result), step + 1, _count(model, step), parts)
         following[place] = following[right]
         merges.append(nodes[place])

@@ -112,13 +112,13 @@ class Encoder:
         count = spell_piece(self.rules.alphabet, np.frombuffer(piece, np.uint8), ids)
         return list(ids[:count].tolist())
 
-    def trace(self, piece: bytes) -> list[tuple[int, int]]:
-        """Each merge in turn: its row of `applied_merges`, and the starting token it begins at."""
+    def trace(self, piece: bytes) -> list[list[int]]:
+        """Each merge in turn: its rank, the starting token that it begins at, and its result."""
         ids = self.starting_ids(piece)
         chain = new_chain(len(ids), logged=True)
         chain.ids[: len(ids)] = ids
         steps = len(ids) - merge_piece(self.rules.ranks, chain, len(ids))
-        return [(row, place) for row, place in chain.log[: 2 * steps].reshape(-1, 2).tolist()]
+        return list(chain.log[: 3 * steps].reshape(-1, 3).tolist())
 
     def _borrow(self) -> Workspace:
         try:

@@ -4,9 +4,9 @@ import numpy as np
 
 from bpe_studio.batch import Batch
 from bpe_studio.errors import BpeError
-from bpe_studio.kernels.arrays import power_of_two
+from bpe_studio.kernels.arrays import Int32s, Int64s, power_of_two
 from bpe_studio.kernels.encode import Rules
-from bpe_studio.kernels.ranks import NO_RANK, Ranks, index_merges, new_ranks
+from bpe_studio.kernels.ranks import NO_RANK, SEVERAL, Ranks, index_merges, new_ranks
 from bpe_studio.kernels.trie import Trie, build_trie
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.model import Model
@@ -47,9 +47,22 @@ def _ranks(model: Model) -> Ranks:
     if len(merges := model.applied_merges) >= NO_RANK:
         raise BpeError(f"the model has {len(merges):,} merges, and the limit is {NO_RANK - 1:,}")
     lefts, rights, results = (np.array(column, np.int32) for column in merges.T)
-    ranks = new_ranks(results)
-    index_merges(ranks, lefts, rights, np.arange(len(results)))
+    rows = _shared_ranks(model, results)
+    is_tied = np.isin(rows, rows[results != results[rows]])
+    ranks = new_ranks(np.where(is_tied, SEVERAL, results), results[is_tied])
+    index_merges(ranks, lefts, rights, rows)
+    tied = ranks._replace(entries=ranks.tied_entries)
+    index_merges(tied, lefts[is_tied], rights[is_tied], np.arange(len(ranks.tied_results)))
     return ranks
+
+
+def _shared_ranks(model: Model, results: Int32s) -> Int64s:
+    """Each merge's rank. Under SentencePiece's rule it is that of the first with the same score."""
+    metaspace, rows = model.conventions.metaspace, np.arange(len(results))
+    if not (metaspace and metaspace.any_split):
+        return rows
+    starts_score = np.diff(model.score_places[results], prepend=-1) != 0
+    return np.maximum.accumulate(rows * starts_score)
 
 
 def _trie(model: Model) -> Trie:

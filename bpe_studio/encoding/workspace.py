@@ -43,7 +43,7 @@ def new_chain(tokens: int, *, pieces: int = 1, logged: bool = False) -> Chain:
     require_memory(16 * size)
     ids, following, preceding = (np.empty(size, np.int32) for _ in range(3))
     jobs, turns = np.empty((2, pieces * JOB_WORDS), np.int64)
-    log = np.empty(2 * tokens if logged else 0, np.int32)
+    log = np.empty(3 * tokens if logged else 0, np.int32)
     return Chain(ids, following, preceding, aligned_zeros(size, np.int32), jobs, turns, log)
 
 

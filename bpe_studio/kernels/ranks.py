@@ -31,6 +31,7 @@ ID_BITS = 22
 RANK_BITS = 20
 NO_RANK = (1 << RANK_BITS) - 1
 NO_ID = (1 << ID_BITS) - 1
+SEVERAL = -1
 LENGTH, TOP, FIRST_LEVEL = range(3)
 JOB_WORDS = 9
 """A job's record: its length in tokens, the height of its tree, and where each level starts."""
@@ -42,19 +43,27 @@ _RANK_SHIFT = 2 * _LANE_BITS
 _NO_MERGE = NO_RANK << _RANK_SHIFT
 _BUCKET = 8
 _EMPTY = -1
+_NO_RESULTS = np.empty(0, np.int32)
 
 
 class Ranks(NamedTuple):
     entries: Int64s
     """A hash table of (left, right, rank) in one word, eight to a bucket, which is a cache line."""
     results: Int32s
-    """The token that each rank's merge makes."""
+    """The token that each rank's merge makes, or `SEVERAL` if the pair decides that."""
+    tied_entries: Int64s
+    tied_results: Int32s
+    """The same two again, for the pairs of such ranks."""
 
 
-def new_ranks(results: Int32s) -> Ranks:
-    entries = aligned_zeros(power_of_two(2 * len(results) + _BUCKET), np.int64)
+def new_ranks(results: Int32s, tied_results: Int32s = _NO_RESULTS) -> Ranks:
+    return Ranks(_new_entries(len(results)), results, _new_entries(len(tied_results)), tied_results)
+
+
+def _new_entries(count: int) -> Int64s:
+    entries = aligned_zeros(power_of_two(2 * count + _BUCKET), np.int64)
     entries.fill(_EMPTY)
-    return Ranks(entries, results)
+    return entries
 
 
 class Chain(NamedTuple):
@@ -68,7 +77,7 @@ class Chain(NamedTuple):
     turns: Int64s
     """What each unfinished job carries from one pass of a round to the next."""
     log: Int32s
-    """If not empty, receives the rank and place of each merge of a single piece."""
+    """If not empty, receives the rank, place and result of each merge of one piece."""
 
 
 @inline
@@ -192,6 +201,9 @@ def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
         place += jobs[job + FIRST_LEVEL]
         before, gone = preceding[place], following[place]
         after, result = following[gone], raw(ranks.results)[least >> _RANK_SHIFT]
+        if result == SEVERAL:
+            tied = Ranks(ranks.tied_entries, ranks.tied_results, ranks.entries, ranks.results)
+            result = tied.results[_rank_of(tied, (ids[place] << ID_BITS) | ids[gone])]
         ids[place], following[place], preceding[after] = result, after, place
         tree[gone] = _NO_MERGE
         jobs[job + LENGTH] -= 1
@@ -201,7 +213,8 @@ def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
         turns[turn + _PLACE], turns[turn + _BEFORE], turns[turn + _GONE] = place, before, gone
         turns[turn + _KEY_BEFORE], turns[turn + _KEY_AFTER] = key_before, key_after
         if len(chain.log):
-            chain.log[2 * rounds], chain.log[2 * rounds + 1] = least >> _RANK_SHIFT, place
+            chain.log[3 * rounds], chain.log[3 * rounds + 1] = least >> _RANK_SHIFT, place
+            chain.log[3 * rounds + 2] = result
 
 
 @inline

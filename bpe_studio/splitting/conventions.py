@@ -50,6 +50,8 @@ class Metaspace:
     """
     any_split: bool = True
     """Whether any two tokens that spell a third merge, and not only the pair that is listed."""
+    equal_scores: tuple[tuple[str, ...], ...] = ()
+    """With `any_split`, groups of tokens that have one score, so that the leftmost forms first."""
     unknown: str | None = "<unk>"
     """The token for a character that has none, unless there are tokens for its bytes."""
     fuses_unknown: bool = True

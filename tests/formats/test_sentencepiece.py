@@ -176,6 +176,23 @@ def test_runs_of_spaces_with_one_score_as_in_mistral(tmp_path):
     )
 
 
+@pytest.mark.parametrize("scores", [1, 7, 300])
+def test_of_tokens_with_one_score_the_leftmost_forms_first(tmp_path, scores):
+    def change(message):
+        draw = random.Random(0)
+        for piece in message.pieces:
+            piece.score = -1 - draw.randrange(scores)
+
+    path, texts = edited(tmp_path, change), [*TEXTS, *documents(1)[:30], "eta=" * 2000]
+    ours, expected = bpe.load(path), processor(path).encode(texts)
+    assert encoded(ours, texts) == expected
+    assert [node.id for node in bpe.explain(ours, texts[2]).tokens] == expected[2]
+    assert "without tokenizer.json" in ours.save(tmp_path / "saved")
+    smaller = bpe.load(tmp_path / "saved").truncated(len(ours) - 100)
+    smaller.export(tmp_path / "out", format="sentencepiece")
+    assert processor(tmp_path / "out/tokenizer.model").encode(texts) == encoded(smaller, texts)
+
+
 @pytest.mark.parametrize("name", ["as Llama", "symbols", "defaults"])
 @pytest.mark.parametrize("change", ["truncate", "extend", "configure"])
 def test_a_changed_model_keeps_its_ids_and_sentencepiece_gives_ours(tmp_path, name, change):
@@ -254,8 +271,7 @@ def _set(field, value, piece=300):
         (_set("piece", "Ωe"), "no token itself"),
         (_set("piece", "other", piece=3 + 0xCE), "<0xCE>"),
         (_set("type", 5), "yet merges"),
-        (_set("score", -1), "same score"),
-        (_set("score", float("nan")), "same score"),
+        (_set("score", float("nan")), "not a number"),
     ],
 )
 def test_what_cannot_be_followed_is_refused_by_name(tmp_path, change, reason):

@@ -100,6 +100,10 @@ def read(parts: Parts, ids: dict[str, int], merges: Pairs, extras: dict[str, Any
 def parts_of(model: Model, metaspace: Metaspace) -> Parts:
     if metaspace.character_map or metaspace.collapses_spaces:
         raise BpeError("it cannot follow this model's SentencePiece normalizer exactly")
+    if metaspace.equal_scores:
+        raise BpeError(
+            f"it cannot give one score to several tokens, {quoted(metaspace.equal_scores[0])}"
+        )
     for id_ in model.mergeable_ids.tolist():
         if (name := model.names[id_] or "").endswith(" "):
             raise BpeError(f"the special token {quoted(name.rstrip(' '))} is spelled like another")

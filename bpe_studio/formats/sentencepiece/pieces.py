@@ -4,9 +4,12 @@ SentencePiece has no merges. It joins the two neighbours whose joined text score
 order of the scores is the order of the merges, and any split of a token can form it.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -58,10 +61,10 @@ def model_of(pieces: Sequence[Piece], metaspace: Metaspace, merges: Pairs | None
         if kind in (Kind.UNKNOWN, Kind.CONTROL) or (kind == Kind.USER_DEFINED and " " not in text)
     ]
     unknown = next((piece.text for piece in pieces if piece.kind == Kind.UNKNOWN), None)
-    conventions = Conventions(metaspace=replace(metaspace, unknown=unknown, any_split=not merges))
+    metaspace = replace(metaspace, unknown=unknown, any_split=not merges)
     names = [None if piece == _placeholder(id_) else piece.text for id_, piece in enumerate(pieces)]
-    model = assembled(tuple(names), added, merges, conventions)
-    return model if merges else replace(model, merges=_merges_by_score(model, pieces))
+    model = assembled(tuple(names), added, merges, Conventions(metaspace=metaspace))
+    return model if merges else _with_merges_by_score(model, metaspace, pieces)
 
 
 def assembled(
@@ -128,8 +131,8 @@ def _space_runs(tokens: Sequence[bytes | None]) -> NDArray[np.int64]:
     return np.array([len(token) if token and not token.strip(b" ") else 0 for token in tokens])
 
 
-def _merges_by_score(model: Model, pieces: Sequence[Piece]) -> NDArray[np.int32]:
-    """One merge for each token that can form: the one whose parts are there the soonest."""
+def _with_merges_by_score(model: Model, metaspace: Metaspace, pieces: Sequence[Piece]) -> Model:
+    """Lists one merge for each token that can form: the one whose parts are there the soonest."""
     ids, texts = model.mergeable_ids, model.mergeable_tokens
     _check_characters(model)
     splits, spaces = all_splits(texts), _space_runs(texts)
@@ -137,18 +140,26 @@ def _merges_by_score(model: Model, pieces: Sequence[Piece]) -> NDArray[np.int32]
     scores = np.array([pieces[id_].score for id_ in ids.tolist()])
     # Among runs of spaces with one score, leftmost first comes to the same as longest first.
     order = np.lexsort((-spaces, -scores, can_form))
-    formed = order[can_form[order]]
-    tied = np.flatnonzero(~(scores[formed[1:]] < scores[formed[:-1]]) & (spaces[formed[1:]] == 0))
-    if len(tied):
-        first, second = (quoted(pieces[ids[formed[at]]].text) for at in (tied[0], tied[0] + 1))
-        raise BpeError(f"{first} and {second} have the same score, so its merges have no order")
-    for piece in map(pieces.__getitem__, ids[formed].tolist()):
+    formed = [pieces[id_] for id_ in ids[order[can_form[order]]].tolist()]
+    for piece in formed:
+        if math.isnan(piece.score):
+            raise BpeError(f"the score of {quoted(piece.text)} is not a number")
         if piece.kind != Kind.NORMAL:
             raise BpeError(f"{quoted(piece.text)} is not marked as a normal token, and yet merges")
     ranks = np.argsort(order)[splits]
     best = np.lexsort((ranks[:, :RESULT].max(axis=1), ranks[:, RESULT]))
     is_first = np.diff(ranks[best, RESULT], prepend=-1) != 0
-    return np.asarray(ids[splits[best[is_first]]], np.int32)
+    metaspace = replace(metaspace, equal_scores=_equal_scores(formed))
+    conventions = replace(model.conventions, metaspace=metaspace)
+    return replace(
+        model, merges=ids[splits[best[is_first]]].astype(np.int32), conventions=conventions
+    )
+
+
+def _equal_scores(by_score: Sequence[Piece]) -> tuple[tuple[str, ...], ...]:
+    """Leaves out the groups of only spaces, whose order already gives the same IDs."""
+    groups = (tuple(piece.text for piece in group) for _, group in groupby(by_score, itemgetter(1)))
+    return tuple(group for group in groups if len(group) > 1 and "".join(group).strip("▁"))
 
 
 def _check_characters(model: Model) -> None:
@@ -177,16 +188,16 @@ def pieces_of(model: Model) -> list[Piece]:
     if 0 < len(model.fallback_ids) < 256:
         raise BpeError("it needs a token for every byte, or for none")
     _check_characters(model)
-    order = model.mergeable_ids if metaspace.any_split else _order_of_listed_merges(model)
-    scores = np.zeros(len(model.tokens))
-    scores[order] = -np.arange(len(order))
+    scores = -model.score_places
+    if not metaspace.any_split:
+        scores[_order_of_listed_merges(model)] = -np.arange(len(model.mergeable_ids))
     kinds, names = dict.fromkeys(model.fallback_ids.values(), Kind.BYTE), list(model.names)
     for token in model.added_tokens:
         kinds[token.id] = _kind_of_added(model, metaspace, token)
         names[token.id] = token.text if token.special else token.text.replace(" ", "▁")
     pieces = [
         Piece(name, score, kinds.get(id_, Kind.NORMAL)) if name else _placeholder(id_)
-        for id_, (name, score) in enumerate(zip(names, scores.tolist(), strict=True))
+        for id_, (name, score) in enumerate(zip(names, scores.astype(float).tolist(), strict=True))
     ]
     _check_names([piece.text for piece in pieces])
     return pieces
