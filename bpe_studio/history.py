@@ -34,6 +34,7 @@ class History:
     """Each step's count without weights, up to `RARE_BELOW`; None if there were no weights."""
     first_phrase: int | None = None
     """The step at which the second stage began, if there was one."""
+    whole_characters: bool = False
 
     def rare_steps(self) -> NDArray[np.intp]:
         """The steps whose pair really occurred so seldom that a model can hardly learn it."""

@@ -64,6 +64,7 @@ class MergeSettings(NamedTuple):
     min_count: int
     ties: str
     max_token_length: int | None
+    whole_characters: bool
 
 
 @dataclass(frozen=True)
@@ -186,9 +187,9 @@ def recipe_of(project: Project, base: Model | None) -> Recipe:
 def default_settings(recipe: Recipe, base: Model | None = None) -> MergeSettings:
     earlier = (base and base.history) or recipe
     longest = earlier.max_token_length
-    return MergeSettings(
-        earlier.min_count, earlier.ties, recipe.max_token_length if longest is None else longest
-    )
+    longest = recipe.max_token_length if longest is None else longest
+    is_whole = bool(base and base.history and base.history.whole_characters)
+    return MergeSettings(earlier.min_count, earlier.ties, longest, is_whole)
 
 
 def fixed_options(recipe: Recipe, base: Model | None = None) -> set[str]:

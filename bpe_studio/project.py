@@ -78,6 +78,9 @@ class Project(ChatSettings):
         int,
         least=0,
     )
+    whole_characters: bool | None = option(
+        "Learn only tokens that are whole characters, or the start of one.", type=bool
+    )
     character_coverage: float | None = option(
         "For sentencepiece, the part of the text whose characters get tokens. By default 0.99995.",
         "X",

@@ -1,5 +1,6 @@
 """BPE written the slow, obvious way, for the engine to be held to. It shares no code with it."""
 
+import codecs
 from collections import Counter
 from itertools import pairwise
 
@@ -54,7 +55,29 @@ def replace(word, pair):
     return result
 
 
-def train(counts, recipe, *, merges, ties, min_count, max_token_length=None, real=None, base=()):
+def keeps_characters(token):
+    """Whether the bytes are valid UTF-8, or the start of one character."""
+    data = bytes(ord(" ") if unit is MARKER else unit for unit in token)
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    try:
+        text = decoder.decode(data)
+    except UnicodeDecodeError:
+        return False
+    return text in ("", data.decode(errors="replace"))
+
+
+def train(
+    counts,
+    recipe,
+    *,
+    merges,
+    ties,
+    min_count,
+    max_token_length=None,
+    whole_characters=False,
+    real=None,
+    base=(),
+):
     """Returns the merged pairs, their counts, the tokens each saved, and why it stopped.
 
     `base` has merges to go on from.
@@ -75,6 +98,8 @@ def train(counts, recipe, *, merges, ties, min_count, max_token_length=None, rea
         pairs, real_pairs = Counter(), Counter()
         for (word, count), piece in zip(words, counts, strict=True):
             for pair in pairwise(word):
+                if whole_characters and not keeps_characters(pair[0] + pair[1]):
+                    continue
                 if max_token_length is None or byte_length(pair[0] + pair[1]) <= max_token_length:
                     pairs[pair] += count
                     real_pairs[pair] += real_counts[piece]

@@ -40,6 +40,7 @@ def model_facts(model: Model) -> dict[str, str]:
             "Minimum count": f"{history.min_count:,}",
             "Ties": history.ties,
             "Longest token": f"{longest:,} bytes" if longest else "No bound",
+            **({"Whole characters": "Yes"} if history.whole_characters else {}),
             "Rare tokens": f"{len(history.rare_steps()):,} occurred fewer than ten times",
             "Ending": WHY_IT_ENDED[history.stop_reason],
         }

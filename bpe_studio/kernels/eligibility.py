@@ -24,6 +24,20 @@ class Scripts(NamedTuple):
     starts_with_space: Int32s
 
 
+class Characters(NamedTuple):
+    """The rule of `whole_characters`. Its arrays are empty if it does not apply.
+
+    Every token is a part of valid text, so these three numbers tell whether it is valid itself.
+    """
+
+    starts_inside: Int32s
+    """Whether the token's first byte continues a character."""
+    begun: Int32s
+    """How many characters begin in it."""
+    lacking: Int32s
+    """How many more bytes those characters have than the token has."""
+
+
 class Rule(NamedTuple):
     """The bounds, and what they need to know about each token.
 
@@ -40,6 +54,7 @@ class Rule(NamedTuple):
     shifts: Int64s
     """What a fingerprint is multiplied by to make room for this token's digits."""
     scripts: Scripts
+    characters: Characters
     least_real_count: int
     """How often a pair must really occur, whatever its weight."""
     enough_real_count: int
@@ -81,7 +96,17 @@ def _scripts_agree(rule: Scripts, left: int, right: int) -> bool:
 
 
 @inline
+def _keeps_characters(rule: Characters, left: int, right: int) -> bool:
+    """Whether the merged token is whole characters, or the start of one."""
+    is_whole = rule.lacking[left] + rule.lacking[right] == 0
+    is_within_one = rule.begun[left] + rule.begun[right] == 1
+    return bool(not rule.starts_inside[left] and (is_whole or is_within_one))
+
+
+@inline
 def may_merge(rule: Rule, left: int, right: int) -> bool:
+    if len(rule.characters.begun) and not _keeps_characters(rule.characters, left, right):
+        return False
     if rule.scripts.most_characters and not _scripts_agree(rule.scripts, left, right):
         return False
     if rule.byte_lengths[left] + rule.byte_lengths[right] > rule.max_bytes:
@@ -113,3 +138,7 @@ def note_merge(rule: Rule, left: int, right: int, new: int) -> None:
         character_counts[new] = character_counts[left] + character_counts[right]
         scripts[new] = max(scripts[left], scripts[right])
         starts_with_space[new] = starts_with_space[left]
+    starts_inside, begun, lacking = rule.characters
+    if len(begun):
+        starts_inside[new] = starts_inside[left]
+        begun[new], lacking[new] = begun[left] + begun[right], lacking[left] + lacking[right]

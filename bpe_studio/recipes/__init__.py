@@ -45,6 +45,8 @@ class Recipe:
     def fixed_options(self) -> dict[str, str]:
         """The training options that this recipe leaves no choice in, each with the reason."""
         fixed: dict[str, str] = {}
+        if self.alphabet.by_character:
+            fixed["whole_characters"] = "never cuts a character"
         if self.alphabet.coverage is None:
             fixed["character_coverage"] = "leaves no character out"
         if self.spacing.metaspace or not self.spacing.is_lossless:

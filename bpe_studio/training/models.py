@@ -24,7 +24,7 @@ class ModelBuilder:
         """Every token's bytes, by age."""
         start = symbols.plan.start
         self._history = History(
-            *symbols.plan.settings,
+            **symbols.plan.settings._asdict(),
             stop_reason="stopped",
             text_bytes=counts.unscaled(counts.text_bytes),
             pieces=counts.unscaled(exact_dot(np.ones_like(counts.counts), counts.counts)),

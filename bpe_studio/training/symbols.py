@@ -23,7 +23,7 @@ from bpe_studio.plan import Plan
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.recipes import TIES
 from bpe_studio.recipes.layouts import TokenKind
-from bpe_studio.training.scripts import NO_SCRIPTS, scripts_of
+from bpe_studio.training.restrictions import ANY_BYTES, NO_SCRIPTS, characters_of, scripts_of
 
 
 class Symbols:
@@ -75,9 +75,12 @@ class Symbols:
             taken = np.sort(np.concatenate([prints[1:], fingerprints(added)[0]]))
         with_room = (np.resize(column, most_tokens) for column in (lengths, prints, shifts))
         longest = plan.settings.max_token_length or limits.HIGHEST_COUNT
-        characters = plan.recipe.one_script_up_to
-        scripts = scripts_of(self.texts, characters, most_tokens) if characters else NO_SCRIPTS
-        return Rule._make([longest, taken, *with_room, scripts, *self._real_bounds(places)])
+        most, is_whole = plan.recipe.one_script_up_to, plan.settings.whole_characters
+        scripts = scripts_of(self.texts, most, most_tokens) if most else NO_SCRIPTS
+        characters = characters_of(self.texts, most_tokens) if is_whole else ANY_BYTES
+        return Rule._make(
+            [longest, taken, *with_room, scripts, characters, *self._real_bounds(places)]
+        )
 
     def _real_bounds(self, places: Int64s) -> tuple[int, int, Int64s, Int64s]:
         if (real_counts := self._counts.real_counts) is None:

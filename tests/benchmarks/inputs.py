@@ -5,6 +5,7 @@ import gzip
 import json
 from itertools import pairwise, zip_longest
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -129,6 +130,18 @@ class Inputs:
             f"{SMALL_FILES}-files": folder,
         }
         return {name: self._made(name, write) for name, write in writers.items()}
+
+    def decomposed(self, corpus):
+        """The corpus in NFD, so that a normalizer has much to do."""
+        return self._made(
+            f"{Path(corpus).stem}-nfd.txt",
+            lambda path: path.write_bytes(
+                normalize("NFD", Path(corpus).read_bytes().decode()).encode()
+            ),
+        )
+
+    def pythia(self):
+        return self._made("pythia", lambda path: bpe.load("hf:EleutherAI/pythia-70m").save(path))
 
     def gpt2(self):
         def write(path):

@@ -7,6 +7,7 @@ reports it.
 
 import hashlib
 import json
+import os
 import sys
 import tempfile
 import time
@@ -57,7 +58,14 @@ def opened(tool, model):
     elif tool == "gigatoken":
         import gigatoken
 
-        tokenizer = gigatoken.Tokenizer(f"{model}/tokenizer.json")
+        if Path(model).is_dir():
+            tokenizer = gigatoken.Tokenizer(f"{model}/tokenizer.json")
+        elif model.endswith(".json"):
+            tokenizer = gigatoken.Tokenizer(model)
+        elif model.endswith(".tiktoken"):
+            tokenizer = gigatoken.Tokenizer.from_tiktoken(model, special_tokens={})
+        else:
+            tokenizer = gigatoken.Tokenizer.from_sentencepiece(model)
         calls = tokenizer.encode, tokenizer.encode_batch
     elif tool == "tokenizers":
         import tokenizers
@@ -120,6 +128,26 @@ def train_exactly(tool, path, split, expression):
     return (
         lambda: hugging_face_model([text], expression, 32_000),
         lambda result: digest({key: result[key] for key in ("vocab", "merges")}),
+    )
+
+
+def train_sentencepiece(tool, path):
+    """Both get the same documents, without the last newlines that sentencepiece would strip."""
+    text = read(path).replace("▅", "")  # It skips every document that holds this character.
+    texts = [text[start : start + 2000].rstrip("\r\n") for start in range(0, len(text), 2000)]
+    if tool == "ours":
+        bpe = studio()
+        bpe.train_from_texts([SENTENCE], recipe="sentencepiece")
+        return (
+            lambda: bpe.train_from_texts(texts, recipe="sentencepiece"),
+            lambda result: digest("\0".join(result.vocab)),
+        )
+    from tests.sentencepiece_reference import AS_LLAMA, their_model, tokens_of
+
+    options = AS_LLAMA | {"max_sentence_length": 8000, "num_threads": len(os.sched_getaffinity(0))}
+    return (
+        lambda: their_model(texts, 32_000, **options),
+        lambda result: digest("\0".join(tokens_of(result))),
     )
 
 

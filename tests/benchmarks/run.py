@@ -22,9 +22,11 @@ from bpe_studio.recipes import RECIPES
 from bpe_studio.splitting.splits import SPLITS
 from tests.benchmarks.inputs import MEGABYTE, SHAPES, Inputs
 from tests.benchmarks.measure import SHORT_CALLS
+from tests.splitting.patterns import CL100K, NANOCHAT, O200K
 
 ROOT = Path(__file__).parents[2]
 PEERS = ["gigabpe==0.1.0", "gigatoken==0.10.0", "tokenizers==0.23.*", "tiktoken==0.14.*", "numpy"]
+PEERS += ["sentencepiece==0.2.3"]
 PEERS_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
 PATIENCE_SECONDS = 120
 GPT2 = {"split": "gpt2"}
@@ -62,9 +64,9 @@ def describe(runs):
 
 
 class Benchmark:
-    def __init__(self, corpora, inputs, rounds):
+    def __init__(self, corpora, published, inputs, rounds):
         self.corpora, self.first, self.inputs, self.rounds = corpora, corpora[0], inputs, rounds
-        self.disagreements = []
+        self.published, self.disagreements = published, []
 
     def _turns(self, *jobs):
         runs = [[] for _ in jobs]
@@ -135,6 +137,44 @@ class Benchmark:
         for name in ("records.jsonl", "million-records.jsonl", "records.jsonl.gz"):
             self.beside(name, "gigatoken", "shard", model=self.inputs.gpt2(), path=files[name])
 
+    def families(self):
+        ratios = []
+        for model in [self.inputs.gpt2(), self.inputs.pythia(), *self.published]:
+            name = Path(model.removesuffix("tokenizer.json")).name
+            for corpus in self.corpora:
+                label = f"{name}, {Path(corpus).name}"
+                ratios.append(
+                    self.beside(label, "gigatoken", "encode_file", model=model, path=corpus)
+                )
+        if None not in ratios:
+            print(f"geometric mean: {geometric_mean(ratios):.2f}x as fast")
+        for corpus in self.corpora:
+            path = self.inputs.sized(corpus, min(Path(corpus).stat().st_size, 100 * MEGABYTE))
+            label = f"train sentencepiece, {Path(corpus).name}"
+            self.beside(label, "sentencepiece", "train_sentencepiece", path=path)
+
+    def patterns(self):
+        variants = {
+            "cl100k's pattern": {"pattern": CL100K},
+            "nanochat's pattern": {"pattern": NANOCHAT},
+            "o200k's pattern": {"pattern": O200K},
+            "NFC": {"normalizer": "NFC"},
+            "NFKC": {"normalizer": "NFKC"},
+        }
+        for corpus in self.corpora[:2]:
+            job, file = {"task": "train", "path": corpus}, Path(corpus).name
+            for name, options in variants.items():
+                self.against(f"train {file}, {name}", job | options, "the default", job)
+            changing = job | {"path": self.inputs.decomposed(corpus), "normalizer": "NFC"}
+            self.against(f"train {file} in NFD, NFC", changing, "the default", job)
+        sample = self.inputs.sized(self.first, 10 * MEGABYTE)
+        self.alone(
+            "train 10 MB, a pattern that is not compiled",
+            "train",
+            path=sample,
+            pattern=r" ?\w+(?#)",
+        )
+
     def decoding(self):
         for corpus in self.corpora:
             path = self.inputs.sized(corpus, min(Path(corpus).stat().st_size, 100 * MEGABYTE))
@@ -175,10 +215,6 @@ class Benchmark:
                         for o in (options, GPT2)
                     ]
                     self.against(f"encode {name}", jobs[0], "gpt2", jobs[1])
-        sample = self.inputs.sized(self.first, 10 * MEGABYTE)
-        self.alone(
-            "train 10 MB with a pattern of one's own", "train", path=sample, pattern=r" ?\w+"
-        )
 
     def formats(self):
         plain = {"task": "train", "path": self.first, **GPT2}
@@ -261,7 +297,17 @@ class Benchmark:
 
 
 SECTIONS = [
-    *["training", "exactness", "encoding", "decoding", "files", "recipes", "formats"],
+    *[
+        "training",
+        "exactness",
+        "encoding",
+        "families",
+        "patterns",
+        "decoding",
+        "files",
+        "recipes",
+        "formats",
+    ],
     *["shards", "sizes", "threads", "shapes", "studying", "commands", "window"],
 ]
 
@@ -274,6 +320,13 @@ def main():
         "corpora", nargs="+", type=lambda path: str(Path(path).resolve(strict=True))
     )
     parser.add_argument("--only", default=",".join(SECTIONS), help="of: " + ", ".join(SECTIONS))
+    parser.add_argument(
+        "--published",
+        nargs="+",
+        default=[],
+        type=lambda path: str(Path(path).resolve(strict=True)),
+        help="more tokenizers for families: a tokenizer.json, cl100k_base.tiktoken or a .model",
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the inputs made")
     arguments = parser.parse_args()
@@ -284,7 +337,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.keep or Path(scratch)).resolve()
         folder.mkdir(exist_ok=True)
-        benchmark = Benchmark(arguments.corpora, Inputs(folder), arguments.rounds)
+        benchmark = Benchmark(
+            arguments.corpora, arguments.published, Inputs(folder), arguments.rounds
+        )
         for section in arguments.only.split(","):
             print(f"\n{section.upper()}")
             getattr(benchmark, section)()

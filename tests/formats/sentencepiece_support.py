@@ -1,21 +1,13 @@
 """Models that the real sentencepiece trains, and texts that try them."""
 
-import io
 from functools import cache
 
 import sentencepiece
 
 from tests.formats.support import CORPUS, mixed_texts
 from tests.references import made_up_text
+from tests.sentencepiece_reference import AS_LLAMA, their_model
 
-AS_LLAMA = {
-    "byte_fallback": True,
-    "split_digits": True,
-    "allow_whitespace_only_pieces": True,
-    "normalization_rule_name": "identity",
-    "remove_extra_whitespaces": False,
-    "character_coverage": 0.99995,
-}
 SYMBOLS = ["[REF]", "[REF]!", "▁ferry", "ＡB", "\n"]
 TEXTS = mixed_texts(
     400, [*SYMBOLS, "▁", "▁▁", " " * 19, "<0x41>", "=" * 21, "Ω", "𝒜", "\xad", "e\u0323\u0302", "¨"]
@@ -26,18 +18,6 @@ def documents(seed=0, length=60_000):
     """Without last newlines, which sentencepiece would strip."""
     text = made_up_text(seed, length) + (CORPUS + " " * 20 + "=" * 30) * 9
     return [text[start : start + 500].rstrip("\r\n") for start in range(0, len(text), 500)]
-
-
-def their_model(texts, vocab_size, **options):
-    model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(texts),
-        model_writer=model,
-        vocab_size=vocab_size,
-        minloglevel=2,
-        **{"model_type": "bpe"} | options,
-    )
-    return model.getvalue()
 
 
 VARIANTS = {

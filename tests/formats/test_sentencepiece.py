@@ -8,16 +8,15 @@ from transformers import AutoTokenizer
 
 import bpe_studio as bpe
 from tests.formats.sentencepiece_support import (
-    AS_LLAMA,
     TEXTS,
     VARIANTS,
     documents,
     processor,
-    their_model,
     variant,
     variant_file,
 )
 from tests.formats.support import ask_transformers_4, assert_same_model, edit_json, trained
+from tests.sentencepiece_reference import AS_LLAMA, their_model
 
 each_variant = pytest.mark.parametrize("name", VARIANTS)
 WITH_SPECIALS = [f"{a}<s>{b}</s>" for a in ("", " ", "a ") for b in ("", "b", " b", "▁[REF]")]

@@ -2,15 +2,15 @@ import random
 import unicodedata
 
 import pytest
-import sentencepiece
 from hypothesis import given
 
 import bpe_studio as bpe
 from bpe_studio.corpus import corpus
 from bpe_studio.splitting.pipeline import split_text
 from bpe_studio.splitting.splits import SCRIPT_RUNS
-from tests.formats.sentencepiece_support import AS_LLAMA, TEXTS, documents, processor, their_model
+from tests.formats.sentencepiece_support import TEXTS, documents, processor
 from tests.formats.support import assert_same_model, trained
+from tests.sentencepiece_reference import AS_LLAMA, their_model, tokens_of
 from tests.strategies import awkward_text
 
 
@@ -19,9 +19,7 @@ def train(texts, **options):
 
 
 def their_tokens(texts, vocab_size, **options):
-    model = their_model(texts, vocab_size, **AS_LLAMA | options)
-    theirs = sentencepiece.SentencePieceProcessor(model_proto=model)
-    return theirs.id_to_piece(list(range(len(theirs))))
+    return tokens_of(their_model(texts, vocab_size, **AS_LLAMA | options))
 
 
 @pytest.mark.parametrize("coverage", [0.99995, 0.98, 1])

@@ -149,14 +149,15 @@ class _Training(msgspec.Struct):
     words: tuple[tuple[str, _Count], ...] = ()
     real_counts: list[_Count] | None = None
     first_phrase: _Count | None = None
+    whole_characters: bool = False
 
 
 def dump_history(history: History, *, words: bool) -> bytes:
     content = {field.name: getattr(history, field.name) for field in fields(history)}
     if not (words and history.words):
         del content["words"]
-    for optional in ("real_counts", "first_phrase"):
-        if content[optional] is None:
+    for optional in ("real_counts", "first_phrase", "whole_characters"):
+        if content[optional] is None or content[optional] is False:
             del content[optional]
     # NumPy's arrays and its integers alike become plain numbers.
     return dump({k: v.tolist() if hasattr(v, "tolist") else v for k, v in content.items()})

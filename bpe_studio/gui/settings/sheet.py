@@ -67,6 +67,7 @@ class SettingsSheet(QDialog):
         form.add_option("min_count", "Minimum count")
         form.add_option("ties", "Ties")
         form.add_option("max_token_length", "Longest token")
+        form.add_option("whole_characters", "Whole characters")
         form.add_option("character_coverage", "Character coverage")
         form.add_option("phrase_tokens", "Phrases")
         form.add_option("phrase_sample", "Sample for phrases")

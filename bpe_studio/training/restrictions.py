@@ -1,17 +1,35 @@
-"""What SentencePiece's rule for merging needs to know about each starting token."""
+"""What the rules for scripts and for whole characters need to know about the first tokens."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import resources
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bpe_studio.kernels.eligibility import ANY_SCRIPT, NEVER, SPACES, Scripts
+from bpe_studio.batch import Batch
+from bpe_studio.kernels.arrays import Int32s
+from bpe_studio.kernels.eligibility import ANY_SCRIPT, NEVER, SPACES, Characters, Scripts
 from bpe_studio.splitting.bimachine import Kinds
 from bpe_studio.splitting.unicode import code_points
 
 NO_SCRIPTS = Scripts(0, *np.empty((3, 0), np.int32))
+ANY_BYTES = Characters(*np.empty((3, 0), np.int32))
+
+
+def characters_of(tokens: Sequence[bytes], room: int) -> Characters:
+    """Token 0 is empty."""
+    data, starts, _ = Batch.of([token or b"\0" for token in tokens])
+    # How long a character with this first byte is; 0 for a byte that continues one.
+    lengths = np.array([1, 0, 2, 3, 4])[np.searchsorted([0x80, 0xC0, 0xE0, 0xF0], data, "right")]
+    begun, lacking = (np.add.reduceat(each, starts) for each in (lengths.clip(max=1), lengths - 1))
+    return Characters(*_with_room((lengths[starts] == 0, begun, lacking), room))
+
+
+def _with_room(columns: Iterable[NDArray[Any]], room: int) -> list[Int32s]:
+    return [np.resize(column, room).astype(np.int32) for column in columns]
 
 
 @cache
@@ -34,7 +52,4 @@ def scripts_of(tokens: Sequence[bytes], most_characters: int, room: int) -> Scri
     spaces = np.add.reduceat(is_space, starts, dtype=np.int64)
     highest[np.logical_or.reduceat(differs, starts) | (spaces > is_space[starts])] = NEVER
     highest[spaces == lengths] = SPACES
-    columns = (
-        np.resize(each, room).astype(np.int32) for each in (lengths, highest, is_space[starts])
-    )
-    return Scripts(most_characters, *columns)
+    return Scripts(most_characters, *_with_room((lengths, highest, is_space[starts]), room))
