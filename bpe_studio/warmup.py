@@ -55,7 +55,9 @@ def load() -> None:
 
 def _run_training() -> Tokenizer:
     """With all else that needs no encoder, so that the two halves take equally long."""
+    # Only a larger text would be sure to grow a table, and to be shared among threads.
     PieceCounter().reserve(10_000)
+    PieceCounter().absorb(PieceCounter())
     train([Source(text=_TEXT), Source(text=_TEXT, weight=2)], recipe="characters")
     train_from_texts([_TEXT], pattern=".{1,200}", merges=1)
     train_from_texts([_TEXT], recipe="sentencepiece", merges=1)

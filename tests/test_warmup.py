@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 PROGRAM = """
-import sys
+import os, sys
 import bpe_studio as bpe
 from bpe_studio import warmup
 from bpe_studio.recipes import RECIPES
@@ -13,7 +13,10 @@ def signatures():
     found = (getattr(f, "built", None) for module in modules for f in vars(module).values())
     return {(f.__name__, signature) for f in found for signature in getattr(f, "overloads", [])}
 
+# On one core, so that no kernel is left to the luck of a second thread.
+os.environ["SLURM_CPUS_PER_TASK"] = "1"
 warmup.load()
+del os.environ["SLURM_CPUS_PER_TASK"]
 before, text = signatures(), made_up_text(0, 300_000)
 for recipe in RECIPES:
     tokenizer = bpe.train_from_texts([text], recipe=recipe, ties="last-name")
