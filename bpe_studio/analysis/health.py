@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bpe_studio.analysis.facts import LONG_TOKEN_BYTES
 from bpe_studio.analysis.inputs import checked_tokenizer, open_corpora
 from bpe_studio.analysis.usage import Example, Usage, usage_steps
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable
@@ -14,8 +15,17 @@ from bpe_studio.project import Project
 from bpe_studio.source import Sources
 from bpe_studio.tokenizer import Tokenizer
 
-CONCERNS = ("unused", "step", "rare", "unreachable", "partial", "long", "digits")
-"""The `KINDS` that say something about health."""
+CONCERNS = {
+    "unused": "They never occur in the counted text.",
+    "step": "They never occur themselves, but are a part of a token that does.",
+    "rare": "They really occurred fewer than ten times in training, whatever the weights. "
+    "A language model can hardly learn them, and they may spell private text.",
+    "unreachable": "No text is ever encoded to them.",
+    "partial": "They are not valid UTF-8 on their own.",
+    "long": f"They have {LONG_TOKEN_BYTES} bytes or more.",
+    "digits": "They are decimal digits, after any whitespace.",
+}
+"""The `KINDS` that say something about health, each with what it says."""
 
 
 class ScriptShare(NamedTuple):

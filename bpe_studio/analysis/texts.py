@@ -4,9 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from bpe_studio.analysis.inputs import open_held_out, open_text
 from bpe_studio.batch import Batch
@@ -20,7 +20,8 @@ OF_THE_PROJECT, ADDED = "Parallel text", "Added parallel text"
 _SAMPLE_CHARACTERS = 2000
 
 
-class Text(NamedTuple):
+@dataclass(frozen=True)
+class Text:
     name: str
     source: Source
     hold_out: float | None = None
@@ -28,7 +29,7 @@ class Text(NamedTuple):
     parallel: str | None = None
     """The set of texts that say the same as this one."""
 
-    @property
+    @cached_property
     def content(self) -> tuple[Source, float | None]:
         """Equal for two that read the same, whatever they are called."""
         return self.source.reading, self.hold_out
@@ -57,7 +58,7 @@ def texts_of(
             languages.setdefault(source.parallel, Text(name, own, parallel=OF_THE_PROJECT))
     taken = {text.name for text in held}
     plain = [
-        text._replace(name=f"{text.name} (whole)") if text.name in taken else text
+        replace(text, name=f"{text.name} (whole)") if text.name in taken else text
         for text in _named(list(added), None)
     ]
     return [*held, *plain, *languages.values(), *_named(list(parallel), ADDED)]

@@ -23,7 +23,7 @@ from bpe_studio.gui.study.held_out import CorpusTab, open_texts
 from bpe_studio.gui.study.parts import side_by_side
 from bpe_studio.gui.study.prune_dialog import PruneDialog
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
-from bpe_studio.gui.widgets import Hint, button, holder, icon_button, named, row
+from bpe_studio.gui.widgets import Hint, button, column, holder, icon_button, label, named, row
 from bpe_studio.gui.wording import counted, skipped_summary
 from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
@@ -95,7 +95,12 @@ class HealthTab(CorpusTab):
         self._details.addTab(self._chart, "Scripts")
         self._details.addTab(self._examples, "Examples")
         self._export = icon_button("save", "Export these tokens as CSV", self._ask_export)
-        panes = (self._kinds_view, 22), (self._tokens_view, 38), (self._details, 40)
+        self._meaning = named(label("", "muted", wrap=True), "What these tokens are")
+        self._meaning.setMargin(6)
+        rows = self._kinds_view.verticalHeader().defaultSectionSize() * (len(_KINDS_SHOWN) + 1)
+        self._kinds_view.setMaximumHeight(rows + 8)
+        self._kinds_pane = holder(column((self._kinds_view, 100), self._meaning, None))
+        panes = (self._kinds_pane, 22), (self._tokens_view, 38), (self._details, 40)
         self._prune = button("Prune…", self._ask_prune)
         self._prune.setToolTip("Count uses, and then remove the tokens that the text needs least")
         actions = holder(row(self._prune, self._export))
@@ -154,7 +159,7 @@ class HealthTab(CorpusTab):
     def _show(self, findings: _Findings | None) -> None:
         self._findings = findings
         groups, scripts = (findings.groups, findings.scripts) if findings else ([], [])
-        for pane in (self._kinds_view, self._tokens_view.horizontalHeader(), self._details):
+        for pane in (self._kinds_pane, self._tokens_view.horizontalHeader(), self._details):
             pane.setVisible(findings is not None)
         self._kinds.set_list([[title, "–" if ids is None else len(ids)] for title, ids in groups])
         bars = [(share.script, float(share.tokens)) for share in scripts]
@@ -177,6 +182,7 @@ class HealthTab(CorpusTab):
 
     def _list_tokens(self) -> None:
         findings, ids = self._findings, self._ids()
+        self._meaning.setText(CONCERNS.get(_KINDS_SHOWN[self._group], ""))
         self._export.setEnabled(ids is not None and len(ids) > 0)
         if findings is not None and ids is not None:
             self._tokens.set_rows(len(ids), partial(_token_cells, findings, ids))

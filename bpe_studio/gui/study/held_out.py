@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 
@@ -60,14 +60,18 @@ class CorpusTab(OnDemand):
         self._bar.setSizePolicy(policy)
         self._job.busy_changed.connect(self._show_busy)
         self._job.busy_changed.connect(self.invalidate)
-        self._extra.changed.connect(self.invalidate)
-        state.draft.changed.connect(self.invalidate)
+        self._extra.changed.connect(self._forget_texts)
+        state.draft.changed.connect(self._forget_texts)
 
-    @property
+    @cached_property
     def all_texts(self) -> list[Text]:
         added = [source for source in self._extra.value if not source.parallel]
         parallel = [source for source in self._extra.value if source.parallel]
         return texts_of(self._state.draft.value, added, parallel)
+
+    def _forget_texts(self) -> None:
+        vars(self).pop("all_texts", None)
+        self.invalidate()
 
     @property
     def texts(self) -> list[Text]:
@@ -75,7 +79,10 @@ class CorpusTab(OnDemand):
         return [text for text in self.all_texts if text.parallel != OF_THE_PROJECT]
 
     def _lay_out(
-        self, before: Sequence[QWidget], after: Sequence[QWidget | None], body: QWidget
+        self,
+        before: Sequence[QWidget],
+        after: Sequence[QWidget | tuple[QWidget, int] | None],
+        body: QWidget,
     ) -> None:
         """`before` and `after` stand on either side of the button that starts the job."""
         header = row(*before, self._start, self._stop, *after)

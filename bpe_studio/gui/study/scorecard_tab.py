@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from bpe_studio.analysis.evaluation import EvaluationReport, write_evaluation_csv
 from bpe_studio.analysis.measures import MEASURES, RELATIVE
@@ -31,6 +31,8 @@ from bpe_studio.gui.wording import counted, skipped_summary
 _Column = tuple[OpenModel, int | None]
 """A model at a size that was typed, or else at the slider's."""
 
+_FILLING_MILLISECONDS = 250
+_ARROW_ROOM, _WIDEST_LIST = 44, 600
 _SEEN = "Trained before this text was held out, so the figures flatter it: {}. Train again."
 
 
@@ -57,6 +59,10 @@ def _fill(box: QComboBox, items: Sequence[str], chosen: int) -> None:
             box.clear()
             box.addItems(items)
         box.setCurrentIndex(chosen)
+    # It takes the spare room of its row, but no more than its longest entry needs.
+    wanted = max(map(box.fontMetrics().horizontalAdvance, items), default=0) + _ARROW_ROOM
+    box.setMaximumWidth(max(wanted, box.minimumSizeHint().width()))
+    box.view().setMinimumWidth(min(wanted, _WIDEST_LIST))
 
 
 class ScorecardTab(CorpusTab):
@@ -68,13 +74,15 @@ class ScorecardTab(CorpusTab):
         self._sizes: WeakKeyDictionary[OpenModel, list[int]] = WeakKeyDictionary()
         self._ending = ""
         """What there is to say about the last run."""
+        self._filling = QTimer(self, singleShot=True, interval=_FILLING_MILLISECONDS)
+        self._filling.timeout.connect(self.invalidate)
         self._watching = Job(self, failed=self._notice.show_error, needs_engine=False)
         self._exporting = dialogs.FileExport(self, state)
         self._models = ModelPicker(state, "Models to evaluate")
         self._more = button("Sizes…", self._ask_sizes)
         self._metric = combo("Metric", "What the cells show.", characters=14)
         self._metric.addItems([measure.title for measure in MEASURES.values()])
-        self._against = combo("Against", "The model that counts as 1.00×.", characters=14)
+        self._against = combo("Against", "The model that counts as 1.00×.")
         self._language = combo("Language", "The parallel text that counts as 1.00×.")
         self._labels = {
             self._against: label("against", "muted"),
@@ -84,7 +92,9 @@ class ScorecardTab(CorpusTab):
         self._export = icon_button("save", "Export the evaluation as CSV", self._ask_export)
         self._view, self._details = ScorecardView(), CellDetails(state)
         self._hint = Hint(self._view)
-        views = [self._metric, *(x for box, text in self._labels.items() for x in (text, box))]
+        views: list[QWidget | tuple[QWidget, int]] = [self._metric]
+        for box, text in self._labels.items():
+            views += [text, (box, 100)]
         table = holder(column(self._view, self._status, spacing=2))
         self._lay_out(
             [self._models, self._more, self._sources],
@@ -207,7 +217,9 @@ class ScorecardTab(CorpusTab):
 
     def _follow(self, report: EvaluationReport) -> None:
         self._show_progress(report)
-        self.invalidate()
+        # Painting holds up the measuring, so the table is filled in only a few times a second.
+        if not self._filling.isActive():
+            self._filling.start()
 
     def _finish(self, report: EvaluationReport | None) -> None:
         self._ending = skipped_summary(report.skipped) if report and report.finished else "Stopped."

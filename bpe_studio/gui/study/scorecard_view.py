@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QRectF, QSize, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen, QResizeEvent, QTextLayout, QTextOption
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -62,7 +62,7 @@ class _Wrapped:
         metrics = painter.fontMetrics()
         for number in range(self.lines):
             line = self._layout.lineAt(number)
-            line.draw(painter, QRectF(left, top + metrics.ascent() - line.ascent(), 0, 0).topLeft())
+            line.draw(painter, QPointF(left, top + metrics.ascent() - line.ascent()))
             top += metrics.height()
         return top
 
@@ -193,8 +193,10 @@ class _CellPainter(QStyledItemDelegate):
         painter.drawRoundedRect(QRectF(rect).adjusted(1, 1, -1, -1), 4, 4)
 
         painter.setPen(QColor(theme.muted if score.is_stale else theme.text))
-        subject = _Wrapped(score.subject, view.font(), rect.width() - _PAD - 4, _RIGHT)
-        top = subject.draw(painter, rect.left() + 4, _top(rect, (subject.lines + 1) * line))
+        top = _top(rect, line)
+        if score.subject:
+            subject = _Wrapped(score.subject, view.font(), rect.width() - _PAD - 4, _RIGHT)
+            top = subject.draw(painter, rect.left() + 4, _top(rect, (subject.lines + 1) * line))
         painter.setFont(_styled(view.font(), bold=row.text is None, italic=score.is_stale))
         area = QRectF(rect.left() + _PAD - 2, top, rect.width() - 2 * _PAD + 2, line)
         painter.drawText(area, _RIGHT, score.text)

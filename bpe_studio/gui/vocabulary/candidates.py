@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, QRectF, Qt, QTimer
-from PySide6.QtGui import QHideEvent, QPainter
+from PySide6.QtGui import QFontMetrics, QHideEvent, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from bpe_studio.analysis.candidates import Candidates, Holder, Round, counting_steps
@@ -40,8 +40,12 @@ from bpe_studio.tokenizer import Tokenizer
 _PATIENCE_MILLISECONDS = 400
 _COUNTING = "Counting pairs…"
 _PAIRS, _WORDS = 50, 200
-_MOST_BEFORE, _MOST_TOKENS = 4, 60
+_MOST_BEFORE, _MOST_TOKENS = 30, 60
 """How many of a long word's tokens are listed before the pair, and in all."""
+
+_Spelling = list[tuple[str, int | None]]
+"""A word's tokens, each with 0 or 1 if it is the left or right one of the pair."""
+_GAP = "…", None
 
 
 class _Found(NamedTuple):
@@ -83,8 +87,7 @@ def _pair_cells(found: Round, number: int) -> list[Cell]:
     return [(token_text(found.model, left), token_text(found.model, right)), count, mark]
 
 
-def _spelling(found: _Found, number: int) -> list[tuple[str, int | None]]:
-    """A word's tokens, each with 0 or 1 if it is the left or right one of the pair."""
+def _spelling(found: _Found, number: int) -> _Spelling:
     ids, pair = found.words[number].ids, found.round.pairs[found.chosen][:2]
     first = list(pairwise(ids)).index(pair)
     skipped = first - _MOST_BEFORE if first > _MOST_BEFORE + 1 else 0
@@ -95,11 +98,22 @@ def _spelling(found: _Found, number: int) -> list[tuple[str, int | None]]:
             sides |= {place: 0, place + 1: 1}
     texts = ("…" if id_ == NO_TOKEN else token_text(found.round.model, id_) for id_ in ids)
     tokens = [(text, sides.get(place)) for place, text in enumerate(texts)]
-    return [("…", None), *tokens] if skipped else tokens
+    return [_GAP, *tokens] if skipped else tokens
 
 
 def _word_cells(found: _Found, number: int) -> list[Cell]:
     return [tuple(text for text, _ in _spelling(found, number)), found.words[number].occurrences]
+
+
+def _with_pair_in_view(tokens: _Spelling, metrics: QFontMetrics, room: int) -> _Spelling:
+    def width(some: _Spelling) -> int:
+        return sum(metrics.horizontalAdvance(text) + 2 * CHIP_PADDING + 2 for text, _ in some)
+
+    first = [side for _, side in tokens].index(0)
+    if first == 0 or width(tokens[: first + 2]) <= room:
+        return tokens
+    starts = (n for n in range(1, first) if width([_GAP, *tokens[n : first + 2]]) <= room)
+    return [_GAP, *tokens[next(starts, first) :]]
 
 
 class _WordPainter(QStyledItemDelegate):
@@ -112,7 +126,8 @@ class _WordPainter(QStyledItemDelegate):
         metrics, area = painter.fontMetrics(), option.rect.adjusted(6, 0, -4, 0)
         height = min(metrics.height() + 2, area.height())
         left, top = area.left(), area.top() + (area.height() - height) // 2
-        for token, side in _spelling(self.found, index.row()):
+        tokens = _spelling(self.found, index.row())
+        for token, side in _with_pair_in_view(tokens, metrics, area.width()):
             room = area.right() - left - 2 * CHIP_PADDING
             if not (
                 text := metrics.elidedText(shortened(token), Qt.TextElideMode.ElideRight, room)

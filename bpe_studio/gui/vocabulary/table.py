@@ -20,13 +20,13 @@ from bpe_studio.gui.wording import counted
 from bpe_studio.model import Model
 
 _COLUMNS = {
-    "id": Column("ID", 60, numeric=True, muted=True),
-    "text": Column("Token", 126),
-    "name": Column("Stored name", 116, muted=True),
-    "bytes": Column("Bytes", 58, numeric=True),
-    "count": Column("Count", 80, numeric=True),
-    "uses": Column("Uses", 80, numeric=True),
-    "parts": Column("Made from", 100),
+    "id": Column("ID", 58, numeric=True, muted=True),
+    "text": Column("Token", 116),
+    "name": Column("Stored name", 100, muted=True),
+    "bytes": Column("Bytes", 54, numeric=True),
+    "count": Column("Count", 78, numeric=True),
+    "uses": Column("Uses", 70, numeric=True),
+    "parts": Column("Made from", 84),
 }
 _SORTS = list(_COLUMNS)
 

@@ -24,6 +24,7 @@ def test_rare_tokens_are_listed_where_training_is_known(tab):
     row = [title for title, _ in tab.rows("Kinds of token")].index("Rare in training")
     tab.click_row("Kinds of token", row)
     assert [row[1] for row in tab.rows("Token uses")] == ["cd"]
+    assert tab.shows("fewer than ten times")
     tab.open(published=by_merges())
     assert tab.rows("Kinds of token")[row][1] == "–" and tab.shows("without the counts")
 
