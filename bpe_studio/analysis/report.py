@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from bpe_studio.analysis import curves
 from bpe_studio.analysis.description import model_facts
-from bpe_studio.analysis.measures import MEASURES, RELATIVE, RELATIVE_TO_MODEL
 from bpe_studio.analysis.scorecard import Scorecard
 from bpe_studio.analysis.texts import cut_short
 from bpe_studio.batch import utf8
 from bpe_studio.display import token_groups
 from bpe_studio.errors import BpeError
+from bpe_studio.measures import MEASURES, RELATIVE, RELATIVE_TO_MODEL
 from bpe_studio.outputs import whole_file
 from bpe_studio.paths import PathLike
 from bpe_studio.sizes import byte_size

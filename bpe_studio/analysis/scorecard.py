@@ -7,10 +7,10 @@ from functools import cached_property
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from bpe_studio.analysis.measures import GINI, MEASURES, RELATIVE, Measure
 from bpe_studio.analysis.metrics import Curve, Evaluation
 from bpe_studio.analysis.texts import Text
 from bpe_studio.errors import check_choice
+from bpe_studio.measures import GINI, MEASURES, RELATIVE, Measure
 from bpe_studio.progress import Summary
 from bpe_studio.project import Project
 from bpe_studio.tokenizer import Tokenizer

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from click import UsageError
 
 import bpe_studio as bpe
-from bpe_studio.analysis.measures import MEASURES, RELATIVE
 from bpe_studio.cli import options
 from bpe_studio.cli.terminal import progress_bars, tell, write_json, write_lines
 from bpe_studio.errors import BpeError
+from bpe_studio.measures import MEASURES, RELATIVE
 from bpe_studio.options import Option
 from bpe_studio.progress import run_to_end
 from bpe_studio.project import Project

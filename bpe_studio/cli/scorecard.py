@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bpe_studio.analysis.measures import OF_ONE_ROW, RELATIVE
 from bpe_studio.analysis.scorecard import Line, Score, Scorecard, Section
 from bpe_studio.cli.tables import one_line
+from bpe_studio.measures import OF_ONE_ROW, RELATIVE
 
 _GAP = 2
 _LONGEST_WORD = 11

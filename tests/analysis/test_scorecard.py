@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 import bpe_studio as bpe
-from bpe_studio.analysis.measures import MEASURES
 from bpe_studio.analysis.scorecard import Entrant
 from bpe_studio.analysis.scoring import Ledger
 from bpe_studio.analysis.texts import texts_of
+from bpe_studio.measures import MEASURES
 from bpe_studio.progress import run_to_end
 from tests.analysis.samples import HELD_OUT, SAID, TEXT, by_merges, tokenizer, write
 

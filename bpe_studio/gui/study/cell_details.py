@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from bpe_studio.analysis.curves import series_on
-from bpe_studio.analysis.measures import OF_ONE_ROW
 from bpe_studio.analysis.metrics import Evaluation
 from bpe_studio.analysis.scorecard import Entrant, Place, Scorecard
 from bpe_studio.gui.inspector.boxes import Spans
@@ -16,6 +15,7 @@ from bpe_studio.gui.plot import Line, Plot
 from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import Hint, Notice, column, label, named
 from bpe_studio.gui.wording import counted, wrappable
+from bpe_studio.measures import OF_ONE_ROW
 from bpe_studio.model import Model
 from bpe_studio.sizes import byte_size
 

@@ -11,7 +11,6 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from bpe_studio.analysis.evaluation import EvaluationReport, write_evaluation_csv
-from bpe_studio.analysis.measures import MEASURES, RELATIVE
 from bpe_studio.analysis.report import write_report
 from bpe_studio.analysis.scorecard import Entrant, Scorecard
 from bpe_studio.analysis.scoring import Ledger
@@ -27,6 +26,7 @@ from bpe_studio.gui.study.scorecard_view import FLAG, ScorecardView
 from bpe_studio.gui.study.sizes_dialog import SizesDialog
 from bpe_studio.gui.widgets import Hint, button, column, combo, holder, icon_button, label, named
 from bpe_studio.gui.wording import counted, skipped_summary
+from bpe_studio.measures import MEASURES, RELATIVE
 
 _Column = tuple[OpenModel, int | None]
 """A model at a size that was typed, or else at the slider's."""
