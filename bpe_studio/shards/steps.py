@@ -116,6 +116,6 @@ def _list_parts(project: Project, cancelled: Callable[[], bool]) -> list[tuple[C
         open_corpus(replace(source, sample=None), hold_out=hold_out, cancelled=cancelled)
         for source in project.sources
     ]
-    for file in (file for corpus in corpora for file in count_files_in(corpus)):
-        raise BpeError(f"{file.path} holds piece counts, and shards are made of the text itself")
+    if found := [file for corpus in corpora for file in count_files_in(corpus)]:
+        raise BpeError(f"{found[0].path} holds piece counts, and shards take the text itself")
     return [(corpus, corpus.parts(part_bytes=PART_BYTES)) for corpus in corpora]
