@@ -1,5 +1,6 @@
 """A message in the status bar, where it neither moves nor covers the panels."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from bpe_studio.gui import dialogs
@@ -14,6 +15,7 @@ class Banner(QFrame):
         self.setAccessibleName(name)
         self._messages: list[str] = []
         self._line = ElidedLabel()
+        self._line.elision = Qt.TextElideMode.ElideMiddle  # The cause comes after the path.
         close = icon_button("close", "Dismiss", self.dismiss)
         self.setLayout(row(self._line, button("Details…", self._show_all, "quiet"), close))
         self.hide()

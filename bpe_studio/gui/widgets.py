@@ -271,7 +271,9 @@ class Notice(QLabel):
 
 
 class ElidedLabel(QLabel):
-    """One line that ends in an ellipsis where it would otherwise widen its panel."""
+    """One line that has an ellipsis where it would otherwise widen its panel."""
+
+    elision = Qt.TextElideMode.ElideRight
 
     def __init__(self, role: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
@@ -279,7 +281,7 @@ class ElidedLabel(QLabel):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        text = self.fontMetrics().elidedText(self.text(), self.elision, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
 

@@ -6,7 +6,16 @@ from PySide6.QtWidgets import QSlider, QToolButton, QWidget
 from bpe_studio.gui.model.sheet import ModelSheet
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import icon
-from bpe_studio.gui.widgets import button, combo, icon_button, label, named, number_box, row
+from bpe_studio.gui.widgets import (
+    button,
+    combo,
+    icon_button,
+    label,
+    named,
+    number_box,
+    row,
+    tooltip,
+)
 
 _PLAY_MILLISECONDS = 450
 _MULTIPLE = 128
@@ -19,7 +28,7 @@ class ModelChooser(QWidget):
         self._state = state
         details = button("Details…", self.open_sheet, "quiet")
         named(details, "Model details", "Its name, how it was trained, and its chat settings")
-        self._models = combo("Model", "The open models", characters=19)
+        self._models = combo("Model", characters=19)
         self._models.setPlaceholderText("None yet")
         self._models.activated.connect(self._choose_model)
         self._tiers = combo("Tier", "The sizes that this model comes in", characters=2)
@@ -67,6 +76,7 @@ class ModelChooser(QWidget):
             if model is current:
                 self._models.setCurrentIndex(index)
                 self._tiers.setCurrentIndex(self._tiers.count() - 1)
+        self._models.setToolTip(tooltip(self._models.currentText() or "The open models"))
         for widget in (self._tier_title, self._tiers):
             widget.setHidden(self._tiers.count() < 2)
         self._enable()
