@@ -1,5 +1,6 @@
 """Tables whose cells are text, numbers or tokens drawn as coloured chips."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,6 +31,8 @@ Cell = str | int | tuple[str, ...] | None
 """A tuple is a row of tokens, each as `display.token_text` gives it."""
 CHIP_PADDING = 4
 _LONGEST_SHOWN = 200
+_ESCAPE = re.compile(r"<(?:0x|U\+)[0-9A-F]+>")
+_LEFT_TO_RIGHT = "\u200e"
 _ROOT = QModelIndex()
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -137,7 +140,7 @@ def paint_chips(painter: QPainter, area: QRect, tokens: Sequence[str], *, cut: b
         if room.width() < 8:
             break
         text = _fit(painter, token, room)
-        if index and not cut and text != token:
+        if index and not cut and text.replace(_LEFT_TO_RIGHT, "") != token:
             break
         width = metrics.horizontalAdvance(text) + 2 * CHIP_PADDING
         paint_chip(painter, QRectF(left, top, width, height), text, token_color(index))
@@ -167,6 +170,8 @@ def shortened(text: str, longest: int = _LONGEST_SHOWN) -> str:
 
 def _fit(painter: QPainter, cell: Cell, area: QRect) -> str:
     text = shortened(_text(cell))
+    if _ESCAPE.search(text):  # Beside Arabic or Hebrew, <0xD8> would be reordered.
+        text = _LEFT_TO_RIGHT + _ESCAPE.sub(f"{_LEFT_TO_RIGHT}\\g<0>{_LEFT_TO_RIGHT}", text)
     return painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
 
 

@@ -23,6 +23,9 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QSpinBox,
     QSplitter,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QTableView,
     QToolButton,
     QVBoxLayout,
@@ -37,6 +40,8 @@ _L = TypeVar("_L", bound=QBoxLayout)
 _Item = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
 _Margin = int | tuple[int, int, int, int]
 _LONGEST_NOTICE = 600
+_COMBO_MARGINS = 38
+"""The padding and the arrow, as theme.qss sets them."""
 PADDING = 12, 8, 12, 8
 """The margins inside a panel."""
 
@@ -83,9 +88,21 @@ def icon_button(icon_name: str, name: str, clicked: Callable[[], object]) -> QTo
     return widget
 
 
+class _ElidedCombo(QComboBox):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.initStyleOption(option := QStyleOptionComboBox())
+        text = self.currentText() or self.placeholderText()
+        room = self.width() - _COMBO_MARGINS
+        option.currentText = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
+        painter = QStylePainter(self)
+        with painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+
 def combo(name: str, tip: str | None = None, *, characters: int = 8) -> QComboBox:
     """A drop-down list whose entries, however long, do not widen its panel."""
-    widget = named(QComboBox(), name, tip)
+    widget = named(_ElidedCombo(), name, tip)
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     widget.setMinimumContentsLength(characters)
     return widget

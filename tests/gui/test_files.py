@@ -339,3 +339,10 @@ def test_the_quit_dialog_shows_a_long_name_whole(app, sample_tokenizer):
     app.state.add_model(OpenModel("long" * 60, sample_tokenizer, saved=False))
     app.when_dialog(look)
     assert not app.window.close() and fits == [True] * 3
+
+
+def test_the_suggested_folder_keeps_vowel_signs_and_drops_slashes(app, sample_tokenizer, tmp_path):
+    app.show(sample_tokenizer, "../हिन्दी (2)")
+    app.open_dialog("Export")
+    assert app["Folder"].text() == str(tmp_path / "हिन्दी-2")
+    app.close_dialog("Cancel")

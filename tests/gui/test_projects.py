@@ -149,9 +149,9 @@ def test_from_datasets_to_a_chat_tokenizer_and_its_shards(launch, datasets, tmp_
 
 
 def test_another_share_or_size_reads_no_text_again(launch, datasets, monkeypatch):
+    app = launch(datasets[0], datasets[3])
     counted, count = [], counting.count_here
     monkeypatch.setattr(counting, "count_here", lambda *a: counted.append(1) or count(*a))
-    app = launch(datasets[0], datasets[3])
     first = app.train()
     with app.page("Corpus"):
         app.set_cell(1, "share", "900")

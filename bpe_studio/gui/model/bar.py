@@ -28,7 +28,7 @@ class ModelChooser(QWidget):
         self._state = state
         details = button("Details…", self.open_sheet, "quiet")
         named(details, "Model details", "Its name, how it was trained, and its chat settings")
-        self._models = combo("Model", characters=19)
+        self._models = combo("Model", characters=22)
         self._models.setPlaceholderText("None yet")
         self._models.activated.connect(self._choose_model)
         self._tiers = combo("Tier", "The sizes that this model comes in", characters=2)

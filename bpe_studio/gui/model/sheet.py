@@ -14,10 +14,10 @@ from bpe_studio.sizes import byte_size
 _SIZE = QSize(1080, 620)
 _SOURCE_COLUMNS = [
     Column("Source", 0),
-    Column("Field", 130, muted=True),
-    Column("Documents", 96, numeric=True),
-    Column("Text", 80, numeric=True),
-    Column("Share", 68, numeric=True),
+    Column("Field", 104, muted=True),
+    Column("Documents", 84, numeric=True),
+    Column("Text", 72, numeric=True),
+    Column("Share", 56, numeric=True),
 ]
 
 
@@ -88,7 +88,7 @@ class ModelSheet(QDialog):
         if summary is None:
             sources.horizontalHeader().hide()
             Hint(sources, "The sources are listed for a run that was finished in this window.")
-        return holder(row((scrolling(form), 4), (sources, 5), spacing=20, margin=16))
+        return holder(row((scrolling(form), 2), (sources, 3), spacing=20, margin=16))
 
     def _refresh(self) -> None:
         changed = self._changes.has_changes

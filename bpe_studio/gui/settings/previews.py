@@ -118,8 +118,8 @@ class Preview(OnDemand):
         sample = look.text if look.preview or not self._stand_in else ""
         if (sample := sample or self._stand_in) != self._sample:
             self._sample = sample
+            self._text.set_text("")  # This scrolls back to the top.
             self._show(Shown(sample, None, ""))  # The engine may still be compiling.
-            self._text.select(0, 0)
         self._job.cancel()
         if sample and (look.preview or self._stand_in):
             self._job.run(partial(self._make, self._state.project, sample), self._show)

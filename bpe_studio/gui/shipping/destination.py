@@ -1,12 +1,12 @@
 """The folder that a dialog writes to."""
 
 import os
-import re
 from collections.abc import Callable
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
+import regex
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from bpe_studio.formats import WouldReplace
@@ -17,7 +17,7 @@ from bpe_studio.gui.widgets import button, named, row
 
 def _unused_folder(name: str) -> Path:
     """A folder that does not exist yet, so that Enter alone never replaces anything."""
-    stem = dialogs.last_folder() / (re.sub(r"[^\w.+-]+", "-", name).strip("-.")[:60] or "model")
+    stem = dialogs.last_folder() / (regex.sub(r"[^\w.+-]+", "-", name).strip("-.")[:60] or "model")
     folders = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
     return next(folder for folder in folders if not os.path.lexists(folder))
 

@@ -36,6 +36,7 @@ class BasicSettings(QWidget):
         self._summary = named(ElidedLabel("muted"), "Other settings")
         grid = QGridLayout()
         grid.setVerticalSpacing(3)
+        grid.setHorizontalSpacing(8)
         titled = (label("Recipe", "muted"), self._recipe), (self._size_title, self._size)
         for place, (title, control) in enumerate(titled):
             grid.addWidget(title, 0, place)
