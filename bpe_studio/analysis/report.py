@@ -36,9 +36,11 @@ def write_report(
     language: str | None = None,
     samples: bool = False,
 ) -> None:
-    """Writes the page, all or nothing. It quotes the start of each text only with `samples`."""
+    """Writes the page, all or nothing. It quotes a line of each text only with `samples`."""
     import jinja2  # Slow to import.
 
+    if not isinstance(card, Scorecard):
+        raise BpeError(f"expected a scorecard, not {type(card).__name__}: get one from scorecard")
     if not card.is_complete:
         raise BpeError("the scorecard has figures that are stale or missing: evaluate first")
     tables = {

@@ -121,6 +121,18 @@ def test_both_stages_of_phrases(phrase_sample, tmp_path):
     assert bpe.candidates(at_step(never_words, 39), path)[0][:2] == never_words.merges[39]
 
 
+def test_whole_characters_rule_pairs_out():
+    source = bpe.Source(text=TEXT)
+    whole = bpe.train(source, merges=30, whole_characters=True)
+    assert whole.merges != bpe.train(source, merges=30).merges
+    for step, merge in enumerate(whole.merges):
+        assert bpe.candidates(at_step(whole, step), source, 1)[0][:2] == merge
+    start = at_step(whole, 0)
+    assert set(bpe.candidates(start, source, 999)) < set(
+        bpe.candidates(start, source, 999, whole_characters=False)
+    )
+
+
 def test_with_shares_a_pair_seen_once_does_not_compete():
     sources = [bpe.Source(text="ab ab cd cd" * 20, share=1), bpe.Source(text="xy", share=99)]
     found = bpe.candidates(bpe.train(sources, merges=0), sources)

@@ -95,4 +95,6 @@ def test_it_replaces_no_input_and_shows_no_gaps(tmp_path):
         bpe.write_report(card, path)
     with pytest.raises(bpe.BpeError, match="stale or missing"):
         bpe.write_report(Ledger().card(card.models, card.texts), tmp_path / "report.html")
+    with pytest.raises(bpe.BpeError, match="expected a scorecard"):
+        bpe.write_report(card.rows, tmp_path / "report.html")
     assert [one.name for one in tmp_path.iterdir()] == ["page.html"]

@@ -94,6 +94,17 @@ def test_an_opened_model_takes_the_projects_corpus(app):
     assert says(app, "has no merges") and not cells(app["Candidates"])
 
 
+def test_a_paused_run_shows_the_merge_that_it_is_about_to_make(lesson):
+    whole = lesson.state.current.full
+    so_far = whole.truncated(len(whole) - 2)
+    lesson.state.show_snapshot(so_far, training=True)
+    lesson.settle()
+    assert says(lesson, "paused") and not cells(lesson["Candidates"])
+    lesson.state.show_snapshot(so_far, training=False)
+    lesson.settle()
+    assert cells(lesson["Candidates"])[0][0] == " ".join(whole.merges[-2])
+
+
 def test_it_grows_with_the_zoom(lesson):
     view = lesson["Candidates"]
     before = view.rowHeight(0), view.viewport().fontMetrics().height()

@@ -179,6 +179,7 @@ class HealthTab(CorpusTab):
         if current.isValid() and current.row() != self._group:
             self._group = current.row()
             self._list_tokens()
+            self._tokens_view.scrollToTop()
 
     def _list_tokens(self) -> None:
         findings, ids = self._findings, self._ids()

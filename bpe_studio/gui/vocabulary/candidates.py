@@ -229,6 +229,7 @@ class CandidatesPanel(OnDemand):
             return
         self._words.retitle([f"In {counted(found.word_count, 'word')}"])
         self._words.set_rows(len(found.words), partial(_word_cells, found))
+        self._words_view.scrollToTop()
         if is_new:
             self._pairs.set_rows(len(found.round.pairs), partial(_pair_cells, found.round))
             self._pairs_view.setCurrentIndex(self._pairs.index(found.chosen, 0))
