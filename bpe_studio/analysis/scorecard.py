@@ -139,7 +139,7 @@ class Scorecard:
         about: dict[tuple[str, str], list[str]] = {}
         for text, model in sorted(self.results, key=lambda place: place[::-1]):
             if warning := self.warning((text, model)):
-                about.setdefault((self.titles[model], warning), []).append(self.texts[text].name)
+                about.setdefault((self.titles[model], warning), []).append(self.texts[text].title)
         return [(model, texts, warning) for (model, warning), texts in about.items()]
 
     def table(

@@ -29,6 +29,11 @@ class Text:
     parallel: str | None = None
     """The set of texts that say the same as this one."""
 
+    @property
+    def title(self) -> str:
+        """For where no section tells a language's parallel text from its other text."""
+        return f"{self.name} (parallel)" if self.parallel else self.name
+
     @cached_property
     def content(self) -> tuple[Source, float | None]:
         """Equal for two that read the same, whatever they are called."""

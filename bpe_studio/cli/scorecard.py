@@ -46,7 +46,7 @@ def _overview(card: Scorecard) -> tuple[list[str], Section]:
     """One model, with every measure across."""
     lines = [
         Line(
-            text.name + " (parallel)" * bool(text.parallel),
+            text.title,
             [card.score((number, 0), one) for one in OF_ONE_ROW.values()],
         )
         for number, text in enumerate(card.texts)

@@ -61,7 +61,7 @@ class CellDetails(QWidget):
     def show_cell(self, card: Scorecard, place: Place) -> None:
         number, index = place
         text, row = card.texts[number], card.results.get(place)
-        name = f"\u2068{text.name}\u2069{', parallel' * bool(text.parallel)}"
+        name = f"\u2068{text.title}\u2069"  # Isolated, or an Arabic name would turn the line.
         self._title.setText(wrappable(f"\u200e{name}, cut by {card.titles[index]}"))
         is_fresh = row is not None and place not in card.stale
         self._figures.setText(_figures(row) if row and is_fresh else "Not yet measured\n")
@@ -84,6 +84,7 @@ class CellDetails(QWidget):
         text, spans, model = cuts
         if text != self._text.text:
             self._text.set_text(text)
+            self._text.select(0, 0)  # Another text is read from its start.
         self._text.set_tokens(spans, model)
 
     def _zoom(self) -> None:

@@ -205,7 +205,9 @@ class ScorecardTab(CorpusTab):
             return "Figures in italics are stale: a size or a text has changed. Click Evaluate."
         if missing:
             return f"{self._ending} Click Evaluate to measure {counted(missing, 'cell')}.".lstrip()
-        flags = f" {FLAG} marks a figure that flatters." * any(map(card.warning, card.results))
+        flags = f" {FLAG} marks a figure that flatters its model." * any(
+            map(card.warning, card.results)
+        )
         return f"Blue is best and orange worst.{flags} Click a cell to see its text. {self._ending}"
 
     def _run(self) -> None:

@@ -1,5 +1,6 @@
 """The scorecard's table. Names wrap and rows shrink, so that all stays in view and uncut."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +26,8 @@ _ROOT = QModelIndex()
 _DISPLAY, _TOOLTIP = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+_JOINTS = re.compile(r"(?<=[-_/])")
+"""Where a name may be broken. Qt would not break after a hyphen that a digit follows."""
 _PAD = 8
 _NARROWEST, _WIDEST = 88, 210
 """The bounds of a model's column."""
@@ -49,7 +52,7 @@ class _Wrapped:
     ) -> None:
         option = QTextOption(side | Qt.AlignmentFlag.AlignAbsolute)
         option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
-        self._layout = QTextLayout(" ".join(text.split()), font)
+        self._layout = QTextLayout(_JOINTS.sub("\u200b", " ".join(text.split())), font)
         self._layout.setTextOption(option)
         self._layout.beginLayout()
         while (line := self._layout.createLine()).isValid():

@@ -127,6 +127,17 @@ def test_a_new_size_is_stale_and_the_rest_is_kept(tab, tmp_path, qtbot, monkeypa
     assert evaluate(tab)["a.txt"][1] == times(tokenizer().encode(HELD_OUT), HELD_OUT.encode())
 
 
+def test_another_cells_text_is_shown_from_its_start(tab, tmp_path, qtbot):
+    tab.open(trained=tokenizer())
+    tab.add_files("Evaluation corpora", *(write(tmp_path, n, f"{n}\n" * 500) for n in "ab"))
+    evaluate(tab)
+    text = tab["Text of the cell"]
+    qtbot.keyClick(text, Qt.Key.Key_End, Qt.KeyboardModifier.ControlModifier)
+    assert text.visible_range()[0] > 0
+    click_cell(tab, 2, 0)
+    assert text.text[0] == "b" and text.visible_range()[0] == 0
+
+
 def test_one_model_at_several_sizes(tab, tmp_path, qtbot):
     tab.open(trained=tokenizer())
     tab.add_files("Evaluation corpora", write(tmp_path, "a.txt", TEXT))
