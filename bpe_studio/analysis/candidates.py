@@ -26,6 +26,7 @@ from bpe_studio.training.contest import Contest, contest_steps
 from bpe_studio.training.phrases import sampled
 from bpe_studio.training.symbols import Symbols
 
+TOP = 20
 TIE_RULES = {
     "oldest": "the one with the oldest tokens wins, left before right",
     "first-name": "the one that sorts first by its tokens' names wins",
@@ -67,6 +68,9 @@ class Round:
     def named(self) -> list[tuple[str, str, int]]:
         names = self.model.names
         return [(names[left] or "", names[right] or "", count) for left, right, count in self.pairs]
+
+    def mark(self, row: int) -> str:
+        return "wins" if row == 0 else "tied" if row < self.tied else ""
 
     def verdict(self) -> str:
         """Why the winner wins."""
@@ -197,10 +201,18 @@ def _counted(
         return (yield from count_sources(listed, plan, cache))
 
 
+def next_round(
+    tokenizer: Tokenizer, project: Project, top: int, progress: OnProgress | None = None
+) -> Round:
+    model, top = checked_tokenizer(tokenizer).model, whole_number("top", top, least=1)
+    counted = run_to_end(counting_steps(tokenizer, project), progress)
+    return run_to_end(counted.round_steps(model, top), progress)
+
+
 def candidates(
     tokenizer: Tokenizer,
     corpus: Sources | Project,
-    top: int = 20,
+    top: int = TOP,
     *,
     progress: OnProgress | None = None,
     **options: Any,
@@ -209,6 +221,4 @@ def candidates(
 
     The options are `train`'s. `min_count`, `ties` and the like are by default the model's own.
     """
-    model, top = checked_tokenizer(tokenizer).model, whole_number("top", top, least=1)
-    counted = run_to_end(counting_steps(tokenizer, as_project(corpus, **options)), progress)
-    return run_to_end(counted.round_steps(model, top), progress).named()
+    return next_round(tokenizer, as_project(corpus, **options), top, progress).named()

@@ -13,6 +13,7 @@ from bpe_studio.errors import check_choice
 from bpe_studio.measures import GINI, MEASURES, RELATIVE, Measure
 from bpe_studio.progress import Summary
 from bpe_studio.project import Project
+from bpe_studio.source import Source
 from bpe_studio.tokenizer import Tokenizer
 
 _CLEAR_GAP = 0.2
@@ -41,8 +42,7 @@ class Entrant:
         """Whether it is known to have been trained on this text."""
         if self.project is None or (text.hold_out and text.hold_out == self.project.hold_out):
             return False
-        own = text.source
-        return any((one.path, one.text) == (own.path, own.text) for one in self.project.sources)
+        return any(_overlap(source, text.source) for source in self.project.sources)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -243,6 +243,15 @@ class Scorecard:
         value = own.value / base.value if own.value is not None and base.value else None
         text, is_stale = MEASURES[RELATIVE].shown(value), own.is_stale or base.is_stale
         return replace(own, value=value, text=text, is_stale=is_stale)
+
+
+def _overlap(trained_on: Source, measured: Source) -> bool:
+    """A source that names no field may be read from any."""
+    if 0 in (trained_on.weight, trained_on.share):
+        return False
+    is_same = (trained_on.path, trained_on.text) == (measured.path, measured.text)
+    fields = set(trained_on.fields), set(measured.fields)
+    return is_same and (not all(fields) or bool(fields[0] & fields[1]))
 
 
 def _summary(scores: Sequence[Score], value: float | None, text: str) -> Score:

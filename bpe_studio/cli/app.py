@@ -67,6 +67,7 @@ for function in (
     exporting.vocabulary,
     evaluating.evaluate,
     studying.explain,
+    studying.candidates,
     studying.compare,
     studying.health,
 ):

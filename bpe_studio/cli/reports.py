@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from bpe_studio.analysis.candidates import Round
 from bpe_studio.analysis.comparison import Comparison
 from bpe_studio.analysis.explanation import Explanation, Node
 from bpe_studio.analysis.health import Health
@@ -42,6 +43,16 @@ def _tree(root: Node) -> Iterator[str]:
         for from_last, child in enumerate(reversed(node.parts or node.candidates[1:])):
             fork, stem = ("├─ ", "│  ") if from_last else ("└─ ", "   ")
             waiting.append((child, indent + fork, indent + stem))
+
+
+def round_lines(found: Round) -> Iterator[str]:
+    yield found.verdict()
+    rows: list[list[Cell]] = [
+        [token_text(found.model, left), token_text(found.model, right), count, found.mark(row)]
+        for row, (left, right, count) in enumerate(found.pairs)
+    ]
+    if rows:
+        yield from ("", *table(["left", "right", "count", "result"], rows))
 
 
 def comparison_lines(

@@ -1,8 +1,10 @@
-"""`explain`, `compare` and `health`."""
+"""`explain`, `candidates`, `compare` and `health`."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+
+from click import UsageError
 
 import bpe_studio as bpe
 from bpe_studio.cli import options
@@ -11,6 +13,7 @@ from bpe_studio.cli.terminal import progress_bars, write_json, write_lines
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option
 from bpe_studio.progress import run_to_end
+from bpe_studio.project import Project, as_project
 from bpe_studio.source import Source
 
 if TYPE_CHECKING:
@@ -62,6 +65,31 @@ def explain(
         write_json(asdict(explanation))
     else:
         write_lines(explanation_lines(explanation))
+
+
+def candidates(
+    tokenizer: options.Model,
+    on: Annotated[list[Path] | None, Option("Count pairs in this corpus. Repeats.", "CORPUS")],
+    project: Annotated[Path | None, Option("Or in this project's, as training does.", "FILE")],
+    reading: options.Reading,
+    threads: options.Threads,
+    top: Annotated[int | None, Option("How many pairs to list. By default 20.", "N")],
+    json: options.Json,
+) -> None:
+    """Show the pairs that compete for the next merge."""
+    from bpe_studio.analysis.candidates import TOP, next_round
+    from bpe_studio.cli.reports import round_lines
+
+    if bool(on) == bool(project):
+        raise UsageError("give either --on or --project")
+    corpus = options.with_wildcards(on) if project is None else Project.read(project)
+    with progress_bars() as show:
+        described = as_project(corpus, **reading, **threads)
+        found = next_round(tokenizer, described, TOP if top is None else top, show)
+    if json:
+        write_json([dict(zip(("left", "right", "count"), x, strict=True)) for x in found.named()])
+    else:
+        write_lines(round_lines(found))
 
 
 def compare(

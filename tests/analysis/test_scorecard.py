@@ -8,7 +8,7 @@ import pytest
 import bpe_studio as bpe
 from bpe_studio.analysis.scorecard import Entrant
 from bpe_studio.analysis.scoring import Ledger
-from bpe_studio.analysis.texts import texts_of
+from bpe_studio.analysis.texts import Text, texts_of
 from bpe_studio.measures import MEASURES
 from bpe_studio.progress import run_to_end
 from tests.analysis.samples import HELD_OUT, SAID, TEXT, by_merges, tokenizer, write
@@ -145,6 +145,24 @@ def test_parallel_texts_that_cannot_say_the_same_are_pointed_out(card):
     assert "cannot say the same" not in card.table()[1].meaning
     odd = bpe.scorecard(models(), parallel=typed({"long": TEXT, "short": "Hello."}))
     assert "cannot say the same" in odd.table()[0].meaning
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "hold_outs", "is_seen"),
+    [
+        ({}, (None, None), True),
+        ({}, (0.1, None), True),
+        ({}, (None, 0.1), True),
+        ({}, (0.1, 0.1), False),
+        ({"weight": 0}, (None, None), False),
+        ({"field": ["de", "en"]}, (None, None), True),
+        ({"field": "de"}, (None, None), False),
+    ],
+)
+def test_what_a_model_has_seen(trained_on, hold_outs, is_seen):
+    project = bpe.Project(bpe.Source("a.jsonl", **trained_on), hold_out=hold_outs[0])
+    text = Text("a", bpe.Source("a.jsonl", field="en"), hold_outs[1])
+    assert Entrant("m", tokenizer(), 300, project=project).has_seen(text) == is_seen
 
 
 def test_equal_names_are_told_apart_without_a_path(tmp_path):

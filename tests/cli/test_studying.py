@@ -81,6 +81,24 @@ def test_evaluate_sizes_and_tiers(run):
     assert "--on" in run("evaluate", "model").error
 
 
+def test_candidates_marks_the_winner_and_the_tie(run, tmp_path):
+    write(tmp_path, "low.txt", "low low lot hot")
+    training = ["low.txt", "-o", "low", "--recipe", "classroom", "--merges", 2]
+    run("train", *training, "--write-project", "low.toml")
+    command = ["candidates", "low", "--vocab-size", 8]
+    assert run(*command, "--on", "low.txt", "--top", 2).text.splitlines()[1:] == [
+        "",
+        "left  right  count  result",
+        "────  ─────  ─────  ──────",
+        "lo    w          2  wins",
+        "t     _          2  tied",
+    ]
+    assert run(*command, "--on", "low.txt").text.startswith("3 pairs tie at 2")
+    [first, *_] = json.loads(run(*command, "--project", "low.toml", "--json").text)
+    assert first == {"left": "lo", "right": "w", "count": 2}
+    assert "--project" in run(*command).error
+
+
 def test_explain_draws_a_tree(run, tmp_path):
     write(tmp_path, "low.txt", "low low lot")
     run("train", "low.txt", "-o", "low", "--recipe", "classroom", "--merges", 2)

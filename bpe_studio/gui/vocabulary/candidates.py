@@ -83,8 +83,8 @@ def _stop_if(is_unwanted: Callable[[], bool], _: Progress) -> None:
 
 def _pair_cells(found: Round, number: int) -> list[Cell]:
     left, right, count = found.pairs[number]
-    mark = "wins" if number == 0 else "tied" if number < found.tied else ""
-    return [(token_text(found.model, left), token_text(found.model, right)), count, mark]
+    tokens = token_text(found.model, left), token_text(found.model, right)
+    return [tokens, count, found.mark(number)]
 
 
 def _spelling(found: _Found, number: int) -> _Spelling:
