@@ -112,3 +112,4 @@ def test_it_grows_with_the_zoom(lesson):
     assert view.rowHeight(0) > 1.4 * before[0]
     assert view.viewport().fontMetrics().height() > 1.8 * before[1]
     assert view.horizontalScrollBar().maximum() == 0
+    assert view.columnWidth(0) > view.columnWidth(1) + view.columnWidth(2)

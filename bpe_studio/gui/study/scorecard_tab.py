@@ -205,6 +205,9 @@ class ScorecardTab(CorpusTab):
             return "Figures in italics are stale: a size or a text has changed. Click Evaluate."
         if missing:
             return f"{self._ending} Click Evaluate to measure {counted(missing, 'cell')}.".lstrip()
+        if len(card.models) == 1 and not card.languages and MEASURES[self._metric_name].is_relative:
+            advice = "Add sizes or open another model to compare it with, or choose another metric."
+            return f"{advice} {self._ending}"
         flags = f" {FLAG} marks a figure that flatters its model." * any(
             map(card.warning, card.results)
         )

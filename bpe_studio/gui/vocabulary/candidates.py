@@ -39,6 +39,7 @@ from bpe_studio.tokenizer import Tokenizer
 
 _PATIENCE_MILLISECONDS = 400
 _COUNTING = "Counting pairs…"
+_CELL_PADDING = 16
 _PAIRS, _WORDS = 50, 200
 _MOST_BEFORE, _MOST_TOKENS = 30, 60
 """How many of a long word's tokens are listed before the pair, and in all."""
@@ -148,8 +149,8 @@ class CandidatesPanel(OnDemand):
         self._verdict = named(label(wrap=True), "Why the winner wins")
         self._verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._verdict.setMinimumWidth(1)
-        count = Column("Count", 76, numeric=True)
-        self._pairs = Rows(self, [Column("Pair", 0), count, Column("", 44, muted=True)])
+        count = Column("Count", 0, numeric=True)
+        self._pairs = Rows(self, [Column("Pair", 0), count, Column("", 0, muted=True)])
         self._pairs_view = rows_view("Candidates", self._pairs, stretched=0)
         self._words = Rows(self, [Column("Words", 0), count])
         self._words_view = rows_view("Words with the pair", self._words, stretched=0)
@@ -165,6 +166,7 @@ class CandidatesPanel(OnDemand):
         follow_zoom(state, self._pairs_view, self._words_view, caption=self._verdict)
         self._pairs_view.selectionModel().currentRowChanged.connect(self._choose)
         state.tokenizer_changed.connect(self._follow_model)
+        state.zoom_changed.connect(self._fit_columns)
         state.project_changed.connect(self.invalidate)
 
     def refresh(self) -> None:
@@ -230,10 +232,21 @@ class CandidatesPanel(OnDemand):
         self._words.retitle([f"In {counted(found.word_count, 'word')}"])
         self._words.set_rows(len(found.words), partial(_word_cells, found))
         self._words_view.scrollToTop()
+        self._fit_columns()
         if is_new:
             self._pairs.set_rows(len(found.round.pairs), partial(_pair_cells, found.round))
             self._pairs_view.setCurrentIndex(self._pairs.index(found.chosen, 0))
             self._verdict.setText(self._explained(found))
+
+    def _fit_columns(self) -> None:
+        """The counts take only the room that they need, since zoomed tokens need the rest."""
+        pairs = self._found.round.pairs if self._found else []
+        width = self._pairs_view.fontMetrics().horizontalAdvance
+        digits = width(f"{pairs[0].occurrences if pairs else 0:,}")
+        heading = self._pairs_view.horizontalHeader().sectionSizeHint(1)
+        for view in (self._pairs_view, self._words_view):
+            view.setColumnWidth(1, max(digits + _CELL_PADDING, heading))
+        self._pairs_view.setColumnWidth(2, width("wins") + _CELL_PADDING)
 
     def _explained(self, found: _Found) -> str:
         assert self._corpus is not None

@@ -157,6 +157,7 @@ def test_one_model_at_several_sizes(tab, tmp_path, qtbot):
     assert evaluate(tab)["a.txt"] == [times(each, ids[0]) for each in ids]
     add_sizes(tab, " ")
     assert scores(tab["Scorecard"])["Text"]["a.txt"] == ["1.00×"]
+    assert tab.shows("Add sizes or open another model")
 
 
 def test_parallel_texts_and_what_flatters(tab, tmp_path):
