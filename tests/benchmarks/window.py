@@ -88,7 +88,7 @@ class Session:
         return round(elapsed, 1)
 
     def show_tab(self, title):
-        on_build = title in ("Vocabulary", "Words")
+        on_build = title in ("Vocabulary", "Words", "Candidates")
         self.window.show_page("Build" if on_build else "Decide")
         tabs = self["Views" if on_build else "Analyses"]
         tabs.setCurrentIndex([tabs.tabText(i) for i in range(tabs.count())].index(title))
