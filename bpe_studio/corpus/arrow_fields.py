@@ -3,7 +3,7 @@
 Importing pyarrow takes a tenth of a second, so this module is imported only to read those.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,11 +82,34 @@ def survey_rows(rows: Any) -> Survey:
 
 def take_texts(rows: Any, choice: FieldChoice) -> Any:
     """A record batch's documents, one for each row, as `large_binary`."""
-    columns = [_texts(rows.column(path[0]), path[1:], field_title(path)) for path in choice.paths]
-    texts = _side_by_side(columns)
-    if choice.is_guess and rows.nbytes > 2 * texts.nbytes:
-        choice.check_guess(survey_rows(rows), int(_lengths(texts).sum()))
+    texts = _documents(rows, choice.paths)
+    for paths in choice.stand_ins:
+        others = _documents(rows, paths)
+        if (is_needed := (_lengths(texts) == 0) & (_lengths(others) > 0)).any():
+            texts = pc.if_else(is_needed, others, texts)
+            choice.stood_in |= dict.fromkeys(paths)
+    if choice.is_guess and rows.nbytes > 2 * (text_bytes := int(_lengths(texts).sum())):
+        choice.check_guess(survey_rows(rows), text_bytes)
     return texts
+
+
+def choose_stand_ins(
+    choice: FieldChoice, strings: Collection[KeyPath], first_rows: Callable[[], Any]
+) -> None:
+    """Joining datasets gives rows that fill other well-known columns in place of the chosen one.
+
+    A column that is filled along with the chosen one does not stand in for it.
+    """
+    others = [paths for paths in choice.matches(strings) if paths != choice.paths]
+    if others and (rows := first_rows()):
+        has_text = _lengths(_documents(rows, choice.paths)) > 0
+        choice.stand_ins = [
+            paths for paths in others if not _lengths(_documents(rows, paths))[has_text].any()
+        ]
+
+
+def _documents(rows: Any, paths: Sequence[KeyPath]) -> Any:
+    return _side_by_side([_texts(rows.column(p[0]), p[1:], field_title(p)) for p in paths])
 
 
 def as_batch(texts: Any) -> Batch:

@@ -1,7 +1,7 @@
 """Parquet and Arrow files. Of Parquet, only the columns that are needed are decoded."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, chain
 from typing import IO, Any
@@ -14,6 +14,7 @@ from bpe_studio import limits
 from bpe_studio.corpus.arrow_fields import (
     all_utf8,
     as_batch,
+    choose_stand_ins,
     has_strings,
     is_json,
     leaves,
@@ -21,7 +22,7 @@ from bpe_studio.corpus.arrow_fields import (
     take_texts,
 )
 from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, no_documents, record_blocks
-from bpe_studio.corpus.fields import Candidate, FieldChoice, NotText, Survey, dotted
+from bpe_studio.corpus.fields import Candidate, FieldChoice, KeyPath, NotText, Survey, dotted
 from bpe_studio.corpus.files import File
 from bpe_studio.corpus.lines import BadRecord, too_large
 from bpe_studio.corpus.stream import Stream
@@ -163,7 +164,15 @@ def _choose(schema: Any, choice: FieldChoice, first_rows: Any) -> list[str]:
     # Only the values show what fields there are inside JSON.
     inside_json = look() if any(map(is_json, paths.values())) else {}
     choice.choose([*paths, *inside_json], look)
-    return string_columns if choice.is_guess else list(dict.fromkeys(p[0] for p in choice.paths))
+    if choice.is_guess:
+        return string_columns
+
+    def columns_with(others: Iterable[KeyPath]) -> list[str]:
+        return list(dict.fromkeys(path[0] for path in chain(choice.paths, others)))
+
+    strings = [*with_strings, *inside_json]
+    choose_stand_ins(choice, strings, lambda: first_rows(columns_with(strings)))
+    return columns_with(chain(*choice.stand_ins))
 
 
 def _row_bytes(rows: Any, choice: FieldChoice) -> int:

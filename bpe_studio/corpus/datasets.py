@@ -8,9 +8,9 @@ ABOUT_A_DATASET = "about the dataset, not part of it"
 
 _MANIFESTS = frozenset({"dataset_info.json", "dataset_infos.json", "dataset_dict.json"})
 _SPARK = re.compile(
-    r"_(SUCCESS|temporary|metadata|common_metadata|spark_metadata|(started|committed)_\w+)"
+    r"_(SUCCESS|temporary|metadata|common_metadata|spark_metadata|delta_log|(started|committed)_\w+)"
 )
-_PAPERS = re.compile(r"(?i:readme|licen[cs]e|citation)(\.(md|txt|rst|cff))?")
+_PAPERS = re.compile(r"(?i:readme|licen[cs]e|citation|changelog|notice)(\.(md|txt|rst|cff))?")
 # The caches that `map` and `filter` leave would repeat the rows.
 _BESIDE_DATA = re.compile(r"state\.json|cache-\w+\.arrow|.*\.lock")
 # A dataset card begins with settings in YAML, which have keys that no other README has.

@@ -5,7 +5,7 @@ Lists on the way are walked, and have no key.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -50,6 +50,8 @@ class FieldChoice:
         self.wanted = tuple(map(str, wanted))
         self.has_numbers = any(isinstance(field, int) for field in wanted)
         self.paths: tuple[KeyPath, ...] = ()
+        self.stand_ins: list[tuple[KeyPath, ...]] = []  # for rows with no text at `paths`
+        self.stood_in: dict[KeyPath, None] = {}  # those of them that have given text
         self.is_guess = False
         self.in_doubt = False
         self.candidates: Survey = {}
@@ -57,7 +59,7 @@ class FieldChoice:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(map(dotted, self.paths))
+        return tuple(map(dotted, (*self.paths, *self.stood_in)))
 
     @property
     def is_chat(self) -> bool:
@@ -67,17 +69,23 @@ class FieldChoice:
 
     def match(self, leaves: Collection[KeyPath]) -> tuple[KeyPath, ...]:
         """The paths that names alone settle, in records that have values at `leaves`, or none."""
+        return next(self.matches(leaves), ())
+
+    def matches(self, leaves: Collection[KeyPath]) -> Iterator[tuple[KeyPath, ...]]:
+        """What each rule that applies would read, the best first."""
         if self.wanted:
-            found = [self._named(name, leaves) for name in self.wanted]
-            return tuple(dict.fromkeys(found)) if all(found) else ()
+            if all(found := [self._named(name, leaves) for name in self.wanted]):
+                yield tuple(dict.fromkeys(found))
+            return
         for name in (*_PLAIN_NAMES, *_CHAT_NAMES):
             path = self._named(name, leaves)
             if path and (name in _PLAIN_NAMES or _has_turns(path, leaves)):
-                return (path,)
+                yield (path,)
         instruction, given, output = (
             self._named(name, leaves) for name in ("instruction", "input", "output")
         )
-        return tuple(filter(None, [instruction, given, output])) if instruction and output else ()
+        if instruction and output:
+            yield tuple(filter(None, [instruction, given, output]))
 
     def _named(self, name: str, leaves: Collection[KeyPath]) -> KeyPath:
         """The path of this name: spelled exactly, or else in another letter case."""

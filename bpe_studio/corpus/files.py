@@ -32,6 +32,8 @@ _RECORD_EXTENSIONS = {name: name for name in FORMAT_TITLES if name != "wordcount
 }
 # As in `a.jsonl.7`, `a.jsonl.part_07.gz`, `a.json-00007-of-00128` and `a.jsonl07`.
 _SHARD_NUMBER = re.compile(r"([-_.](part|shard|chunk)?[-_]?\d+(-of-\d+)?|\d\d+)(?=\.|$)")
+# The `split` command numbers its pieces with letters: `a.jsonl.aa`, `a.jsonl.ab` and on.
+_SHARD_LETTERS = re.compile(r"(?<=jsonl)[-_.](part[-_]?)?(?!gz|xz|pq)[a-z]{2}(?=\.|$)")
 _LFS_POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\r?\n(oid|ext-\S+) sha256:"
 )
@@ -130,7 +132,8 @@ def usual_format(name: str) -> str | None:
 @lru_cache(maxsize=256)
 def _kind(extensions: str) -> tuple[str | None, str | None]:
     """Format and compression: ("jsonl", "gz") for `v2.JSONL.gz`. A binary file has no format."""
-    rest, _, last = _SHARD_NUMBER.sub("", extensions.lower()).rpartition(".")
+    plain = _SHARD_LETTERS.sub("", _SHARD_NUMBER.sub("", extensions.lower()))
+    rest, _, last = plain.rpartition(".")
     compression = _COMPRESSION_EXTENSIONS.get(last)
     if compression:
         last = rest.rpartition(".")[2]

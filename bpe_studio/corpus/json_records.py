@@ -125,10 +125,16 @@ class _Picker:
             # Many instruction sets leave `input` out where it is empty, so the sample may lack it.
             choice.paths = (choice.paths[0], ("input",), choice.paths[1])
         self._fields = choice.names
-        self.shape = None if choice.is_guess else _usual_shape(choice.paths, seen)
         # Fields that come along with the chosen ones do not stand in for them.
         keys = {path[0] for path in choice.paths}
-        self._companions = survey([r for r in sample if type(r) is dict and keys & r.keys()])
+        usual = [record for record in sample if type(record) is dict and keys & record.keys()]
+        self._companions = survey(usual)
+        # Joining datasets leaves empty fields in every record, and those may stand in.
+        filled = survey([record for record in usual if any(map(record.get, keys))])
+        self._filled = {path for path, each in filled.items() if each.size and path[0] not in keys}
+        beside = keys | {path[0] for path in self._filled}
+        is_mixed = not choice.wanted and has_known_name({path[0] for path in seen} - beside)
+        self.shape = None if choice.is_guess or is_mixed else _usual_shape(choice.paths, seen)
 
     def blocks(self, values: Values) -> Iterator[Block]:
         records, choice = values.records, self._choice
@@ -162,11 +168,12 @@ class _Picker:
         seen = survey([record])
         if not seen and type(record) is not dict:
             return texts_at([record], (), "the record")[0]
-        new = {path: each for path, each in seen.items() if path not in self._companions}
-        if paths := choice.match(new):
-            self._fields = tuple(dict.fromkeys([*self._fields, *map(dotted, paths)]))
-            return joined_texts([record], paths)[0]
-        lost = [each.name for each in new.values() if each.size]
+        for paths in choice.matches(seen.keys() - self._filled):
+            if text := joined_texts([record], paths)[0]:
+                self._fields = tuple(dict.fromkeys([*self._fields, *map(dotted, paths)]))
+                return text
+        new = (each for path, each in seen.items() if path not in self._companions)
+        lost = [each.name for each in new if each.size]
         if lost and not choice.wanted and not any(path in seen for path in choice.paths):
             raise NotText(
                 f"the record has no {listed(self._fields or ['text'])}, but has text in "

@@ -15,7 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from bpe_studio.corpus.arrow_fields import as_batch, is_utf8, survey_rows, take_texts
+from bpe_studio.corpus.arrow_fields import (
+    as_batch,
+    choose_stand_ins,
+    is_utf8,
+    survey_rows,
+    take_texts,
+)
 from bpe_studio.corpus.blocks import Block, no_documents, record_blocks
 from bpe_studio.corpus.fields import FieldChoice, quoted
 from bpe_studio.corpus.lines import BadRecord, line_ends, whole_lines
@@ -193,9 +199,10 @@ def _without_fillers(columns: Sequence[Any], layout: Layout) -> Any:
 
 def _choose(rows: Any, layout: Layout, choice: FieldChoice) -> None:
     names = layout.names
-    choice.choose(
-        [(name,) for name in names], lambda: survey_rows(rows[:_SURVEYED_ROWS]), NO_HEADER_ADVICE
-    )
+    first_rows = rows[:_SURVEYED_ROWS]
+    choice.choose([(name,) for name in names], lambda: survey_rows(first_rows), NO_HEADER_ADVICE)
     for name in choice.names:
         if names.count(name) > 1:
             raise BpeError(f"{choice.file} has more than one field named {quoted(name)}")
+    single = [(name,) for name in names if names.count(name) == 1]
+    choose_stand_ins(choice, single, lambda: first_rows)

@@ -133,3 +133,41 @@ def test_blocks_tell_what_was_read(tmp_path, monkeypatch):
     parts = open_corpus(Source(tmp_path)).parts(lambda window: 1)
     tally = sum((block.tally for part in parts for block in part.read()), Tally())
     assert tally == Tally(9, 3_000_001 + 15 + 2_500_005, ("messages", "text"))
+
+
+@every_format
+@pytest.mark.parametrize("empty", [None, ""])
+def test_rows_of_joined_datasets_are_each_read_by_the_field_that_they_fill(tmp_path, name, empty):
+    blank = {"text": empty, "messages": None, "instruction": empty, "output": empty}
+    filled = [{"text": "a"}, {"messages": turns("content", "b")}, {}]
+    filled += [{"instruction": "c", "output": "42"}]
+    path = saved(tmp_path / name, [blank | record for record in filled])
+    assert read(path) == ["a", "b", "c\n42"]
+    assert read(path, field="text") == ["a"]
+    blocks = (block for part in open_corpus(Source(path)).parts() for block in part.read())
+    tally = sum((block.tally for block in blocks), Tally())
+    assert set(tally.fields) == set(blank)
+
+
+def test_a_table_of_joined_datasets_is_read_whole(tmp_path):
+    assert read(write(tmp_path / "a.csv", "text,content\na,\n,b\n")) == ["a", "b"]
+
+
+@every_format
+def test_a_field_that_is_filled_beside_the_text_does_not_stand_in_for_it(tmp_path, name):
+    records = [{"text": "a", "content": "<p>a</p>"}, {"text": None, "content": "<br>"}]
+    assert read(saved(tmp_path / name, records)) == ["a"]
+
+
+@every_format
+def test_a_guess_of_short_texts_hides_no_larger_field_further_on(tmp_path, name):
+    records = [{"title": "a b", "body": None}] * 999 + [{"title": "a b", "body": "c d " * 2000}]
+    assert "'body'" in refusal(saved(tmp_path / name, records))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl.aa", "a.jsonl.part_bc", "a.jsonl-ab"])
+def test_json_lines_that_the_split_command_divided_are_records(tmp_path, name):
+    for other in "README.md", "CHANGELOG.md", "_delta_log/0.json":
+        write(tmp_path / other, '{"text": "not data"}')
+    write(tmp_path / name, '{"text": "a"}\n')
+    assert read(tmp_path) == ["a"]
