@@ -9,7 +9,6 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import compress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,8 @@ from bpe_studio.counting.mixing import stated_amounts
 from bpe_studio.counting.sources import CountCache, count_groups
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
-from bpe_studio.parallel_texts import check_parallel
+from bpe_studio.parallel_texts import check_parallel, parallel_text, text_bytes
+from bpe_studio.plan import make_plan
 from bpe_studio.progress import OnProgress, Progress, Steps, run_to_end
 from bpe_studio.project import Project, as_project
 from bpe_studio.source import Source, Sources
@@ -82,10 +82,12 @@ def balancing_steps(
 ) -> Steps[Balance]:
     """`with_before` takes one more round, to measure the project as it is."""
     languages = _languages(project.sources)
-    texts = {name: open_corpus(Source(text.path)) for name, text in languages.items()}
+    texts = {name: open_corpus(language.text) for name, language in languages.items()}
     check_parallel(texts)
     apart = (replace(one, weight=None, share=float(_is_used(one))) for one in project.sources)
-    # Phrases would take most of the time, so the rounds go without.
+    # Phrases would take most of the time, so the rounds go without. They must be possible, though.
+    if project.phrase_tokens:
+        make_plan(project)
     listed, plan = yield from list_sources(
         replace(project, sources=tuple(apart), phrase_tokens=None)
     )
@@ -113,7 +115,7 @@ def balancing_steps(
     total = division.sum()
     others = given - division.sum(axis=0)
     division /= division.sum(axis=1, keepdims=True)
-    start = np.array([corpus.text_estimate() for corpus in texts.values()], float)
+    start = np.array(list(map(text_bytes, texts.values())), float)
     start *= total / start.sum()
     # A large share meets its bound sooner, when all the others have met theirs.
     most = np.minimum(BOUND * start, total - (total - start) / BOUND)
@@ -147,7 +149,7 @@ def advice(found: Balance) -> str | None:
 
 
 class _Language(NamedTuple):
-    path: Path
+    text: Source
     sources: NDArray[np.bool_]
     """Which sources are in this language: all that name its parallel text."""
 
@@ -158,14 +160,16 @@ def _is_used(source: Source) -> bool:
 
 def _languages(sources: Sequence[Source]) -> dict[str, _Language]:
     """By the name of each one's first source."""
-    paths = [one.parallel.resolve() if one.parallel and _is_used(one) else None for one in sources]
+    texts = [parallel_text(one) if one.parallel and _is_used(one) else None for one in sources]
+    # One file may hold several languages, each in a field of its own.
+    keys = [(text.path.resolve(), text.field) if text and text.path else None for text in texts]
     languages: dict[str, _Language] = {}
-    for number, (source, path) in enumerate(zip(sources, paths, strict=True)):
-        if source.parallel and path and path not in paths[:number]:
+    for number, (source, text, key) in enumerate(zip(sources, texts, keys, strict=True)):
+        if text and key not in keys[:number]:
             name = (
                 source.title if source.title not in languages else f"{source.title} ({number + 1})"
             )
-            languages[name] = _Language(source.parallel, np.array([each == path for each in paths]))
+            languages[name] = _Language(text, np.array([each == key for each in keys]))
     if len(languages) < 2:
         raise BpeError(
             f"balancing needs two languages or more, and found {len(languages)}: "

@@ -1,5 +1,6 @@
 """Balancing, on made-up languages that spell the same sentences with other words."""
 
+import json
 import random
 from dataclasses import replace
 
@@ -110,3 +111,29 @@ def test_the_command_prints_the_costs_and_writes_only_when_asked(sources, tmp_pa
     assert int(after) < 0.85 * int(before)
     assert main(["balance", "--project", str(file), "--write"]) == 0
     assert list(bpe.Project.read(file).sources) == bpe.balance(project)
+
+
+def shares(sources):
+    return [source.share for source in bpe.balance(sources, merges=200)]
+
+
+def test_one_parallel_file_may_hold_each_language_in_its_sources_field(sources, tmp_path):
+    path = tmp_path / "parallel.jsonl"
+    path.write_text(json.dumps({one.title: one.parallel.read_text("utf-8") for one in sources}))
+    in_fields = [replace(one, field=one.title, parallel=path) for one in sources]
+    assert shares(in_fields) == shares(sources)
+
+
+def test_a_parallel_text_that_is_not_utf8_has_its_sources_encoding(sources, tmp_path):
+    latin, greek, _ = sources
+    for path in greek.path, greek.parallel:
+        (tmp_path / path.name).write_bytes(path.read_text("utf-8").encode("cp1253"))
+    legacy = bpe.Source(tmp_path / "greek", encoding="cp1253", parallel=greek.parallel)
+    wanted = shares([latin, greek])
+    assert shares([latin, legacy]) == wanted
+    assert shares([latin, replace(legacy, parallel=tmp_path / "greek.txt")]) == wanted
+
+
+def test_phrases_that_training_would_refuse_are_refused_before_balancing(sources):
+    with pytest.raises(bpe.BpeError, match="phrase_tokens needs the split phrases"):
+        bpe.balance(sources, phrase_tokens=10, split="gpt2")
