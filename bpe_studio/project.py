@@ -5,6 +5,7 @@ To add an option, declare it here, use it in `plan.py`, and give it a control in
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bpe_studio.chat.settings import ChatSettings
@@ -13,7 +14,7 @@ from bpe_studio.options import option, typed
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.recipes import RECIPES, TIES
 from bpe_studio.recipes.layouts import SpecialTokens
-from bpe_studio.source import Source, Sources, as_sources
+from bpe_studio.source import READING_OPTIONS, Source, Sources, as_sources
 from bpe_studio.splitting.splits import SPLITS
 
 if TYPE_CHECKING:
@@ -118,6 +119,11 @@ class Project(ChatSettings):
         specials = _frozen_specials(options.get("special_tokens"))
         vars(self).update(typed(self, options), sources=sources, special_tokens=specials)
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The sources' files and folders and their parallel texts, which no output may replace."""
+        return [path for one in self.sources for path in (one.path, one.parallel) if path]
+
     # The file's module needs NumPy, which `--help` should not wait for.
     @staticmethod
     def read(path: PathLike) -> "Project":
@@ -136,12 +142,29 @@ class Project(ChatSettings):
 def as_project(given: Sources | Project, **options: Any) -> Project:
     """A project of these sources; or the project given, with the options in place of its own."""
     if not isinstance(given, Project):
-        return Project(given, **options)
+        return _checked_sources(Project(given, **options))
     is_set = {name: value for name, value in options.items() if value is not None}
     displaced: dict[str, Any] = {
         _ALTERNATIVES[name]: None for name in is_set if name in _ALTERNATIVES
     }
-    return replace(given, **displaced | options)
+    project = replace(given, **displaced | options)
+    if reading := {name: is_set[name] for name in is_set.keys() & READING_OPTIONS}:
+        sources = tuple(replace(source, **reading) for source in project.sources)
+        project = replace(project, sources=sources)
+    return _checked_sources(project)
+
+
+def _checked_sources(project: Project) -> Project:
+    """Refuses a project file that was given as a corpus, whose few lines would be trained on."""
+    from bpe_studio.project_file import is_project_file
+
+    for source in project.sources:
+        if source.path and not source.format and is_project_file(source.path):
+            raise BpeError(
+                f"{source.path} is a project file, not a corpus: "
+                "give it with --project, or in Python as Project.read(path)"
+            )
+    return project
 
 
 def _frozen_specials(given: Any) -> SpecialTokens | None:

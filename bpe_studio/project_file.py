@@ -19,14 +19,14 @@ from typing import Any
 
 import tomlkit
 
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.formats import hub, load_model
 from bpe_studio.formats.documents import blaming, read_text
 from bpe_studio.options import check_known, check_values, declared
 from bpe_studio.outputs import whole_file
 from bpe_studio.paths import checked_path
 from bpe_studio.project import Project
-from bpe_studio.source import Source
+from bpe_studio.source import READING_OPTIONS, Source
 from bpe_studio.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
@@ -35,7 +35,7 @@ FILE_NAME = "tokenizer.toml"
 
 _LARGEST_FILE = 16 << 20
 _PATH_KEYS = ("path", "parallel")
-_FOR_ALL_SOURCES = ("format", "field", "encoding", "weights")
+_FOR_ALL_SOURCES = (*READING_OPTIONS, "weights")
 
 
 def is_project_file(path: Path) -> bool:
@@ -51,7 +51,7 @@ def read_project(path: Path) -> Project:
     with blaming(path):
         content = _parsed(path)
         version = content.pop("format_version", FORMAT_VERSION)
-        if version != FORMAT_VERSION:
+        if whole_number("format_version", version, least=1) != FORMAT_VERSION:
             raise BpeError(
                 f"format_version is {version!r:.20}, and this release reads {FORMAT_VERSION}: "
                 "upgrade BPE Studio"
@@ -76,7 +76,8 @@ def _parsed(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path) + "\n")  # An error at the very end has no line.
     except (ValueError, RecursionError) as error:
-        advice = "; write paths with / or in single quotes" if "\\" in str(error) else ""
+        is_escape = any(sign in str(error) for sign in ("\\", "hex value", "Escaped"))
+        advice = "; write paths with / or in single quotes" if is_escape else ""
         raise BpeError(f"not valid TOML: {error}{advice}") from None
 
 
@@ -86,6 +87,8 @@ def _read_source(table: dict[str, Any], number: int, file: Path) -> Source:
         if misplaced := sorted(table.keys() & declared(Project).keys() - set(own_keys)):
             raise BpeError(f"{misplaced[0]} is not a source's: put it above the first [[sources]]")
         check_known(table, own_keys, "key")
+        if table.keys().isdisjoint({"path", "text"}):
+            raise BpeError("it needs a path, or a text")
         for key in table.keys() & _PATH_KEYS:
             table[key] = _found_from(file, table[key], key)
         source = Source(**table)
@@ -111,12 +114,12 @@ def _seen_from(file: Path, path: Path) -> str:
 
 def write_project(project: Project, path: Path) -> None:
     """A project file that is there already keeps its comments and the order of its keys."""
-    document, inputs = tomlkit.document(), [one.path for one in project.sources if one.path]
+    document, base = tomlkit.document(), base_location(project)
+    inputs = [*project.inputs, base] if isinstance(base, Path) else project.inputs
     if is_project_file(path):
         inputs = []
         with suppress(BpeError, tomlkit.exceptions.TOMLKitError):
             document = tomlkit.parse(read_text(path).replace("\r\n", "\n"))
-    base = base_location(project)
     if isinstance(base, Path):
         base = _seen_from(path, base)
     settings = {"format_version": FORMAT_VERSION, **_options_of(replace(project, base=base))}

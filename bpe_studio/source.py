@@ -24,6 +24,9 @@ FORMAT_TITLES = {
     "wordcounts": "Word counts",
 }
 
+READING_OPTIONS = ("format", "field", "encoding")
+"""The options of a source that can also be given once, for all sources."""
+
 Field = str | int
 """A name, a dotted path, or a column's number from 1."""
 

@@ -162,3 +162,40 @@ def test_a_normalizer_applies_in_training_and_in_encoding(here, recipe, form):
         bpe.train("n.txt", base=tokenizer, merges=1, normalizer=other)
     given = bpe.train_from_counts({"e\u0301e": 2, "\u00e9e": 3}, recipe=recipe, normalizer=form)
     assert given.merge_counts[0] == 5
+
+
+def test_a_field_beside_a_project_overrides_its_sources(here):
+    (here / "r.jsonl").write_text('{"title": "aa aa", "body": "bb bb"}')
+    project = bpe.Project("r.jsonl", field="title", merges=1)
+    assert list(bpe.train(project, field="body").merges) == [("b", "b")]
+
+
+def test_a_project_file_is_not_taken_for_a_corpus(here):
+    bpe.Project("a.txt").write("p.toml")
+    with pytest.raises(bpe.BpeError, match=r"p.toml is a project file.*Project.read"):
+        bpe.train("p.toml")
+    assert len(bpe.train("p.toml", format="text", merges=1).merges) == 1
+
+
+@pytest.mark.parametrize(
+    "project", [bpe.Project(bpe.Source("a.txt", parallel="b.txt")), bpe.Project(base="b.txt")]
+)
+def test_a_project_is_not_written_over_its_parallel_text_or_base(here, project):
+    before = (here / "b.txt").read_bytes()
+    with pytest.raises(bpe.BpeError, match="one of the inputs"):
+        project.write("b.txt")
+    assert (here / "b.txt").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('[[sources]]\npath = "C:\\Users"', "single quotes"),
+        ('[[sources]]\nname = "German"', "source 1: it needs a path"),
+        ('format_version = "1"', "must be a whole number"),
+    ],
+)
+def test_slips_in_editing_the_file_are_named(here, content, cause):
+    (here / "p.toml").write_text(content)
+    with pytest.raises(bpe.BpeError, match=cause):
+        bpe.Project.read("p.toml")

@@ -27,7 +27,7 @@ from bpe_studio.embeddings import marked_as_pruned
 from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.model import LEFT, RESULT, RIGHT, Model
 from bpe_studio.progress import NOTHING_SKIPPED, Progress, Steps
-from bpe_studio.project import Project
+from bpe_studio.project import Project, as_project
 from bpe_studio.recipes.layouts import TokenKind
 from bpe_studio.source import Sources
 from bpe_studio.tokenizer import Tokenizer
@@ -85,7 +85,7 @@ def check_size(model: Model, vocab_size: int | None) -> None:
 def open_needs(corpus: Sources | Project, **reading: Any) -> list[Corpus]:
     """Of a project, the text that it trains on, so that its held-out text can judge the result."""
     if isinstance(corpus, Project) and corpus.sources:
-        sources = Project(corpus.sources, **reading).sources
+        sources = as_project(corpus, **reading).sources
         return [open_text(source, hold_out=corpus.hold_out or 0) for source in sources]
     return open_corpora(corpus, **reading)
 
