@@ -4,6 +4,7 @@ Compiling holds the GIL for seconds, so the window has a child process fill Numb
 then only loads the result.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -88,6 +89,7 @@ def _run_encoding() -> None:
 
 def main() -> None:
     """Compiles in two halves at once, at low priority."""
+    gc.disable()  # Collecting takes nearly a tenth of the time, and the process soon ends.
     if sys.argv[-1] == _SECOND_HALF:
         _run_encoding()
         return

@@ -11,11 +11,14 @@ TREE=build/deb
 
 # An environment of its own, so that nothing but the app's dependencies can be frozen in.
 rm -rf build/lib "$VENV" "$TREE"
-create_environment "$VENV" binutils
+create_environment "$VENV" binutils icu-devtools
 "$VENV/bin/python" -m pip install --disable-pip-version-check '.[freeze]'
 "$VENV/bin/pyinstaller" --noconfirm --clean packaging/bpe-studio.spec
+"$VENV/bin/python" packaging/collect_licences.py build/bpe-studio dist/bpe-studio/licences
 
-mkdir -p "$TREE"/{DEBIAN,opt,usr/bin}
+mkdir -p "$TREE"/{DEBIAN,opt,usr/bin,usr/share/doc/bpe-studio}
+ln -s /opt/bpe-studio/licences "$TREE/usr/share/doc/bpe-studio/"
+cp dist/bpe-studio/licences/README "$TREE/usr/share/doc/bpe-studio/copyright"
 cp -a dist/bpe-studio "$TREE/opt/"
 ln -s /opt/bpe-studio/bpe-studio "$TREE/usr/bin/"
 install -D -m 644 -t "$TREE/usr/share/applications" packaging/bpe-studio.desktop

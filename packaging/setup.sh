@@ -51,7 +51,8 @@ if [[ ${1:-} == --test ]]; then
     once install_tests
     compile_bytecode
     cd "$ROOT"
-    exec "$VENV/bin/python" -m pytest "${@:2}"
+    "$VENV/bin/python" -m bpe_studio.warmup # Or each of pytest's processes would compile it all.
+    exec "$VENV/bin/python" -m pytest -n auto --maxprocesses 4 --dist loadfile "${@:2}"
 fi
 once install_app
 compile_bytecode
