@@ -58,7 +58,10 @@ def with_settings(model: Model, settings: ChatSettings) -> Model:
 def _framing(
     model: Model, role: str, wanted: bool | None, added: tuple[str, ...], old: Mapping[str, str]
 ) -> tuple[Model, tuple[str, ...]]:
-    """The tokens that other libraries are to add at one end of a text, in place of `added`."""
+    """Applies `add_bos` or `add_eos`, and gives the tokens to add at that end of a text.
+
+    `added` are those that were added until now, and `old` has the roles before this change.
+    """
     name = roles(model).get(role)
     if wanted and name is None:
         raise BpeError(f"add_{role} needs a token in that role: give {role}_token")

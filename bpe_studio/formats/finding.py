@@ -71,7 +71,8 @@ def locate(folder: Folder, name: str | None, *, has_split: bool = False) -> Stor
     alone = _recognised(folder, name) if folder.has(name) else None
     if whole is None or name not in whole.files:
         return alone
-    # A file stands for the whole model, unless that has lost its main file or ignores a split.
+    # Naming one file opens the whole model that it is part of. The file opens alone only if that
+    # model has lost its main file, or if a split was given and the file's own format takes one.
     if alone and (not folder.has(whole.name) or (has_split and alone.format.takes_split)):
         return alone
     return whole

@@ -14,6 +14,11 @@ import numpy as np
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, dump, quoted, read_json, read_text
+from bpe_studio.formats.export_checks import (
+    as_byte_level,
+    check_is_plain_byte_level,
+    check_names_are_mapped,
+)
 from bpe_studio.formats.huggingface import HuggingFace
 from bpe_studio.formats.huggingface.companions import (
     AddedEntry,
@@ -22,25 +27,13 @@ from bpe_studio.formats.huggingface.companions import (
     tokenizer_config,
 )
 from bpe_studio.formats.huggingface.destination import check_beside
-from bpe_studio.formats.huggingface.published import (
-    as_byte_level,
-    check_holes,
-    check_is_plain_byte_level,
-    filled,
-    published_model,
-    used_ids,
-)
+from bpe_studio.formats.huggingface.published import published_model
 from bpe_studio.formats.merges import Pairs, first_of_each_pair, named_pairs, split_pairs
 from bpe_studio.formats.names import CONFIG, MERGES_TEXT, VOCAB
+from bpe_studio.formats.placeholders import check_holes, filled, used_ids
 from bpe_studio.formats.registry import Format, Given
 from bpe_studio.formats.storage import Folder
-from bpe_studio.formats.vocabulary import (
-    check_names_are_mapped,
-    longer_ids,
-    named_ids,
-    names_by_id,
-    parse_ids,
-)
+from bpe_studio.formats.vocabulary import longer_ids, named_ids, names_by_id, parse_ids
 from bpe_studio.model import RESULT, Model
 from bpe_studio.splitting.conventions import Conventions, Normalizer
 from bpe_studio.splitting.splits import SPLITS, Split

@@ -132,6 +132,11 @@ def first_of_each_pair(merges: NDArray[np.int32]) -> NDArray[np.int32]:
     return merges[np.sort(np.unique(pair_keys(merges), return_index=True)[1])]
 
 
+def last_of_each_pair(merges: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Of a merge that is listed twice, Hugging Face keeps the later."""
+    return np.ascontiguousarray(first_of_each_pair(merges[::-1])[::-1])
+
+
 def named_pairs(merges: NDArray[np.int32], names: Sequence[str | None]) -> list[NamedPair]:
     lefts, rights = merges[:, LEFT].tolist(), merges[:, RIGHT].tolist()
     pairs = zip(lefts, rights, strict=True)

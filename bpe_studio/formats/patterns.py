@@ -92,6 +92,9 @@ class _Translation:
             f"is not known to mean the same in {other.value} and {Engine.OURS.value}"
         )
 
+    def _involves(self, engine: Engine) -> bool:
+        return engine in (self._source, self._target)
+
     def _ahead(self, *texts: str) -> bool:
         return self._pattern.startswith(texts, self._at)
 
@@ -126,7 +129,7 @@ class _Translation:
         shared = variable and all(
             part.text.startswith(variable.string[: variable.end()]) for part in alternatives
         )
-        if shared and alternatives[1:] and Engine.TIKTOKEN in (self._source, self._target):
+        if shared and alternatives[1:] and self._involves(Engine.TIKTOKEN):
             self._at = start
             self._refuse()
         return alternatives
@@ -198,10 +201,7 @@ class _Translation:
             self._refuse()
         if escape["code"]:
             return chr(code) if code > 0xFFFF else f"\\u{code:04x}"
-        if escape[0] not in (r"\w", r"\W") or Engine.HUGGING_FACE not in (
-            self._source,
-            self._target,
-        ):
+        if escape[0] not in (r"\w", r"\W") or not self._involves(Engine.HUGGING_FACE):
             return escape[0]
         if self._source is not Engine.HUGGING_FACE:
             members = _WORD + _JOINERS
@@ -217,7 +217,7 @@ class _Translation:
         start = self._at
         repeat, least, most, mode = self._take(_QUANTIFIER).groups()
         text = atom.text + repeat + mode
-        if least and mode and Engine.HUGGING_FACE in (self._source, self._target):
+        if least and mode and self._involves(Engine.HUGGING_FACE):
             if mode == "+":
                 inner = atom.text + repeat
                 text = f"(?:{inner})+" if self._target is Engine.OURS else f"(?>{inner})"

@@ -60,7 +60,7 @@ class Folder:
         raise BpeError(f"{self.path / name}: the file is missing")
 
     def few_names(self, inner: str = "") -> list[str]:
-        """The files here, or in a sub-folder. None of them if there are as many as in a corpus."""
+        """The files here, or in a sub-folder. Empty if there are so many that it is a corpus."""
         paths = list(islice((self.path / inner).glob("[!.]*"), _FEW_FILES))
         names = sorted(path.relative_to(self.path).as_posix() for path in paths)
         return list(filter(self.has, names)) if len(names) < _FEW_FILES else []
@@ -84,7 +84,7 @@ def read_steadily(path: Path, read: Callable[[Folder], _T]) -> _T:
     for attempt in range(_READ_ATTEMPTS):
         with ExitStack() as stack:
             if attempt:
-                with suppress(OSError):  # Where we may, we keep the savers waiting this time.
+                with suppress(OSError):  # If we can write here, make the savers wait this time.
                     stack.enter_context(locked(path))
             folder = Folder(path)
             try:

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import Json, check_unique_keys, decode, quoted, string_count
-from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL, Recipe
 from bpe_studio.recipes.naming import BYTE_MAP, Tokens, unmapped
 
@@ -148,18 +147,3 @@ def in_id_order(ids: Mapping[str, int]) -> dict[str, int]:
 
 def named_ids(names: Sequence[str | None]) -> dict[str, int]:
     return {name: token_id for token_id, name in enumerate(names) if name is not None}
-
-
-def check_matched_plainly(model: Model) -> None:
-    for token in model.added_tokens:
-        if token.lstrip or token.rstrip or token.single_word:
-            raise BpeError(f"it cannot match {quoted(token.text)} by what surrounds it")
-
-
-def check_names_are_mapped(model: Model) -> None:
-    """Other programs find a merge's result by joining names, so none may have gained a space."""
-    for name, token in zip(model.names, model.tokens, strict=True):
-        if name and token and name.endswith(" ") and not token.endswith(name.encode()):
-            raise BpeError(
-                f"the special token {quoted(name.rstrip(' '))} is spelled like a learned token"
-            )

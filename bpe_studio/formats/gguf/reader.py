@@ -8,7 +8,12 @@ from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, quoted
 from bpe_studio.formats.gguf.pieces import FAMILIES, model_from
 from bpe_studio.formats.gguf.splits import Splitter, splitters
-from bpe_studio.formats.huggingface.companions import AddedEntry, with_roles, with_stated
+from bpe_studio.formats.huggingface.companions import (
+    AddedEntry,
+    template_setting,
+    with_roles,
+    with_stated,
+)
 from bpe_studio.formats.huggingface.published import published_model
 from bpe_studio.formats.merges import Pairs, split_pairs
 from bpe_studio.formats.sentencepiece.pieces import Kind, Piece
@@ -131,14 +136,13 @@ def _with_settings(model: Model, entries: Entries, *, adds_bos: bool) -> Model:
         add_eos=entries.get("add_eos_token", bool, False),
     )
     stated: dict[str, Any] = {}
-    templates = [
-        {"name": key[len(TEMPLATE) + 1 :] or "default", "template": entries.get(key, str)}
+    templates = {
+        key[len(TEMPLATE) + 1 :] or "default": entries.get(key, str)
         for key in sorted(entries.all)
         if f"{key}.".startswith(f"{TEMPLATE}.") and key.isprintable()
-    ]
+    }
     if templates:
-        is_only_default = [each["name"] for each in templates] == ["default"]
-        stated["chat_template"] = templates[0]["template"] if is_only_default else templates
+        stated["chat_template"] = template_setting(templates)
     architecture = entries.get("general.architecture", str, "")
     if length := entries.get(f"{architecture}.context_length", int, 0):
         stated["model_max_length"] = length

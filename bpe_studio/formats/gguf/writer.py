@@ -4,15 +4,19 @@ from typing import Any
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import quoted
+from bpe_studio.formats.export_checks import (
+    as_byte_level,
+    check_matched_plainly,
+    check_names_are_mapped,
+)
 from bpe_studio.formats.gguf.pieces import vocabulary_of
 from bpe_studio.formats.gguf.reader import PREFIX, ROLE_KEYS, TEMPLATE
 from bpe_studio.formats.gguf.splits import splitters
 from bpe_studio.formats.huggingface.companions import named_templates, tokenizer_config
 from bpe_studio.formats.huggingface.framing import frame_of
-from bpe_studio.formats.huggingface.published import as_byte_level, check_holes, filled
 from bpe_studio.formats.merges import first_of_each_pair, named_pairs
+from bpe_studio.formats.placeholders import check_holes, filled
 from bpe_studio.formats.sentencepiece.pieces import Kind
-from bpe_studio.formats.vocabulary import check_matched_plainly, check_names_are_mapped
 from bpe_studio.model import Model
 
 _ARCHITECTURE = "llama"
@@ -36,8 +40,9 @@ def split_name(model: Model) -> str:
     conventions = model.conventions
     if conventions.add_prefix_space:
         raise BpeError("it has no place for this model's prefix space")
+    steps = (*conventions.presplits, model.split)
     for name, splitter in splitters().items():
-        if splitter[:2] == ((*conventions.presplits, model.split), conventions.ignore_merges):
+        if splitter.steps == steps and splitter.ignore_merges == conventions.ignore_merges:
             return name
     is_named = model.split and model.split.name and not conventions.presplits
     own = f"the {model.split.name}" if model.split and is_named else "this model's"

@@ -21,7 +21,8 @@ from bpe_studio.formats.storage import Folder
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import AddedToken
 
-_EXTRA = "tokenizer_config"
+_SETTINGS_KEY = "tokenizer_config"
+"""Where `Conventions.extras` keeps these settings."""
 # These describe the files or the machine that the settings came from, or are written afresh.
 _NOT_KEPT = re.compile(
     r".*_file|.*name_or_path|auto_map|tokenizer_class|vocab_size|added_tokens_decoder"
@@ -96,8 +97,7 @@ class Companions:
                 for text, token_id in numbers.items()
             ]
         if templates := _template_files(folder):
-            named = [{"name": name, "template": text} for name, text in templates.items()]
-            config["chat_template"] = templates["default"] if [*templates] == ["default"] else named
+            config["chat_template"] = template_setting(templates)
         return cls(config, tuple(sorted(added, key=lambda entry: entry.id or 0)))
 
     def added_to(self, entries: Iterable[AddedEntry]) -> list[AddedEntry]:
@@ -120,23 +120,23 @@ class Companions:
         is_obeyed = not has_post_processor or _FRAMING_CLASS.fullmatch(str(named_class))
         if is_obeyed and kept.keys() & {"add_bos_token", "add_eos_token"}:
             before, after = (
-                (_role_by_name(kept.get(role)) or "",) if kept.get(f"add_{role}") else ()
+                (_name_of(kept.get(role)) or "",) if kept.get(f"add_{role}") else ()
                 for role in ("bos_token", "eos_token")
             )
             model = with_frame(model, Frame(before, after))
-        return with_extras(model, **{_EXTRA: kept})
+        return with_extras(model, **{_SETTINGS_KEY: kept})
 
 
 def stated_settings(model: Model) -> dict[str, Any]:
     """The part of `tokenizer_config.json` that a file or the user gave, without our defaults."""
-    stated = model.conventions.extras.get(_EXTRA)
+    stated = model.conventions.extras.get(_SETTINGS_KEY)
     return stated if isinstance(stated, dict) else {}
 
 
 def with_stated(model: Model, settings: Mapping[str, Any]) -> Model:
     """The keys are sorted, so that the order of changes does not show in the files."""
     merged = dict(sorted({**stated_settings(model), **settings}.items()))
-    return with_extras(model, **{_EXTRA: merged}) if settings else model
+    return with_extras(model, **{_SETTINGS_KEY: merged}) if settings else model
 
 
 def with_roles(
@@ -165,6 +165,13 @@ def named_templates(model: Model) -> dict[str, str]:
     return templates
 
 
+def template_setting(templates: Mapping[str, str]) -> str | list[dict[str, str]]:
+    """The value of `chat_template` for these templates: the inverse of `named_templates`."""
+    if list(templates) == ["default"]:
+        return templates["default"]
+    return [{"name": name, "template": text} for name, text in templates.items()]
+
+
 def companion_names(folder: Folder) -> set[str]:
     more = (name for name in folder.few_names(MORE_TEMPLATES) if name.endswith(".jinja"))
     return {*COMPANIONS, *more}
@@ -188,7 +195,7 @@ def tokenizer_config(
     # A special token that the model lacks would be added by transformers, with a new ID.
     known = {token.text for token in model.added_tokens}
     config |= {
-        key: _role_by_name(value) if key in _ROLES else value
+        key: _name_of(value) if key in _ROLES else value
         for key, value in stated_settings(model).items()
         if known.issuperset(_named_specials({key: value}))
     }
@@ -219,7 +226,8 @@ def parse_settings(folder: Folder, name: str) -> dict[str, Any]:
         return parse(_NOT_A_NUMBER.sub(b"null", read_json(path)), dict[str, Any])
 
 
-def _role_by_name(token: object) -> str | None:
+def _name_of(token: object) -> str | None:
+    """The settings give a token by its name, or as an object with its flags."""
     name = token.get("content") if isinstance(token, dict) else token
     return name if isinstance(name, str) else None
 
@@ -229,4 +237,4 @@ def _named_specials(config: dict[str, Any]) -> Iterator[str]:
     for listed in map(config.get, _SPECIAL_LISTS):
         if isinstance(listed, list | dict):
             tokens += listed.values() if isinstance(listed, dict) else listed
-    return filter(None, map(_role_by_name, tokens))
+    return filter(None, map(_name_of, tokens))

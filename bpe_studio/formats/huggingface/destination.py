@@ -21,7 +21,7 @@ _IMPOSED: dict[str, tuple[str, tuple[str, ...]]] = {
 
 
 def check_beside(folder: Folder, model: Model | None, replaced: set[str]) -> None:
-    for name in sorted(filter(folder.has, companion_names(folder) - replaced)):
+    if name := min(filter(folder.has, companion_names(folder) - replaced), default=None):
         raise BpeError(
             f"the {name} there is not part of a model, and transformers would apply it to this "
             "one; move it, or choose another folder"

@@ -1,13 +1,10 @@
 """The post-processor, with which Hugging Face puts tokens before and after a text."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from bpe_studio.formats.documents import convert
+from bpe_studio.formats.huggingface.steps import Step, sequence
 from bpe_studio.model import Model
-
-Step = dict[str, Any]
 
 
 class Frame(NamedTuple):
@@ -52,24 +49,6 @@ def with_extras(model: Model, **changed: Any) -> Model:
     """The model with these parts of Hugging Face's files. An empty one is removed."""
     extras = {key: value for key, value in {**model.conventions.extras, **changed}.items() if value}
     return replace(model, conventions=replace(model.conventions, extras=extras))
-
-
-def sequence(key: str, steps: list[Step]) -> Step | None:
-    if len(steps) > 1:
-        return {"type": "Sequence", key: steps}
-    return steps[0] if steps else None
-
-
-def steps_of(component: object, key: str) -> Iterator[Step]:
-    """The steps of a component in order, with every `Sequence` opened up."""
-    if component is None:
-        return
-    step = convert(component, Step)
-    if convert(step.get("type"), str) != "Sequence":
-        yield step
-        return
-    for inner in convert(step.get(key), list[Step]):
-        yield from steps_of(inner, key)
 
 
 def _steps(model: Model) -> list[Step]:

@@ -1,17 +1,17 @@
 """A model from byte-mapped names, merges and added tokens, as Hugging Face assembles it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import quoted
 from bpe_studio.formats.huggingface.companions import AddedEntry
-from bpe_studio.formats.merges import Pairs, Vocabulary, first_of_each_pair, merge_rows
+from bpe_studio.formats.huggingface.steps import Step, replacing
+from bpe_studio.formats.merges import Pairs, Vocabulary, last_of_each_pair, merge_rows
 from bpe_studio.formats.patterns import escaped
+from bpe_studio.formats.placeholders import used_ids
 from bpe_studio.formats.vocabulary import (
     byte_level_tokens,
     ids_by_bytes,
@@ -48,8 +48,7 @@ def published_model(
             raise _not_byte_level(names[token_id])
     by_bytes = ids_by_bytes(without(tokens, shadowed), names) if set_apart else None
     merges = merge_rows(pairs, Vocabulary(source, BYTE_LEVEL, ids, names, tokens, by_bytes))
-    # Of a merge that is listed twice, Hugging Face keeps the later.
-    merges = np.ascontiguousarray(first_of_each_pair(merges[::-1])[::-1])
+    merges = last_of_each_pair(merges)
     merged = np.zeros(len(names), bool)
     merged[merges] = True
     for token_id in sorted({*set_apart, *shadowed}):
@@ -73,63 +72,11 @@ def published_model(
     )
 
 
-def as_byte_level(model: Model) -> Model:
-    """The model with GPT-2's names for its tokens, if its recipe differs in nothing else."""
-    recipe = model.recipe
-    if recipe.spacing.marker or recipe.alphabet.by_character or model.is_longest_match:
-        raise BpeError(f"it has no place for the recipe {recipe.name}")
-    return model if recipe == BYTE_LEVEL else replace(model, recipe=BYTE_LEVEL, stored_names=None)
-
-
-def check_is_plain_byte_level(model: Model) -> None:
-    """Refuses a model that takes more than bytes, one split, merges and special tokens."""
-    conventions = as_byte_level(model).conventions
-    features = {
-        "normalizer": conventions.normalizers,
-        "second pre-tokenizer": conventions.presplits,
-        "prefix space": conventions.add_prefix_space,
-        "added tokens that are not special": not all(t.special for t in model.added_tokens),
-    }
-    for feature, used in features.items():
-        if used:
-            raise BpeError(f"it has no place for this model's {feature}")
-
-
-def filled(names: Sequence[str | None]) -> list[str]:
-    """Each ID's name, with a placeholder for each unused ID.
-
-    Hugging Face takes the number of tokens for the next free ID, and for a model's number of rows.
-    """
-    return [name or _placeholder(token_id) for token_id, name in enumerate(names)]
-
-
-def check_holes(model: Model) -> None:
-    if len(model.tokens) > limits.VOCABULARY_SIZE:
-        raise BpeError(
-            f"with placeholders for its unused IDs it would have over {limits.VOCABULARY_SIZE:,} "
-            "tokens, unless it is renumbered"
-        )
-
-
-def used_ids(ids: dict[str, int]) -> dict[str, int]:
-    """A vocabulary without our placeholders, and without an empty name such as Whisper has."""
-    unused = {name for name in ids if " " in name and name == _placeholder(ids[name])}
-    if unused or "" in ids:
-        return {name: token_id for name, token_id in ids.items() if name and name not in unused}
-    return ids
-
-
-def _placeholder(token_id: int) -> str:
-    """No text gives this token: no merge makes it, and no byte-mapped piece holds a space."""
-    return f"<unused {token_id}>"
-
-
-def restoring_decoder(text: str) -> dict[str, Any] | None:
+def restoring_decoder(text: str) -> Step | None:
     """The decoder step that keeps an added token such as `señor` from being read as bytes."""
     if unmapped(text) in (None, text.encode()):
         return None
-    pattern = {"Regex": rf"\A{escaped(text)}\z"}
-    return {"type": "Replace", "pattern": pattern, "content": BYTE_LEVEL.naming.name(text.encode())}
+    return replacing({"Regex": rf"\A{escaped(text)}\z"}, BYTE_LEVEL.naming.name(text.encode()))
 
 
 def numbered(texts: Iterable[str], ids: Mapping[str, int]) -> dict[str, int]:

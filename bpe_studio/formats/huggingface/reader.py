@@ -8,13 +8,12 @@ import msgspec
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, decode, parse, quoted
 from bpe_studio.formats.huggingface.companions import AddedEntry, Companions
-from bpe_studio.formats.huggingface.framing import Step, steps_of
 from bpe_studio.formats.huggingface.published import (
     added_tokens,
     published_model,
     restoring_decoder,
-    used_ids,
 )
+from bpe_studio.formats.huggingface.steps import Step, steps_of
 from bpe_studio.formats.huggingface.version_2 import as_version_1
 from bpe_studio.formats.merges import parse_pairs
 from bpe_studio.formats.patterns import (
@@ -24,6 +23,7 @@ from bpe_studio.formats.patterns import (
     leaves_no_gaps,
     unmatched_run,
 )
+from bpe_studio.formats.placeholders import used_ids
 from bpe_studio.formats.sentencepiece import huggingface as sentencepiece
 from bpe_studio.formats.vocabulary import TEXT_BYTES, missing_bytes, parse_ids
 from bpe_studio.model import Model

@@ -11,7 +11,7 @@ import msgspec
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, decode, parse, quoted
 from bpe_studio.formats.huggingface.companions import Companions
-from bpe_studio.formats.huggingface.framing import Step, sequence, steps_of
+from bpe_studio.formats.huggingface.steps import Step, sequence, steps_of
 from bpe_studio.formats.patterns import Engine, exported_pattern, imported_split
 from bpe_studio.formats.vocabulary import parse_ids
 from bpe_studio.splitting.splits import SPLITS

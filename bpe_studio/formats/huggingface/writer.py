@@ -5,23 +5,16 @@ from typing import Any, NamedTuple
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import dump, quoted
+from bpe_studio.formats.export_checks import as_byte_level, check_names_are_mapped
 from bpe_studio.formats.huggingface.companions import AddedEntry, tokenizer_config
-from bpe_studio.formats.huggingface.framing import Step, sequence
-from bpe_studio.formats.huggingface.published import (
-    as_byte_level,
-    check_holes,
-    filled,
-    numbered,
-    restoring_decoder,
-)
+from bpe_studio.formats.huggingface.published import numbered, restoring_decoder
+from bpe_studio.formats.huggingface.steps import Step, sequence
 from bpe_studio.formats.merges import first_of_each_pair, named_pairs
 from bpe_studio.formats.names import CONFIG, TOKENIZER
 from bpe_studio.formats.patterns import Engine, exported_pattern
+from bpe_studio.formats.placeholders import check_holes, filled
 from bpe_studio.formats.sentencepiece.huggingface import parts_of
-from bpe_studio.formats.vocabulary import (
-    check_names_are_mapped,
-    named_ids,
-)
+from bpe_studio.formats.vocabulary import named_ids
 from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.recipes.naming import unmapped

@@ -25,7 +25,7 @@ from bpe_studio.formats.documents import (
     read_json,
     read_text,
 )
-from bpe_studio.formats.huggingface.published import check_is_plain_byte_level
+from bpe_studio.formats.export_checks import check_is_plain_byte_level, check_matched_plainly
 from bpe_studio.formats.merges import first_of_each_pair, pair_keys
 from bpe_studio.formats.patterns import (
     Engine,
@@ -40,7 +40,6 @@ from bpe_studio.formats.tiktoken.known import known_ranks
 from bpe_studio.formats.tiktoken.ranks import merges_from_ranks
 from bpe_studio.formats.vocabulary import (
     TEXT_BYTES,
-    check_matched_plainly,
     check_size,
     check_text_size,
     in_id_order,
@@ -51,7 +50,7 @@ from bpe_studio.formats.vocabulary import (
 from bpe_studio.model import RESULT, Model
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.recipes.naming import Tokens
-from bpe_studio.splitting.conventions import Conventions
+from bpe_studio.splitting.conventions import Conventions, Normalizer
 from bpe_studio.splitting.splits import Split
 
 _RANKS, _SETTINGS = "tokenizer.tiktoken", "tiktoken.json"
@@ -100,7 +99,8 @@ class Tiktoken(Format):
         path, stored = folder.require(_RANKS if name == _SETTINGS else name), _read_settings(folder)
         with blaming(path):
             tokens = _parse_ranks(text := read_text(path))
-        known, normalizers = known_ranks(text), Conventions().normalizers
+        known = known_ranks(text)
+        normalizers: tuple[Normalizer, ...] = ()
         if given.split:
             split = _as_it_reads(given.split)
         elif stored.pat_str is not None:
@@ -222,6 +222,7 @@ def _with_gaps(pattern: str) -> str:
 
 
 def stored_split(pat_str: str) -> Split:
+    # An export of ours may have come from `_with_gaps`, which spells the pattern twice.
     inner = pat_str[: (len(pat_str) - len(_with_gaps(""))) // 2]
     if pat_str == _with_gaps(inner):
         return imported_split(inner, Engine.TIKTOKEN)
