@@ -1,6 +1,6 @@
 """A tokenizer as plain data: what training makes, formats store and the encoder reads."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.fingerprints import all_splits
 from bpe_studio.history import History
 from bpe_studio.recipes import LONGEST_MATCH, Recipe
-from bpe_studio.recipes.layouts import TokenKind
+from bpe_studio.recipes.layouts import TokenKind, check_no_clashes
 from bpe_studio.recipes.naming import HexOrTextNames, Tokens
 from bpe_studio.splitting.conventions import AddedToken, Conventions
 from bpe_studio.splitting.splits import Split
@@ -55,7 +55,7 @@ class Model:
     @property
     def is_longest_match(self) -> bool:
         """Whether encoding takes the longest token that fits, where others apply merges."""
-        return self.recipe.converted_from is not None
+        return not self.recipe.algorithm.has_merges
 
     @cached_property
     def names(self) -> tuple[str | None, ...]:
@@ -99,23 +99,19 @@ class Model:
 
     @cached_property
     def marker_id(self) -> int | None:
-        if not (marker := self.recipe.spacing.marker):
-            return None
-        ids = (id_ for id_, token in enumerate(self.tokens) if token == marker)
-        return next(id_ for id_ in ids if id_ not in self.shadowed)
+        return self.recipe.spacing.marker_id(self.tokens, self.shadowed)
 
     @property
     def unknown_id(self) -> int | None:
         """The ID of a character that training never saw, in the recipes that have such."""
-        return self.special_tokens.get(
-            (self.conventions.metaspace or self.recipe.alphabet).unknown or ""
-        )
+        name = self.conventions.metaspace_rules.unknown or self.recipe.alphabet.unknown
+        return self.special_tokens.get(name or "")
 
     @cached_property
     def fallback_ids(self) -> Mapping[int, int]:
         """By byte, the tokens in which a character without a token is spelled."""
         name_of, fallback = self.recipe.naming.shadowed_name, self.recipe.alphabet.fallback
-        ids = {self.names[id_]: id_ for id_ in self.shadowed} if fallback else {}
+        ids = {self.names[id_]: id_ for id_ in self.shadowed if self.tokens[id_] in fallback}
         return {byte[0]: ids[name_of(byte)] for byte in fallback if name_of(byte) in ids}
 
     @cached_property
@@ -132,7 +128,7 @@ class Model:
         """By ID, the token's place in `mergeable_ids`, or that of the first with the same score."""
         places = np.zeros(len(self.tokens), np.intp)
         places[self.mergeable_ids] = np.arange(len(self.mergeable_ids))
-        groups = self.conventions.metaspace.equal_scores if self.conventions.metaspace else ()
+        groups = self.conventions.metaspace_rules.equal_scores
         ids = {self.names[id_]: id_ for id_ in self.learned_ids.tolist()} if groups else {}
         for group in filter(None, ([ids[name] for name in each if name in ids] for each in groups)):
             places[group] = places[group].min()
@@ -141,17 +137,15 @@ class Model:
     @cached_property
     def applied_merges(self) -> NDArray[np.int32]:
         """The merges that encoding goes by. With `any_split`, each stands for several."""
-        if not (self.conventions.metaspace and self.conventions.metaspace.any_split):
+        if not self.conventions.metaspace_rules.any_split:
             return self.merges
         return self.mergeable_ids[all_splits(self.mergeable_tokens)].astype(np.int32)
 
     @cached_property
     def steps(self) -> NDArray[np.int32]:
         """The token that each step of training made. Several merges may make the same one."""
-        if not self.is_longest_match:
-            return self.merges[:, RESULT]
-        longer = [id_ for id_, token in enumerate(self.tokens) if token and len(token) > 1]
-        return np.array(longer, np.int32)
+        steps = self.recipe.algorithm.steps(self.tokens, self.merges[:, RESULT])
+        return np.asarray(steps, np.int32)
 
     @cached_property
     def learned_ids(self) -> NDArray[np.int32]:
@@ -226,15 +220,30 @@ class Model:
         new_ids[self.removable_ids[vocab_size - self.minimum_size :]] = REMOVED
         model = self.renumbered(new_ids)
         # The merges of a published base have no counts.
-        was_trained_here = self.history and self.history.counts[:1].any()
-        may_move = was_trained_here or self.recipe.layout.moves_opened_ids
-        return model.without_gaps() if self.recipe.layout.last and may_move else model
+        was_trained_here = bool(self.history and self.history.counts[:1].any())
+        closes_gaps = self.recipe.layout.closes_gaps(was_trained_here=was_trained_here)
+        return model.without_gaps() if closes_gaps else model
+
+    def with_characters(self, seen: Collection[bytes]) -> "Model":
+        """The model with new IDs for the characters that it lacks."""
+        own = (token for id_, token in enumerate(self.tokens) if id_ not in self.shadowed)
+        lacking = sorted(set(seen).difference(own))
+        check_no_clashes(self.special_tokens, map(self.recipe.naming.name, lacking))
+        return replace(self, tokens=(*self.tokens, *lacking))
 
     def as_longest_match(self) -> "Model":
         """The 256 bytes, then every longer token that is valid UTF-8, in ID order."""
         if self.is_longest_match:
             return self
         return longest_match_model(filter(survives_conversion, filter(None, self.tokens)))
+
+
+def first_model(
+    recipe: Recipe, split: Split | None, specials: Mapping[str, int], seen: Collection[bytes] = ()
+) -> Model:
+    """The model before the first merge. `seen` is as in `Recipe.first_tokens`."""
+    tokens, shadowed = recipe.first_tokens(specials, seen)
+    return Model(recipe, split, tokens, NO_MERGES, specials, shadowed=shadowed)
 
 
 def survives_conversion(token: bytes) -> bool:

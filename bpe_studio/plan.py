@@ -12,7 +12,7 @@ from bpe_studio.chat.settings import Changes, ChatSettings
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import check_extendable, identify, load_model
 from bpe_studio.kernels.scan import Scanner
-from bpe_studio.model import Model
+from bpe_studio.model import Model, first_model
 from bpe_studio.options import check_values, declared
 from bpe_studio.parallel import thread_count
 from bpe_studio.paths import checked_path
@@ -34,7 +34,6 @@ from bpe_studio.splitting.splits import (
     chosen_split,
 )
 from bpe_studio.splitting.steps import compile_split
-from bpe_studio.starting import first_model, with_characters
 from bpe_studio.tokenizer import Tokenizer
 
 
@@ -48,7 +47,7 @@ class PieceRules(NamedTuple):
 
     def pipeline(self) -> Pipeline:
         tokens = self.tokens
-        if (metaspace := self.conventions.metaspace) and metaspace.style == "sentencepiece":
+        if self.conventions.metaspace_rules.style == "sentencepiece":
             # SentencePiece also skips the names of bytes, and puts no space after what it skips.
             names = map(PieceNames().shadowed_name, FrequentCharacters.fallback)
             skipped = (*tokens, *(AddedToken(name, 0) for name in names))
@@ -104,7 +103,7 @@ class Plan:
         """`counts` has how often each character occurs in the corpus."""
         start, seen = self.start, self.recipe.alphabet.kept(counts, self.character_coverage)
         if self.is_extension:
-            return replace(self, start=with_characters(start, seen))
+            return replace(self, start=start.with_characters(seen))
         fresh = first_model(start.recipe, start.split, start.special_tokens, seen)
         return replace(self, start=replace(fresh, conventions=start.conventions))
 
@@ -199,14 +198,14 @@ def fixed_options(recipe: Recipe, base: Model | None = None) -> set[str]:
 
 
 def _fixed_by(recipe: Recipe) -> dict[str, str]:
-    """Every chat setting needs special tokens."""
+    """The recipe's fixed options. One without special tokens takes no chat setting either."""
     fixed = recipe.fixed_options
     reason = fixed.get("special_tokens")
     return fixed | dict.fromkeys(declared(ChatSettings), reason) if reason else fixed
 
 
 def can_extend(model: Model) -> bool:
-    return not model.is_longest_match
+    return model.recipe.algorithm.has_merges
 
 
 def _opened_base(project: Project) -> Model | None:
@@ -246,8 +245,7 @@ def _fresh_start(project: Project, recipe: Recipe, split: Split | None) -> Model
 
 def _base_start(project: Project, split: Split | None, base: Model) -> Model:
     name = base.recipe.name
-    if not can_extend(base):
-        raise BpeError(f"base is a {name} model, which has no merges to continue")
+    base.recipe.algorithm.require_merges(f"base is a {name} model, which has no merges to continue")
     check_extendable(base)
     if project.recipe not in (None, name):
         raise BpeError(f"base has recipe {name}, so recipe cannot be {project.recipe}")

@@ -11,12 +11,12 @@ from bpe_studio.counting.counts import Counted, PieceCounts
 from bpe_studio.counting.listing import Listed, list_sources
 from bpe_studio.counting.memory import MEMORY_ADVICE
 from bpe_studio.counting.sources import CountCache, count_sources
-from bpe_studio.errors import BpeError, whole_number
+from bpe_studio.errors import whole_number
 from bpe_studio.history import History
 from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model
 from bpe_studio.options import declared
-from bpe_studio.plan import Plan, can_extend, fixed_options, make_plan
+from bpe_studio.plan import Plan, fixed_options, make_plan
 from bpe_studio.progress import OnProgress, Steps, run_to_end
 from bpe_studio.project import DEFAULT_PHRASE_SAMPLE, Project, as_project
 from bpe_studio.source import Sources
@@ -170,8 +170,9 @@ def counting_steps(
 ) -> Steps[Candidates]:
     """Counts the project's sources as training would, with the model's own split and tokens."""
     model, history = tokenizer.model, tokenizer.model.history
-    if not can_extend(model):
-        raise BpeError(f"a {model.recipe.name} model has no merges, so no pairs compete")
+    model.recipe.algorithm.require_merges(
+        f"a {model.recipe.name} model has no merges, so no pairs compete"
+    )
     settled = {*fixed_options(model.recipe, model), *declared(ChatSettings), *_NOT_NEEDED}
     changes: dict[str, Any] = dict.fromkeys(settled)
     listed, plan = yield from list_sources(replace(project, **changes, base=tokenizer, merges=0))

@@ -68,11 +68,10 @@ class Pruning:
 
 def check_size(model: Model, vocab_size: int | None) -> None:
     """Needs no corpus, so a wrong size is refused before one is read."""
-    if model.is_longest_match:
-        raise BpeError(
-            "pruning follows a model's merges, and longest-match has none: "
-            "prune a byte-level model, and export that as gct"
-        )
+    model.recipe.algorithm.require_merges(
+        "pruning follows a model's merges, and longest-match has none: "
+        "prune a byte-level model, and export that as gct"
+    )
     if vocab_size is not None:
         least = model.size - int(np.count_nonzero(_may_go(model)))
         if not least <= whole_number("vocab_size", vocab_size, least=0) <= model.size:

@@ -42,7 +42,7 @@ def with_settings(model: Model, settings: ChatSettings) -> Model:
     if not (given := settings.given()):
         return model
     for name in filter(given.get, given):
-        _check_takes_specials(model, name)
+        model.recipe.layout.check_takes_specials(model.recipe.name, name)
     stated = {name: given[name] or None for name in given if name.endswith(("_token", "_length"))}
     if (template := settings.chat_template) is not None:
         stated["chat_template"] = checked_template(template) if template else None
@@ -86,23 +86,15 @@ def _with_padding_token(model: Model, name: str | None) -> Model:
     return with_extras(model, padding=padding | token if name else None)
 
 
-def _check_takes_specials(model: Model, what: str) -> None:
-    if not model.recipe.layout.takes_specials:
-        raise BpeError(f"recipe {model.recipe.name} has no special tokens, so it takes no {what}")
-
-
 def _with_tokens(model: Model, specials: Collection[str], ordinary: Collection[str]) -> Model:
-    _check_takes_specials(model, "new tokens")
+    model.recipe.layout.check_takes_specials(model.recipe.name, "new tokens")
     check_special_names([*specials, *ordinary])
     ids, tokens = named_ids(model.names), list(model.tokens)
     added = {token.text: token for token in model.added_tokens}
     for text in ordinary:
         if text in model.special_tokens:
             raise BpeError(f"{quoted(text)} is a special token, so it cannot be an ordinary one")
-    # In a recipe with a marker, Hugging Face's normalizer also puts a space after each word.
-    normalized = bool(model.conventions.normalizers) and model.recipe.spacing.is_lossless
-    if metaspace := model.conventions.metaspace:  # These are SentencePiece's user-defined symbols.
-        normalized = metaspace.style == "sentencepiece"
+    normalized = model.recipe.spacing.normalizes_added_tokens(model.conventions)
     for text, special in (dict.fromkeys(specials, True) | dict.fromkeys(ordinary, False)).items():
         if text in added:
             added[text] = replace(added[text], special=special)
@@ -125,15 +117,13 @@ def _with_tokens(model: Model, specials: Collection[str], ordinary: Collection[s
 
 def _check_can_share_id(model: Model, text: str, token_id: int) -> None:
     """As in transformers, a token that the vocabulary has already keeps its ID."""
-    if model.tokens[token_id] != text.encode() or not model.recipe.spacing.is_lossless:
+    if not model.recipe.spacing.can_be_added_as(model.tokens[token_id], text):
         raise BpeError(f"{quoted(text)} is the name of the token {token_id}: choose another")
 
 
 def _with_added(model: Model, added: Collection[AddedToken], specials: Mapping[str, int]) -> Model:
     specials = in_id_order({**specials, **{each.text: each.id for each in added if each.special}})
-    flagged = [token for token in added if token != AddedToken(token.text, token.id)]
-    flagged.sort(key=lambda token: token.id)
-    conventions = replace(model.conventions, added_tokens=tuple(flagged))
+    conventions = model.conventions.with_added(sorted(added, key=lambda token: token.id))
     # The writer makes the decoder anew, with a step for each name that needs one.
     return with_extras(
         replace(model, special_tokens=specials, conventions=conventions), decoder=None

@@ -31,8 +31,8 @@ class _Prefixes(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, lengths: Int32s) -> "_Prefixes | None":
-        metaspace = model.conventions.metaspace
-        if not metaspace or metaspace.prefix == "never":
+        metaspace = model.conventions.metaspace_rules
+        if metaspace.prefix == "never":
             return None
         restarts = np.zeros(len(lengths), bool)
         for token in model.added_tokens if metaspace.prefix == "always" else ():
@@ -62,10 +62,7 @@ class Decoder:
             if token.special and not specials:
                 texts[token.id] = "\ufffd".encode() if token.id == model.unknown_id else b""
             elif model.is_literal(token.id):
-                has_signs = model.conventions.metaspace and not token.special
-                texts[token.id] = (
-                    token.text.replace("▁", " ") if has_signs else token.text
-                ).encode()
+                texts[token.id] = model.recipe.spacing.decoded(token)
         lengths = np.array([ABSENT if text is None else len(text) for text in texts], np.int32)
         starts = np.cumsum(lengths.clip(0), dtype=np.int32) - lengths.clip(0)
         data = np.frombuffer(b"".join([*filter(None, texts), bytes(PADDING)]), np.uint8)

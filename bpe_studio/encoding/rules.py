@@ -34,12 +34,12 @@ def alphabet_of(model: Model) -> Alphabet:
     unknown, marker = (
         NO_TOKEN if id_ is None else id_ for id_ in (model.unknown_id, model.marker_id)
     )
-    lacks_bytes = not alphabet.by_character and len(units) + len(model.recipe.spacing.marker) < 256
-    fallback, metaspace = model.fallback_ids, model.conventions.metaspace
+    lacks_bytes = alphabet.drops_bytes(len(units) + len(model.recipe.spacing.marker))
+    fallback = model.fallback_ids
     # Only bytes that no valid text needs may lack a token. Any token will do for those.
     spare = model.unknown_id or 0
     byte_tokens = np.array([fallback.get(byte, spare) for byte in range(256) if fallback], np.int32)
-    fuses = bool(metaspace and metaspace.fuses_unknown and not fallback)
+    fuses = model.conventions.metaspace_rules.fuses_unknown and not fallback
     return Alphabet(tokens, alphabet.by_character, unknown, marker, lacks_bytes, byte_tokens, fuses)
 
 
@@ -58,8 +58,8 @@ def _ranks(model: Model) -> Ranks:
 
 def _shared_ranks(model: Model, results: Int32s) -> Int64s:
     """Each merge's rank. Under SentencePiece's rule it is that of the first with the same score."""
-    metaspace, rows = model.conventions.metaspace, np.arange(len(results))
-    if not (metaspace and metaspace.any_split):
+    rows = np.arange(len(results))
+    if not model.conventions.metaspace_rules.any_split:
         return rows
     starts_score = np.diff(model.score_places[results], prepend=-1) != 0
     return np.maximum.accumulate(rows * starts_score)

@@ -14,13 +14,13 @@ from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import Json, check_unique_keys, decode, quoted, string_count
 from bpe_studio.recipes import BYTE_LEVEL, Recipe
-from bpe_studio.recipes.naming import BYTE_MAP, Tokens, unmapped
+from bpe_studio.recipes.algorithms import longer_than_a_byte
+from bpe_studio.recipes.naming import BYTE_OF_CHARACTER, Tokens, unmapped
 
 _T = TypeVar("_T")
 
 Names = tuple[str | None, ...]
 
-_BYTE_OF_CHARACTER = codecs.charmap_build(BYTE_MAP)
 TEXT_BYTES = frozenset(range(0xF5)) - {0xC0, 0xC1}
 """The bytes that occur in valid UTF-8."""
 
@@ -94,7 +94,7 @@ def byte_level_tokens(names: Names, literal_ids: Collection[int]) -> ByteLevelTo
         ordinary[token_id] = ""
     strays: list[int] = []
     try:
-        encoded = map(codecs.charmap_encode, ordinary, repeat("strict"), repeat(_BYTE_OF_CHARACTER))
+        encoded = map(codecs.charmap_encode, ordinary, repeat("strict"), repeat(BYTE_OF_CHARACTER))
         tokens = list(map(itemgetter(0), encoded))
     except UnicodeEncodeError:
         strays = [token_id for token_id, name in enumerate(ordinary) if unmapped(name) is None]
@@ -137,8 +137,7 @@ def missing_starting_tokens(recipe: Recipe, tokens: Tokens) -> list[bytes]:
 
 
 def longer_ids(tokens: Tokens) -> NDArray[np.int32]:
-    ids = [token_id for token_id, token in enumerate(tokens) if token and len(token) > 1]
-    return np.array(ids, np.int32)
+    return np.array(longer_than_a_byte(tokens), np.int32)
 
 
 def in_id_order(ids: Mapping[str, int]) -> dict[str, int]:

@@ -1,10 +1,12 @@
 """The recipes. Each is made of parts, which the one scanner, merge loop and encoder consult."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from bpe_studio.errors import check_choice
+from bpe_studio.recipes.algorithms import LongestMatch, Merging
 from bpe_studio.recipes.alphabets import UNKNOWN, Bytes, Characters, FrequentCharacters
-from bpe_studio.recipes.layouts import Layout, TokenKind
+from bpe_studio.recipes.layouts import Layout, TokenKind, check_no_clashes
 from bpe_studio.recipes.naming import (
     BYTE_MAP,
     ByteMapNames,
@@ -13,9 +15,9 @@ from bpe_studio.recipes.naming import (
     Naming,
     PieceNames,
     TextNames,
+    Tokens,
 )
-from bpe_studio.recipes.spacing import KeptSpaces, MarkedWords
-from bpe_studio.splitting.conventions import Metaspace
+from bpe_studio.recipes.spacing import KeptSpaces, MarkedWords, SentencePieceSpaces
 from bpe_studio.splitting.splits import CLASSROOM_WORDS, SPACE_RUNS, SPLITS, WORDS
 
 TIES = ("oldest", "first-name", "last-name", "shortest")
@@ -29,8 +31,9 @@ class Recipe:
     alphabet: Bytes
     naming: Naming
     layout: Layout
+    algorithm: Merging = field(default_factory=Merging)
     converted_from: "Recipe | None" = None
-    """The recipe that is trained in its place, if this one's models encode by longest match."""
+    """The recipe that is trained in its place, if this one's algorithm has no merges."""
     ties: str = "oldest"
     min_count: int = 2
     max_token_length: int | None = None
@@ -49,7 +52,7 @@ class Recipe:
             fixed["whole_characters"] = "never cuts a character"
         if self.alphabet.coverage is None:
             fixed["character_coverage"] = "leaves no character out"
-        if self.spacing.metaspace or not self.spacing.is_lossless:
+        if not self.spacing.takes_other_splits:
             fixed |= dict.fromkeys(
                 ["split", "pattern", "phrase_tokens"], "always splits into words"
             )
@@ -58,6 +61,26 @@ class Recipe:
         if self.converted_from:
             fixed |= dict.fromkeys(["normalizer", "phrase_tokens"], "matches bytes as they are")
         return fixed
+
+    def first_tokens(
+        self, specials: Mapping[str, int], seen: Collection[bytes]
+    ) -> tuple[Tokens, frozenset[int]]:
+        """Each ID's bytes before the first merge, and the shadowed IDs.
+
+        `seen` has the corpus's characters, for an alphabet that starts from those.
+        """
+        naming, marker, fallback = self.naming, self.spacing.marker, self.alphabet.fallback
+        reserved: list[bytes | None] = [None] * (max(specials.values(), default=-1) + 1)
+        starting = self.alphabet.starting_tokens(dict.fromkeys([*seen, marker]), naming.name)
+        names = list(map(naming.name, starting))
+        shadowed = list(range(len(reserved), len(reserved) + len(fallback)))
+        if naming.marker in self.layout.required_specials:
+            # The special token is the marker, and the starting token with its bytes is never used.
+            reserved[specials[naming.marker]] = marker
+            names[starting.index(marker)] = naming.shadowed_name(marker)
+            shadowed.append(len(reserved) + starting.index(marker))
+        check_no_clashes(specials, [*names, *map(naming.shadowed_name, fallback)])
+        return (*reserved, *fallback, *starting), frozenset(shadowed)
 
 
 BYTE_LEVEL = Recipe(
@@ -103,13 +126,14 @@ LONGEST_MATCH = Recipe(
     Bytes(),
     HexOrTextNames(),
     Layout(takes_specials=False),
+    LongestMatch(),
     converted_from=BYTE_LEVEL,
     max_token_length=BYTE_LEVEL.max_token_length,
 )
 SENTENCEPIECE = Recipe(
     "sentencepiece",
     "As in Llama 2 and Mistral. Starts from characters, and spells rare ones in bytes.",
-    KeptSpaces(SPACE_RUNS, Metaspace()),
+    SentencePieceSpaces(SPACE_RUNS),
     FrequentCharacters(),
     PieceNames(),
     Layout(

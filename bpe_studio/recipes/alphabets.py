@@ -40,6 +40,10 @@ class Bytes:
         """The starting tokens that a vocabulary with these tokens must have."""
         return {bytes([byte]) for byte in self.order}
 
+    def drops_bytes(self, starting_tokens: int) -> bool:
+        """Whether, with only so many starting tokens, encoding must leave some bytes out."""
+        return starting_tokens < len(self.order)
+
 
 class Characters(Bytes):
     """A token for each character of the corpus, in order of name."""
@@ -56,6 +60,9 @@ class Characters(Bytes):
 
     def needed_by(self, tokens: Iterable[bytes]) -> set[bytes]:
         return set(map(str.encode, set(b"".join(tokens).decode())))
+
+    def drops_bytes(self, starting_tokens: int) -> bool:
+        return False
 
 
 class FrequentCharacters(Characters):

@@ -1,7 +1,7 @@
 """Which special tokens a model has, and where their IDs lie."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -41,6 +41,14 @@ class Layout:
     def required_specials(self) -> tuple[str, ...]:
         return self.default_specials if self.keeps_defaults else ()
 
+    def check_takes_specials(self, recipe: str, what: str) -> None:
+        if not self.takes_specials:
+            raise BpeError(f"recipe {recipe} has no special tokens, so it takes no {what}")
+
+    def closes_gaps(self, *, was_trained_here: bool) -> bool:
+        """Whether the IDs close up after learned tokens have been cut."""
+        return bool(self.last) and (was_trained_here or self.moves_opened_ids)
+
     def special_ids(self, recipe: str, given: SpecialTokens | None) -> dict[str, int]:
         given = self.default_specials if given is None else given
         check_special_names(given)
@@ -70,3 +78,9 @@ def check_special_names(names: Collection[str]) -> None:
             raise BpeError(f"a special token needs a name of valid text, not {name!r}")
         if times > 1:
             raise BpeError(f"special token {name!r} is listed twice")
+
+
+def check_no_clashes(specials: Mapping[str, int], starting_names: Iterable[str]) -> None:
+    for name in starting_names:
+        if name in specials:
+            raise BpeError(f"special token {name!r} is named like a starting token: rename it")

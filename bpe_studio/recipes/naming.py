@@ -18,7 +18,7 @@ BYTE_MAP = "".join(
     chr(byte if byte in _PRINTABLE else 256 + _UNPRINTABLE.index(byte)) for byte in range(256)
 )
 """GPT-2's printable character for each byte."""
-_BYTE_OF_CHARACTER = codecs.charmap_build(BYTE_MAP)
+BYTE_OF_CHARACTER = codecs.charmap_build(BYTE_MAP)
 _BYTE_OF_NUMBER = {str(byte): byte for byte in range(256) if byte != MARKER[0]}
 BYTE_TOKEN_NAME = re.compile(r"<0x([0-9a-fA-F]{2})>")
 _FALLBACK_NAME = re.compile(r"<0x[0-9A-F]{2}>")
@@ -75,6 +75,10 @@ class Naming:
         """
         return tuple([None if name is None else self.token(name) for name in names]), frozenset()
 
+    def in_file_order(self, ids: dict[str, int]) -> dict[str, int]:
+        """For a model folder. The names come in ID order, which makes for small diffs."""
+        return ids
+
     def _only_looks_marked(self, token: bytes, name: str) -> bool:
         return bool(self.marker) and name.endswith(self.marker) and not token.endswith(MARKER)
 
@@ -95,7 +99,7 @@ class ByteMapNames(Naming):
 def unmapped(name: str) -> bytes | None:
     """The bytes that a name in GPT-2's byte map stands for, if it is such a name."""
     try:
-        return codecs.charmap_encode(name, "strict", _BYTE_OF_CHARACTER)[0]
+        return codecs.charmap_encode(name, "strict", BYTE_OF_CHARACTER)[0]
     except UnicodeEncodeError:
         return None
 
@@ -114,6 +118,10 @@ class DecimalNames(Naming):
     def shadowed_name(self, token: bytes) -> str:
         """The real space byte is in no word, and is shadowed by the marker."""
         return str(token[0])
+
+    def in_file_order(self, ids: dict[str, int]) -> dict[str, int]:
+        """By name, as the other programs that use these names write them."""
+        return dict(sorted(ids.items()))
 
     def token(self, name: str) -> bytes:
         if name in (self.marker, self.shadowed_name(MARKER)):

@@ -4,7 +4,7 @@ In order: added tokens are cut out, the rest is normalized, normalized added tok
 the presplits run, a space is put before each segment that lacks one, and the model's split runs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -62,6 +62,9 @@ class Metaspace:
     """Replacements, such as those of `nmt_nfkc`, as SentencePiece compiles them."""
 
 
+_NO_METASPACE = Metaspace("never", "prepend", any_split=False, unknown=None, fuses_unknown=False)
+
+
 @dataclass(frozen=True)
 class Conventions:
     added_tokens: tuple[AddedToken, ...] = ()
@@ -74,6 +77,16 @@ class Conventions:
     metaspace: Metaspace | None = None
     extras: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """JSON that encoding ignores and saving keeps, such as a post-processor or chat template."""
+
+    @property
+    def metaspace_rules(self) -> Metaspace:
+        """`metaspace`; or, outside the SentencePiece family, one with every rule turned off."""
+        return self.metaspace or _NO_METASPACE
+
+    def with_added(self, tokens: Iterable[AddedToken]) -> "Conventions":
+        """With these as all of a model's added tokens, of which only some need an entry."""
+        flagged = tuple(token for token in tokens if token != AddedToken(token.text, token.id))
+        return replace(self, added_tokens=flagged)
 
     def renumbered(self, new_ids: Sequence[int]) -> "Conventions":
         added = tuple(replace(token, id=new_ids[token.id]) for token in self.added_tokens)

@@ -60,7 +60,7 @@ class Symbols:
             units, offsets, by_id = counts.data, counts.offsets, alphabet_of(self.plan.start)
             ages, marker = self._ages[by_id.tokens], int(self._ages[by_id.marker])
             alphabet = Alphabet(ages, by_id.by_character, NOTHING, marker)
-            lengths = self._lengths + (marker != NO_TOKEN)
+            lengths = self._lengths + len(self.plan.recipe.spacing.marker)
         places = np.empty(len(counts), np.int64)
         return Spelled(read_only(units), offsets, counts.counts, places), alphabet, lengths
 
@@ -98,7 +98,7 @@ class Symbols:
             names += map(naming.name_in_merge if ties == SHORTEST else naming.name, self.texts[1:])
         spelled = Batch.of([name.encode() for name in names])
         offsets = np.resize(np.append(0, spelled.ends), most_tokens + 1)
-        marker = int(self._ages[NO_TOKEN if start.marker_id is None else start.marker_id])
+        marker = int(self._ages[alphabet_of(start).marker])
         lengths = np.resize(np.array(list(map(len, names)), np.int64), most_tokens)
         separator = ord(naming.separator or "\0")
         return Names(spelled.data.copy(), offsets, lengths, ties, marker, separator)

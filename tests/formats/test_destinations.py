@@ -128,19 +128,20 @@ def test_two_savers_leave_one_whole_model_and_a_reader_sees_only_whole_ones(tmp_
 
 
 def test_a_model_opens_without_writing_even_if_it_changes_meanwhile(monkeypatch, tmp_path):
-    from bpe_studio.formats import folder, storage
+    from bpe_studio.formats import storage
+    from bpe_studio.formats.folder.core import read_core
 
     def change_once(*arguments):
         monkeypatch.undo()
         trained(merges=9).save(tmp_path, overwrite=True)
         monkeypatch.setattr(storage, "locked", read_only)
-        return folder.read_core(*arguments)
+        return read_core(*arguments)
 
     def read_only(path):
         raise PermissionError(13, "Read-only file system")
 
     trained().save(tmp_path)
-    monkeypatch.setattr(folder, "read_core", change_once)
+    monkeypatch.setattr("bpe_studio.formats.folder.contents.read_core", change_once)
     assert bpe.load(tmp_path).vocab == trained(merges=9).vocab
 
 

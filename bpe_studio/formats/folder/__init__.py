@@ -1,15 +1,13 @@
 """The model folder: BPE Studio's own format, for every recipe. docs/files.md lists its files."""
 
 import re
-import zlib
 from dataclasses import replace
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, dump, read_head, read_json
-from bpe_studio.formats.folder.core import core_files, read_core
+from bpe_studio.formats.folder.contents import Stated, contents_for
 from bpe_studio.formats.folder.edits import with_edits
 from bpe_studio.formats.folder.settings import FORMAT_VERSION, Settings, dump_history, parse_history
-from bpe_studio.formats.gct import Gct
 from bpe_studio.formats.huggingface import HuggingFace
 from bpe_studio.formats.huggingface.companions import companion_names
 from bpe_studio.formats.names import (
@@ -25,11 +23,10 @@ from bpe_studio.formats.names import (
 from bpe_studio.formats.registry import Format, Given
 from bpe_studio.formats.storage import Folder
 from bpe_studio.model import Model
-from bpe_studio.recipes import END_OF_WORD, named_recipe
+from bpe_studio.recipes import BYTE_LEVEL, END_OF_WORD, named_recipe
 
 _SETTINGS_HEAD = re.compile(r'\s*\{(?=.*"format_version"\s*:)(?=.*"recipe"\s*:)', re.DOTALL)
 _TRAINING_HEAD = re.compile(r'\s*\{.*"distinct_pieces"\s*:', re.DOTALL)
-_HUGGING_FACE, _GCT = HuggingFace(), Gct()
 
 
 class ModelFolder(Format):
@@ -53,24 +50,22 @@ class ModelFolder(Format):
         return names
 
     def read(self, folder: Folder, name: str, given: Given) -> Model:
+        # Other programs write only the three core files, and those are end-of-word's.
         settings = Settings(FORMAT_VERSION, END_OF_WORD.name, split=None, files=CORE)
         if folder.has(MODEL):
             settings = _read_settings(folder)
         with blaming(folder.path / MODEL):
             recipe = named_recipe(settings.recipe)
-            split, conventions = settings.model_split(), settings.conventions()
-        if recipe.converted_from:
-            model = replace(_GCT.read(folder, TOKENIZER, given), recipe=recipe)
-        else:
-            model = replace(read_core(folder, recipe, settings, conventions), split=split)
+            stated = Stated(settings, recipe, settings.model_split(), settings.conventions())
+        model = contents_for(recipe).read(folder, stated)
         if TRAINING in settings.files and (training := folder.find(TRAINING)):
             with blaming(training):
                 model = replace(model, history=parse_history(read_json(training), model))
         return with_edits(model, folder, settings.tokenizer_crc32)
 
     def check_destination(self, folder: Folder, model: Model | None, replaced: set[str]) -> None:
-        if model is None or not _GCT.keeps_ids(model):
-            _HUGGING_FACE.check_destination(folder, model, replaced)
+        contents = contents_for(model.recipe if model else BYTE_LEVEL)
+        contents.tokenizer_format.check_destination(folder, model, replaced)
 
     def write(self, model: Model) -> dict[str, bytes]:
         return files_and_note(model, words=False)[0]
@@ -78,16 +73,7 @@ class ModelFolder(Format):
 
 def files_and_note(model: Model, *, words: bool) -> tuple[dict[str, bytes], str | None]:
     """The folder's files, and why those for Hugging Face are not among them, if they are not."""
-    checksum = note = None
-    if _GCT.keeps_ids(model):
-        files = _GCT.write(model)
-    else:
-        files = core_files(model)
-        try:
-            files |= _HUGGING_FACE.write(model)
-            checksum = zlib.crc32(files[TOKENIZER])
-        except BpeError as error:
-            note = f"saved without {TOKENIZER}, as Hugging Face would give other IDs: {error}"
+    files, checksum, note = contents_for(model.recipe).write(model)
     if model.history:
         files[TRAINING] = dump_history(model.history, words=words)
     return files | {MODEL: dump(Settings.of(model, [*files, MODEL], checksum))}, note
@@ -112,6 +98,6 @@ def _saved_files(folder: Folder) -> set[str]:
     # The list of files is lost, or another program wrote the three: judge by content.
     if _TRAINING_HEAD.match(read_head(folder.find(TRAINING))):
         return set(SAVED)
-    if _HUGGING_FACE.recognises(folder, TOKENIZER):
+    if HuggingFace().recognises(folder, TOKENIZER):
         return set(SAVED) - {TRAINING}
     return set(CORE)

@@ -22,18 +22,14 @@ from bpe_studio.formats.vocabulary import (
     without,
 )
 from bpe_studio.model import Model
-from bpe_studio.recipes import END_OF_WORD, Recipe
+from bpe_studio.recipes import Recipe
 from bpe_studio.recipes.naming import ByteMapNames, Tokens
 from bpe_studio.splitting.conventions import Conventions
 
 
 def core_files(model: Model) -> dict[str, bytes]:
-    # Other programs write end-of-word's files sorted by name; elsewhere, ID order diffs better.
-    ids = named_ids(model.names)
-    specials = in_id_order(model.special_tokens)
-    if model.recipe == END_OF_WORD:
-        ids = {name: ids[name] for name in sorted(ids)}
-        specials = dict(sorted(specials.items()))
+    ordered = model.recipe.naming.in_file_order
+    ids, specials = ordered(named_ids(model.names)), ordered(in_id_order(model.special_tokens))
     content = (ids, named_pairs(model.merges, model.names), specials)
     return dict(zip(CORE, map(dump, content), strict=True))
 

@@ -14,7 +14,7 @@ from bpe_studio.formats.names import SAVED
 from bpe_studio.formats.vocabulary import missing_starting_tokens
 from bpe_studio.history import History, StopReason
 from bpe_studio.model import Model
-from bpe_studio.recipes import BYTE_LEVEL, TIES, named_recipe
+from bpe_studio.recipes import TIES, named_recipe
 from bpe_studio.splitting.conventions import AddedToken, Conventions, Metaspace, Normalizer
 from bpe_studio.splitting.splits import (
     DIGIT_RUNS,
@@ -95,11 +95,9 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     def model_split(self) -> Split | None:
         spacing = named_recipe(self.recipe).spacing
-        if spacing.is_lossless:
-            return None if self.split is None else _split(self.split)
-        if self.split not in (None, spacing.split.name):
-            raise BpeError(f"the {self.recipe} recipe cannot have the split {quoted(self.split)}")
-        return spacing.split
+        if self.split and self.split == spacing.split.name:
+            return spacing.split
+        return spacing.stored_split(self.recipe, None if self.split is None else _split(self.split))
 
     def conventions(self) -> Conventions:
         conventions = Conventions(
@@ -111,15 +109,9 @@ class Settings(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             metaspace=self.metaspace,
             extras=self.extras,
         )
-        steps = (self.presplits, self.add_prefix_space, self.ignore_merges)
-        is_published = any((*steps, self.missing_bytes, self.also_ordinary))
-        if is_published and not named_recipe(self.recipe).spacing.is_lossless:
-            raise BpeError(f"it has settings that only {BYTE_LEVEL.name} takes")
-        if named_recipe(self.recipe).spacing.metaspace:
-            if any(steps) or not self.metaspace:
-                raise BpeError(f"the {self.recipe} recipe needs metaspace, and no other steps")
-        elif self.metaspace:
-            raise BpeError(f"the {self.recipe} recipe takes no metaspace")
+        is_irregular = bool(self.missing_bytes or self.also_ordinary)
+        spacing = named_recipe(self.recipe).spacing
+        spacing.check_stored(self.recipe, conventions, is_irregular=is_irregular)
         return conventions
 
 

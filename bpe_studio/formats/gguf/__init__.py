@@ -70,7 +70,7 @@ class Gguf(Format):
 
 def _normalizing(model: Model) -> str:
     steps: list[str] = list(model.conventions.normalizers)
-    if metaspace := model.conventions.metaspace:
-        steps += ["SentencePiece's map of characters"] if metaspace.character_map else []
-        steps += ["removing extra spaces"] if metaspace.collapses_spaces else []
+    metaspace = model.conventions.metaspace_rules
+    steps += ["SentencePiece's map of characters"] if metaspace.character_map else []
+    steps += ["removing extra spaces"] if metaspace.collapses_spaces else []
     return " and ".join(steps)

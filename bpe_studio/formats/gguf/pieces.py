@@ -33,11 +33,11 @@ def model_from(pieces: list[Piece], merges: Pairs | None, *, adds_space: bool) -
     )
 
 
-def vocabulary_of(model: Model, metaspace: Metaspace) -> dict[str, Any]:
+def vocabulary_of(model: Model) -> dict[str, Any]:
     """The entries under `tokenizer.ggml`. Raises `BpeError` if llama.cpp would give other IDs."""
     if not model.fallback_ids:
         raise BpeError("llama.cpp needs a token for every byte")
-    adds_space = metaspace.prefix != "never"
+    adds_space = model.conventions.metaspace_rules.prefix != "never"
     for token in model.added_tokens:
         if token.normalized and (adds_space or {" ", "▁"}.intersection(token.text)):
             raise BpeError(f"it would treat the spaces around {quoted(token.text)} differently")

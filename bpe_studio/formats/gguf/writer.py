@@ -1,5 +1,6 @@
 """A model as the `tokenizer.` entries of a GGUF file, from which llama.cpp gives our IDs."""
 
+from functools import singledispatch
 from typing import Any
 
 from bpe_studio.errors import BpeError
@@ -18,6 +19,7 @@ from bpe_studio.formats.merges import first_of_each_pair, named_pairs
 from bpe_studio.formats.placeholders import check_holes, filled
 from bpe_studio.formats.sentencepiece.pieces import Kind
 from bpe_studio.model import Model
+from bpe_studio.recipes.spacing import KeptSpaces, SentencePieceSpaces
 
 _ARCHITECTURE = "llama"
 """llama.cpp opens no file without one, even if it reads only the vocabulary."""
@@ -27,8 +29,7 @@ _HIGHEST_U32 = 2**32 - 1
 def entries(model: Model) -> dict[str, Any]:
     """Raises `BpeError` if llama.cpp would give other IDs."""
     check_holes(model)
-    metaspace = model.conventions.metaspace
-    vocabulary = vocabulary_of(model, metaspace) if metaspace else _byte_level(as_byte_level(model))
+    vocabulary = _vocabulary(model.recipe.spacing, model)
     check_matched_plainly(model)
     _check_no_overlaps(model)
     if not model.special_tokens:
@@ -50,7 +51,10 @@ def split_name(model: Model) -> str:
     raise BpeError(f"llama.cpp has nothing equal to {own} split{lookup}")
 
 
-def _byte_level(model: Model) -> dict[str, Any]:
+@singledispatch
+def _vocabulary(spacing: KeptSpaces, model: Model) -> dict[str, Any]:
+    """The entries under `tokenizer.ggml`, here for byte-level BPE."""
+    model = as_byte_level(model)
     check_names_are_mapped(model)
     name = split_name(model)
     kinds = [Kind.UNUSED if each is None else Kind.NORMAL for each in model.names]
@@ -64,6 +68,11 @@ def _byte_level(model: Model) -> dict[str, Any]:
         "token_type": list(map(int, kinds)),
         "merges": [f"{pair.left} {pair.right}" for pair in pairs],
     }
+
+
+@_vocabulary.register
+def _sentencepiece(spacing: SentencePieceSpaces, model: Model) -> dict[str, Any]:
+    return vocabulary_of(model)
 
 
 def _with_settings(model: Model, vocabulary: dict[str, Any]) -> dict[str, Any]:

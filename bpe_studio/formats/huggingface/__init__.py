@@ -17,7 +17,7 @@ from bpe_studio.formats.names import CONFIG, MERGES_TEXT, TOKENIZER, VOCAB
 from bpe_studio.formats.registry import Format, Given
 from bpe_studio.formats.storage import Folder
 from bpe_studio.model import Model
-from bpe_studio.recipes import BYTE_LEVEL
+from bpe_studio.recipes import BYTE_LEVEL, SENTENCEPIECE
 
 _HEAD = re.compile(
     r'\s*\{.*("added_tokens"\s*:\s*\[|"pre_tokenizer"\s*:|"model"\s*:\s*\{.*"(vocab|merges)"\s*:\s*[\[{])',
@@ -64,4 +64,4 @@ class HuggingFace(Format):
         return writer.files(model)
 
     def reopens(self, model: Model) -> bool:
-        return model.recipe == BYTE_LEVEL or model.conventions.metaspace is not None
+        return model.recipe in (BYTE_LEVEL, SENTENCEPIECE)

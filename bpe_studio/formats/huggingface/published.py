@@ -1,7 +1,6 @@
 """A model from byte-mapped names, merges and added tokens, as Hugging Face assembles it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -59,14 +58,13 @@ def published_model(
         found_whole = conventions.ignore_merges and not token.special
         if not (merged[token.id] or len(token.text) == 1 or found_whole):
             own_tokens[token.id] = None
-    flagged = tuple(token for token in added if token != AddedToken(token.text, token.id))
     return Model(
         BYTE_LEVEL,
         split,
         tuple(own_tokens),
         merges,
         {token.text: token.id for token in added if token.special},
-        replace(conventions, added_tokens=flagged),
+        conventions.with_added(added),
         stored_names=names,
         shadowed=shadowed,
     )

@@ -1,44 +1,19 @@
 """Any BPE model as Hugging Face's `tokenizer.json` and `tokenizer_config.json`, with equal IDs."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import dump, quoted
-from bpe_studio.formats.export_checks import as_byte_level, check_names_are_mapped
+from bpe_studio.formats.documents import dump
 from bpe_studio.formats.huggingface.companions import AddedEntry, tokenizer_config
-from bpe_studio.formats.huggingface.published import numbered, restoring_decoder
-from bpe_studio.formats.huggingface.steps import Step, sequence
+from bpe_studio.formats.huggingface.pipelines import pipeline_of
+from bpe_studio.formats.huggingface.steps import sequence
 from bpe_studio.formats.merges import first_of_each_pair, named_pairs
 from bpe_studio.formats.names import CONFIG, TOKENIZER
-from bpe_studio.formats.patterns import Engine, exported_pattern
-from bpe_studio.formats.placeholders import check_holes, filled
-from bpe_studio.formats.sentencepiece.huggingface import parts_of
 from bpe_studio.formats.vocabulary import named_ids
 from bpe_studio.model import Model
-from bpe_studio.recipes import BYTE_LEVEL
-from bpe_studio.recipes.naming import unmapped
-from bpe_studio.splitting.conventions import AddedToken
-from bpe_studio.splitting.splits import DIGIT_RUNS, EACH_DIGIT, SPLITS, Split
-
-_STAND_INS = "\x1c\x1d\x1e\x1f\t\n\v\f\r"
-"""One-byte characters that separate words, and so are in no word."""
-
-
-class _Pipeline(NamedTuple):
-    names: Sequence[str | None]
-    """Each ID's name in `model.vocab`."""
-    normalizers: list[Step]
-    pre_tokenizers: list[Step]
-    decoders: list[Step]
-    options: Mapping[str, Any] = {}
-    """For `model`, where they are not the usual ones."""
-    added_tokens: Sequence[AddedToken] | None = None
-    """Those to list, if not all."""
 
 
 def check(model: Model) -> None:
-    _pipeline(model)
+    pipeline_of(model)
 
 
 def files(model: Model) -> dict[str, bytes]:
@@ -46,7 +21,7 @@ def files(model: Model) -> dict[str, bytes]:
 
 
 def document(model: Model) -> dict[str, Any]:
-    pipeline, extras = _pipeline(model), model.conventions.extras
+    pipeline, extras = pipeline_of(model), model.conventions.extras
     added = model.added_tokens if pipeline.added_tokens is None else pipeline.added_tokens
     return {
         "version": "1.0",
@@ -70,120 +45,4 @@ def document(model: Model) -> dict[str, Any]:
             "vocab": named_ids(pipeline.names),
             "merges": named_pairs(first_of_each_pair(model.applied_merges), pipeline.names),
         },
-    }
-
-
-def _pipeline(model: Model) -> _Pipeline:
-    check_holes(model)
-    if metaspace := model.conventions.metaspace:
-        return _Pipeline(filled(model.names), *parts_of(model, metaspace))
-    return _marked(model) if model.recipe.spacing.marker else _byte_level(as_byte_level(model))
-
-
-def _byte_level(model: Model) -> _Pipeline:
-    check_names_are_mapped(model)
-    conventions = model.conventions
-    built_in = model.split == SPLITS["gpt2"]
-    steps = [_split(split) for split in conventions.presplits]
-    if model.split and not built_in:
-        if conventions.add_prefix_space:
-            raise BpeError("Hugging Face can add a prefix space only to the gpt2 split")
-        steps.append(_split(model.split))
-    steps.append(_byte_map(add_prefix_space=conventions.add_prefix_space, use_regex=built_in))
-    normalizers = [{"type": form} for form in conventions.normalizers]
-    return _Pipeline(_listed_names(model), normalizers, steps, _byte_decoders(model))
-
-
-def _byte_decoders(model: Model) -> list[Step]:
-    literal = (token.text for token in model.added_tokens if model.is_literal(token.id))
-    return [*filter(None, map(restoring_decoder, literal)), _byte_map()]
-
-
-def _listed_names(model: Model) -> Sequence[str | None]:
-    """Added tokens go in the vocabulary to keep their IDs, unless a piece could find them there."""
-    all_names = filled(model.names)
-    literal = [token for token in model.added_tokens if model.is_literal(token.id)]
-    findable = [
-        token
-        for token in literal
-        if not token.special
-        and unmapped(token.text)
-        and (model.conventions.ignore_merges or len(token.text) == 1)
-    ]
-    if not findable:
-        return all_names
-    first = min(token.id for token in findable)
-    unlisted = {token.text: token.id for token in sorted(literal, key=lambda t: t.id)}
-    unlisted = {text: token_id for text, token_id in unlisted.items() if token_id >= first}
-    names = [None if name in unlisted else name for name in all_names]
-    if numbered(unlisted, named_ids(names)) == unlisted:
-        return names
-    # Text that spells an added token is cut out before any piece is looked up.
-    for token in findable:
-        if token.single_word or not token.text.isascii():
-            raise BpeError(f"Hugging Face would renumber the added token {quoted(token.text)}")
-    return all_names
-
-
-def _marked(model: Model) -> _Pipeline:
-    """The marker becomes a space: each word is followed by exactly one, and ends with it."""
-    as_bytes, split = not model.recipe.alphabet.by_character, model.recipe.spacing.split
-    separators = "[^A-Za-z0-9']+" if split.lowercase else f"{split.dropped}+"
-    normalizers = [
-        *({"type": form} for form in model.conventions.normalizers),
-        _replace({"Regex": separators}, " "),
-        # Only now, or the kelvin sign would become a k.
-        *([{"type": "Lowercase"}] if split.lowercase else []),
-        _replace({"Regex": r"\A "}, ""),
-        _replace({"Regex": r"(?<=[^ ])\z"}, " "),
-    ]
-    pre_tokenizers = [_isolated("[^ ]+ ")]
-    spell = BYTE_LEVEL.naming.name if as_bytes else bytes.decode
-    names = [None if token is None else spell(token) for token in model.tokens]
-    if as_bytes:
-        # The real space byte is never produced. A name outside the byte map decodes as itself.
-        names = [" " if id_ in model.shadowed else name for id_, name in enumerate(names)]
-        pre_tokenizers.append(_byte_map())
-        decoders = _byte_decoders(model)
-    else:
-        # Stand-ins keep learned tokens from being named like special ones. Not so with bytes:
-        # beside ByteLevel, tokenizers 1.0 skips the decoder that would swap them back.
-        firsts = sorted({text[0] for text in _collisions(model, names)} - {" "})
-        swaps = dict(zip(firsts, _STAND_INS, strict=False))
-        normalizers += [_replace({"String": old}, new) for old, new in swaps.items()]
-        decoders = [_replace({"String": new}, old) for old, new in swaps.items()]
-        decoders.append({"type": "Fuse"})
-        table = str.maketrans(swaps)
-        names = [name and name.translate(table) for name in names]
-    if colliding := _collisions(model, names):
-        raise BpeError(f"the special token {quoted(colliding[0])} is spelled like a learned token")
-    for token in model.added_tokens:
-        names[token.id] = token.text
-    return _Pipeline(filled(names), normalizers, pre_tokenizers, decoders)
-
-
-def _collisions(model: Model, names: Sequence[str | None]) -> list[str]:
-    return sorted({token.text for token in model.added_tokens}.intersection(names))
-
-
-def _split(split: Split) -> Step:
-    if split in (EACH_DIGIT, DIGIT_RUNS):
-        return {"type": "Digits", "individual_digits": split == EACH_DIGIT}
-    return _isolated(exported_pattern(split, Engine.HUGGING_FACE))
-
-
-def _isolated(pattern: str) -> Step:
-    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
-
-
-def _replace(pattern: dict[str, str], content: str) -> Step:
-    return {"type": "Replace", "pattern": pattern, "content": content}
-
-
-def _byte_map(*, add_prefix_space: bool = False, use_regex: bool = False) -> Step:
-    return {
-        "type": "ByteLevel",
-        "add_prefix_space": add_prefix_space,
-        "trim_offsets": True,
-        "use_regex": use_regex,
     }

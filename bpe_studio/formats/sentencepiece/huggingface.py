@@ -16,6 +16,7 @@ from bpe_studio.batch import Batch
 from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, quoted
+from bpe_studio.formats.huggingface.steps import Step, isolating, replacing
 from bpe_studio.formats.merges import Pairs
 from bpe_studio.formats.patterns import escaped
 from bpe_studio.formats.sentencepiece.pieces import assembled
@@ -24,11 +25,9 @@ from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import AddedToken, Conventions, Metaspace, Normalizer
 from bpe_studio.splitting.splits import EACH_SPACE
 
-Step = dict[str, Any]
-
 _PREPEND = {"type": "Prepend", "prepend": "▁"}
-_TO_SIGN = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
-_TO_SPACE: Step = {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}
+_TO_SIGN = replacing({"String": " "}, "▁")
+_TO_SPACE = replacing({"String": "▁"}, " ")
 _STRIP: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 _ALTERNATIVE, _ESCAPE = regex.compile(r"(?s)(?:\\.|[^|\\])+"), regex.compile(r"(?s)\\(.)")
 
@@ -79,7 +78,7 @@ def read(parts: Parts, ids: dict[str, int], merges: Pairs, extras: dict[str, Any
             prefix = "always" if _PREPEND in steps else "never"
             metaspace = replace(metaspace, style="prepend", prefix=prefix)
         case _ if symbols and steps == [_PREPEND, _TO_SIGN] and ids.keys() >= symbols.keys():
-            for token in filter(lambda token: token.normalized, added):
+            if token := next((each for each in added if each.normalized), None):
                 raise BpeError(f"the added token {quoted(token.text)} must not be normalized here")
             added += [AddedToken(text, ids[text], False, normalized=True) for text in symbols]
         case _:
@@ -97,7 +96,8 @@ def read(parts: Parts, ids: dict[str, int], merges: Pairs, extras: dict[str, Any
     return replace(model, split=EACH_SPACE) if splits else model
 
 
-def parts_of(model: Model, metaspace: Metaspace) -> Parts:
+def parts_of(model: Model) -> Parts:
+    metaspace = model.conventions.metaspace_rules
     if metaspace.character_map or metaspace.collapses_spaces:
         raise BpeError("it cannot follow this model's SentencePiece normalizer exactly")
     if metaspace.equal_scores:
@@ -138,10 +138,7 @@ def _symbol_steps(symbols: Sequence[str]) -> list[Step]:
     """
     longest_first = sorted(symbols, key=lambda text: (-len(text), text))
     patterns = "|".join(map(escaped, longest_first)), r"\A<0(?=x[0-9A-F]{2}>\z)"
-    return [
-        {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
-        for pattern in patterns
-    ]
+    return list(map(isolating, patterns))
 
 
 def _symbols_in(steps: list[Step]) -> dict[str, None]:

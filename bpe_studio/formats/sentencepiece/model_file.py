@@ -68,7 +68,7 @@ class SentencePiece(Format):
 
 
 def _parsed(path: Path) -> Any:
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # Importing protobuf is slow.
 
     if path.stat().st_size > _LARGEST_FILE:
         raise BpeError(f"it is over the limit of {_LARGEST_FILE >> 20} MiB for this format")
@@ -93,7 +93,7 @@ def _check_is_supported(message: Any) -> None:
         "escape_whitespaces=false": not message.normalizer_spec.escape_whitespaces,
         "a denormalizer": message.denormalizer_spec.precompiled_charsmap,
     }
-    for feature in filter(unsupported.get, unsupported):
+    if feature := next(filter(unsupported.get, unsupported), None):
         raise BpeError(f"{feature} is not supported")
 
 
@@ -137,7 +137,7 @@ def _checked_pieces(model: Model) -> list[Piece]:
 
 
 def _message(model: Model) -> Any:
-    message, metaspace = model_message()(), model.conventions.metaspace or Metaspace()
+    message, metaspace = model_message()(), model.conventions.metaspace_rules
     for text, score, kind in _checked_pieces(model):
         stated_kind = None if kind == Kind.NORMAL else kind
         message.pieces.add(piece=text.encode(), score=score, type=stated_kind)

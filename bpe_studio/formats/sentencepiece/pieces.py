@@ -18,7 +18,14 @@ from numpy.typing import NDArray
 from bpe_studio.errors import BpeError
 from bpe_studio.fingerprints import all_splits
 from bpe_studio.formats.documents import quoted
-from bpe_studio.formats.merges import Pairs, Vocabulary, first_of_each_pair, merge_rows, pair_keys
+from bpe_studio.formats.merges import (
+    Pairs,
+    Vocabulary,
+    last_of_each_pair,
+    merge_rows,
+    pair_keys,
+)
+from bpe_studio.formats.placeholders import placeholder
 from bpe_studio.formats.vocabulary import (
     TEXT_BYTES,
     check_size,
@@ -62,7 +69,7 @@ def model_of(pieces: Sequence[Piece], metaspace: Metaspace, merges: Pairs | None
     ]
     unknown = next((piece.text for piece in pieces if piece.kind == Kind.UNKNOWN), None)
     metaspace = replace(metaspace, unknown=unknown, any_split=not merges)
-    names = [None if piece == _placeholder(id_) else piece.text for id_, piece in enumerate(pieces)]
+    names = [None if piece == _unused(id_) else piece.text for id_, piece in enumerate(pieces)]
     model = assembled(tuple(names), added, merges, Conventions(metaspace=metaspace))
     return model if merges else _with_merges_by_score(model, metaspace, pieces)
 
@@ -88,11 +95,9 @@ def assembled(
         rows = merge_rows(
             merges, Vocabulary("the vocabulary", SENTENCEPIECE, ids, names, own, by_bytes)
         )
-        # Of a merge that is listed twice, Hugging Face keeps the later.
-        rows = np.ascontiguousarray(first_of_each_pair(rows[::-1])[::-1])
+        rows = last_of_each_pair(rows)
     specials = {token.text: token.id for token in added if token.special}
-    flagged = tuple(token for token in added if token != AddedToken(token.text, token.id))
-    conventions = replace(conventions, added_tokens=flagged)
+    conventions = conventions.with_added(added)
     split = None if any(name and "▁" in name.lstrip("▁") for name in ordinary) else SPACE_RUNS
     model = Model(SENTENCEPIECE, split, tokens, rows, specials, conventions, None, names, shadowed)
     check_encodes_all_text(model)
@@ -101,9 +106,7 @@ def assembled(
 
 def check_encodes_all_text(model: Model) -> None:
     """The kernels rely on there being a token for every character."""
-    if not (metaspace := model.conventions.metaspace):
-        raise BpeError("it does not say how spaces are treated")
-    parse_character_map(metaspace.character_map)
+    parse_character_map(model.conventions.metaspace_rules.character_map)
     own = set(model.mergeable_tokens)
     if b" " not in own:
         raise BpeError("it has no token '▁' for a space")
@@ -114,8 +117,8 @@ def check_encodes_all_text(model: Model) -> None:
             raise BpeError(f"the token '<0x{byte:02X}>' is missing")
 
 
-def _placeholder(token_id: int) -> Piece:
-    return Piece(f"<unused {token_id}>", 0, Kind.UNUSED)
+def _unused(token_id: int) -> Piece:
+    return Piece(placeholder(token_id), 0, Kind.UNUSED)
 
 
 def _check_names(names: Sequence[str]) -> None:
@@ -196,7 +199,7 @@ def pieces_of(model: Model) -> list[Piece]:
         kinds[token.id] = _kind_of_added(model, metaspace, token)
         names[token.id] = token.text if token.special else token.text.replace(" ", "▁")
     pieces = [
-        Piece(name, score, kinds.get(id_, Kind.NORMAL)) if name else _placeholder(id_)
+        Piece(name, score, kinds.get(id_, Kind.NORMAL)) if name else _unused(id_)
         for id_, (name, score) in enumerate(zip(names, scores.astype(float).tolist(), strict=True))
     ]
     _check_names([piece.text for piece in pieces])
