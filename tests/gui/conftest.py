@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QSettings
 
 import bpe_studio
+from bpe_studio import warmup
 from bpe_studio.gui import jobs
 from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.state import State
@@ -36,8 +37,10 @@ def sample_tokenizer():
 
 
 @pytest.fixture
-def launch(qtbot, tmp_path, sample_tokenizer):
+def launch(qtbot, tmp_path, sample_tokenizer, monkeypatch):
     """Opens another whole window each time it is called."""
+    monkeypatch.setattr(warmup, "load", lambda: None)  # The kernels are loaded once for all tests.
+    monkeypatch.setattr(warmup, "is_compiled", lambda: True)
     drivers = []
 
     def launch(*paths):
