@@ -10,6 +10,8 @@ from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import read_only
 
 BATCH_BYTES = 1 << 20
+TEXT_BYTES = frozenset(range(0xF5)) - {0xC0, 0xC1}
+"""The bytes that occur in valid UTF-8."""
 
 
 class Batch(NamedTuple):

@@ -6,10 +6,9 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from bpe_studio.batch import Batch
+from bpe_studio.batch import TEXT_BYTES, Batch
 from bpe_studio.display import token_body
 from bpe_studio.encoding.encoder import Encoder
-from bpe_studio.formats.vocabulary import TEXT_BYTES
 from bpe_studio.model import Model
 from bpe_studio.splitting.normalizing import normalize
 from bpe_studio.splitting.pipeline import Pipeline

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.batch import Batch
+from bpe_studio.batch import TEXT_BYTES, Batch
 from bpe_studio.encoding.phrases import WORD_EDGES, joined_words, merges_within_words
 from bpe_studio.encoding.rules import compile_rules
 from bpe_studio.encoding.workspace import WholeTokens, Workspace, new_chain
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.ranks import merge_piece
 from bpe_studio.kernels.scan import Scanner
-from bpe_studio.kernels.utf8 import spell_piece
+from bpe_studio.kernels.utf8 import NO_TOKEN, spell_piece
 from bpe_studio.model import Model
 from bpe_studio.splitting.automata import Compiled, scanned
 from bpe_studio.splitting.pipeline import Chunk, Pipeline
@@ -41,6 +41,9 @@ class Encoder:
         self.model = model
         self.rules = compile_rules(model)
         self.dtype = np.dtype(f"u{self.rules.id_bytes}")
+        lacking = np.flatnonzero(self.rules.alphabet.tokens[:256] == NO_TOKEN).tolist()
+        self.drops_text = self.rules.alphabet.lacks_bytes and not TEXT_BYTES.isdisjoint(lacking)
+        """Whether valid text can hold a byte without a token. GPT-NeoX lacks only other bytes."""
         self._pipelines: dict[bool | frozenset[int], Pipeline] = {}
         self._idle: list[Workspace] = []
 

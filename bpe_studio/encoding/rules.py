@@ -18,7 +18,20 @@ _NO_TRIE = Trie(np.empty(0, np.int64), *np.empty((3, 0), np.int32))
 def compile_rules(model: Model) -> Rules:
     id_bytes = 2 if len(model.tokens) <= 1 << 16 else 4
     trie = _trie(model) if model.is_longest_match else _NO_TRIE
-    return Rules(alphabet_of(model), _ranks(model), trie, id_bytes)
+    alphabet = alphabet_of(model)
+    return Rules(alphabet, _ranks(model), _byte_ranks(model, alphabet), trie, id_bytes)
+
+
+def _byte_ranks(model: Model, alphabet: Alphabet) -> Int32s:
+    if alphabet.by_character or alphabet.marker != NO_TOKEN:
+        return np.empty(0, np.int32)
+    byte_of = np.full(len(model.tokens) + 1, -1)
+    byte_of[alphabet.tokens] = np.arange(256)
+    pairs = byte_of[model.merges[:, :2]]
+    rows = np.flatnonzero(pairs.min(axis=1) >= 0)[::-1]  # The earliest is written last.
+    ranks = np.full((256, 256), NO_RANK, np.int32)
+    ranks[pairs[rows, 0], pairs[rows, 1]] = rows
+    return ranks.ravel()
 
 
 def alphabet_of(model: Model) -> Alphabet:

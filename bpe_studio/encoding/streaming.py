@@ -100,7 +100,7 @@ def _encode(encoder: Encoder, pipeline: Pipeline, job: _Job) -> EncodedChunk:
     chunk = job.chunk
     ids, token_ends = encode_checked(encoder, pipeline, chunk, job.part)
     alphabet = encoder.rules.alphabet
-    dropped = count_dropped(chunk.text.for_kernels(), alphabet) if alphabet.lacks_bytes else 0
+    dropped = count_dropped(chunk.text.for_kernels(), alphabet) if encoder.drops_text else 0
     return EncodedChunk(
         chunk.original, ids, token_ends, dropped, chunk.continues, job.done, job.skipped, job.fields
     )

@@ -21,9 +21,6 @@ _T = TypeVar("_T")
 
 Names = tuple[str | None, ...]
 
-TEXT_BYTES = frozenset(range(0xF5)) - {0xC0, 0xC1}
-"""The bytes that occur in valid UTF-8."""
-
 
 def parse_ids(document: Json, *, last_wins: bool = False) -> dict[str, int]:
     """A JSON object from token name to ID. A name may be listed twice only with `last_wins`."""

@@ -139,14 +139,37 @@ def add_job(ranks: Ranks, chain: Chain, number: int, start: int, end: int) -> in
 
     `start` must be a multiple of `BLOCK`, since a leaf's lane is taken from its place.
     """
+    ids, tree = raw(chain.ids), raw(chain.tree)
+    _clear_block(tree, end & ~_LANE_MASK)
+    for place in range(start, end - 1):
+        _set_leaf(tree, place, _rank_of(ranks, (ids[place] << ID_BITS) | ids[place + 1]))
+    return _link_job(chain, number, start, end)
+
+
+@inline
+def add_byte_job(
+    byte_ranks: Int32s, text: Any, first: int, chain: Chain, number: int, start: int, end: int
+) -> int:
+    """`add_job` for a piece that has a token for each byte of `text` from `first` on."""
+    tree, rank_of = raw(chain.tree), raw(byte_ranks)
+    _clear_block(tree, end & ~_LANE_MASK)
+    for place in range(start, end - 1):
+        at = first + place - start
+        _set_leaf(tree, place, rank_of[(text[at] << 8) | text[at + 1]])
+    return _link_job(chain, number, start, end)
+
+
+@inline
+def _link_job(chain: Chain, number: int, start: int, end: int) -> int:
     ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
     tree, jobs, job = raw(chain.tree), raw(chain.jobs), number * JOB_WORDS
+    # Whole blocks are linked, which takes a few wide stores and no branch on the length.
+    for block in range(start, end + 1, BLOCK):
+        for lane in range(BLOCK):
+            following[block + lane], preceding[block + lane] = block + lane + 1, block + lane - 1
     # A sentinel that merges with nothing closes the list to a ring, so the ends are not special.
     ids[end], following[end], preceding[start] = NO_ID - 1, start, end
-    _clear_block(tree, end & ~_LANE_MASK)
-    for place in range(start, end):
-        _set_leaf(tree, place, _rank_of(ranks, (ids[place] << ID_BITS) | ids[place + 1]))
-        following[place], preceding[place + 1] = place + 1, place
+    tree[max(end - 1, start)] = _NO_MERGE
     jobs[job + LENGTH], jobs[job + FIRST_LEVEL] = end - start, start
     top, blocks = 0, ((end - start) >> _LANE_BITS) + 1
     while blocks > 1:

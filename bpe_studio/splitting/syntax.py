@@ -60,7 +60,9 @@ _FLAGS = regex.compile(r"\(\?([imsu]+)\)")
 _GROUP = regex.compile(r"\((?:\?(?:(?<flags>[imsu]*):|(?<kind>>|<?[=!])|P?<\w+>)|(?![?*]))")
 _QUANTIFIER = regex.compile(r"(?:([*+?])|\{(?=,?[0-9])([0-9]{0,9})(,[0-9]{0,9})?\})([+?]?)")
 _ANCHOR = regex.compile(r"[$^]|\\[AZzbB]")
-_PROPERTY = regex.compile(r"\\[sSdDwW]|\\[pP](?:\{[^{}]{1,60}\}|[CLMNPSZ])")
+_PROPERTY = regex.compile(
+    r"\\[sSdDwW]|\\[pP](?:\{\^?[A-Za-z][-0-9A-Za-z_ ]*(?:=[0-9A-Za-z_]+)?\}|[CLMNPSZ])"
+)
 _LITERAL = regex.compile(
     r"\\(?:x(?<code>[0-9a-fA-F]{2})|u(?<code>[0-9a-fA-F]{4})|U(?<code>[0-9a-fA-F]{8})"
     r"|(?<control>[afnrtv])|[^0-9A-Za-z])|[^\\]"

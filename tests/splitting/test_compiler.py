@@ -155,6 +155,8 @@ def test_a_pattern_too_large_for_the_scanner_is_still_compiled(pattern):
     [
         (r"(a)\1", r"from '\\1'"),
         (r"\X", "syntax"),
+        (r"\p{*}", "syntax"),  # `regex` reads a malformed property as plain text.
+        ("=\\p{(?i:\nLl})", "syntax"),
         (r"[[:alpha:]]+", "syntax"),
         (r"(?:ab){e<=1}b", "syntax"),
         (r"(?x) a + ", "syntax"),

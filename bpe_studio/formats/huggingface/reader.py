@@ -5,6 +5,7 @@ from typing import get_args
 
 import msgspec
 
+from bpe_studio.batch import TEXT_BYTES
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, decode, parse, quoted
 from bpe_studio.formats.huggingface.companions import AddedEntry, Companions
@@ -25,7 +26,7 @@ from bpe_studio.formats.patterns import (
 )
 from bpe_studio.formats.placeholders import used_ids
 from bpe_studio.formats.sentencepiece import huggingface as sentencepiece
-from bpe_studio.formats.vocabulary import TEXT_BYTES, missing_bytes, parse_ids
+from bpe_studio.formats.vocabulary import missing_bytes, parse_ids
 from bpe_studio.model import Model
 from bpe_studio.splitting.conventions import Conventions, Normalizer
 from bpe_studio.splitting.punctuation import punctuation_split

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bpe_studio.batch import TEXT_BYTES
 from bpe_studio.errors import BpeError
 from bpe_studio.fingerprints import all_splits
 from bpe_studio.formats.documents import quoted
@@ -27,7 +28,6 @@ from bpe_studio.formats.merges import (
 )
 from bpe_studio.formats.placeholders import placeholder
 from bpe_studio.formats.vocabulary import (
-    TEXT_BYTES,
     check_size,
     check_text_size,
     ids_by_bytes,

@@ -15,6 +15,7 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
+from bpe_studio.batch import TEXT_BYTES
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import (
     blaming,
@@ -39,7 +40,6 @@ from bpe_studio.formats.storage import Folder
 from bpe_studio.formats.tiktoken.known import known_ranks
 from bpe_studio.formats.tiktoken.ranks import merges_from_ranks
 from bpe_studio.formats.vocabulary import (
-    TEXT_BYTES,
     check_size,
     check_text_size,
     in_id_order,
