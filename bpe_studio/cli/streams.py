@@ -119,7 +119,17 @@ def write_names(
         names = [model.names[id_] for id_ in chunk.ids.tolist()]
         if model.unknown_id is not None and model.unknown_id in chunk.ids:
             # A character that the model never saw stands for itself, and only the text has it.
-            names = [*tokenizer.tokenize(chunk.text.segments()[0].decode(), specials=specials)]
+            # The other names stay, since alone the chunk might gain a space at its start.
+            text = chunk.text.segments()[0].decode()
+            ids, shown = (
+                tokenizer.encode(text, specials=specials),
+                tokenizer.tokenize(text, specials=specials),
+            )
+            unknown = (
+                name for id_, name in zip(ids, shown, strict=True) if id_ == model.unknown_id
+            )
+            for place in np.flatnonzero(chunk.ids == model.unknown_id).tolist():
+                names[place] = next(unknown)
         file.write(((" " if count else "") + " ".join(map(quoted, names))).encode(errors="replace"))
         count += len(names)
     file.write(b"\n")

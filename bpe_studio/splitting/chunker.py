@@ -48,9 +48,8 @@ class Chunker:
             return self._settled_part()
         head = self._after_held(_until(batch, cut))
         chunk = self._pipeline.prepare(head, self._context)
-        return self._chunk(
-            chunk, batch.data[cut:end], AFTER_SAFE_CUT if cut > start else NO_CONTEXT
-        )
+        context = AFTER_SAFE_CUT if cut > start else NO_CONTEXT
+        return self._chunk(chunk, batch.data[cut:end], context)
 
     def _after_held(self, batch: Batch) -> Batch:
         if not self._held:

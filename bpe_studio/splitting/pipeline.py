@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch, utf8
 from bpe_studio.kernels.arrays import Bytes, Int64s, read_only
@@ -37,6 +38,10 @@ class Context(NamedTuple):
     """The last bytes, for a pattern that runs on `regex`."""
     state: int = 0
     """The left automaton's state, for a compiled one."""
+
+    def starts_anew(self, batch: Batch) -> NDArray[np.bool_]:
+        """For each segment, whether it is not the continued one, which is at the first byte."""
+        return (batch.starts > 0) | (not self.continues)
 
 
 NO_CONTEXT, AFTER_SAFE_CUT = Context(), Context(continues=True)
@@ -126,8 +131,7 @@ class Pipeline:
             return self._rewritten(chunk, self._rewriter, context)
         chunk = chunk.without(self._late)
         if self._prefixed_step == 0:
-            is_new = chunk.text.starts >= context.continues
-            chunk = chunk.edited(with_prefix_spaces(chunk.text, is_new))
+            chunk = chunk.edited(with_prefix_spaces(chunk.text, context.starts_anew(chunk.text)))
         return chunk
 
     def _rewritten(self, chunk: Chunk, rewriter: Rewriter, context: Context) -> Chunk:
@@ -136,7 +140,7 @@ class Pipeline:
             return chunk.edited(rewriter.apply(chunk.text, context.continues)).without(self._late)
         chunk = chunk.without(self._late)
         chunk = chunk.edited(rewriter.apply(chunk.text, context.continues))
-        chosen = (chunk.text.starts >= context.continues) & (rewriter.rules.prefix != "never")
+        chosen = context.starts_anew(chunk.text) & (rewriter.rules.prefix != "never")
         if rewriter.rules.prefix == "first":
             document_starts = chunk.original.starts
             for edits in chunk.edits:
@@ -163,9 +167,8 @@ class Pipeline:
         """The context at a place in a segment's edited text, given that at its start."""
         first, behind = self._steps[0], text[:place][-LOOK_BEHIND:].tobytes()
         state = first.state_at(text, place, context.state) if isinstance(first, Compiled) else 0
-        return Context(
-            context.continues or place > 0, (context.text + behind)[-LOOK_BEHIND:], state
-        )
+        continues = context.continues or place > 0
+        return Context(continues, (context.text + behind)[-LOOK_BEHIND:], state)
 
     def pieces(self, chunk: Chunk) -> Batch:
         return scanned(chunk.text, chunk.scanner)

@@ -1,5 +1,7 @@
 import pickle
 import random
+import subprocess
+import sys
 
 import pytest
 import tokenizers
@@ -83,6 +85,13 @@ def test_spans_and_names_of_a_prefix_bytes_and_fused_unknown_characters(tmp_path
     assert with_bytes.spans("Ω1") == [(0, 0), (0, 1), (0, 1), (1, 2)]
     without = bpe.load(variant_file(tmp_path, "defaults"))
     assert without.tokenize("ΩΨ Ω") == ["▁", "ΩΨ", "▁", "Ω"]
+
+
+def test_the_command_line_names_the_tokens_of_a_long_text_alike(tmp_path):
+    path, text = variant_file(tmp_path, "defaults"), "eta,Ω.tao" * 120_000
+    (tmp_path / "text").write_bytes(text.encode())
+    command = [sys.executable, "-m", "bpe_studio", "encode", path, tmp_path / "text", "--tokens"]
+    assert subprocess.check_output(command).decode().split() == bpe.load(path).tokenize(text)
 
 
 @pytest.mark.parametrize("name", ["as Llama", "symbols", "as Gemma"])

@@ -47,8 +47,10 @@ def test_scripts_marks_digits_and_reserved_text_are_treated_as_there(seed):
 
 def test_no_token_can_cross_the_pieces_that_are_counted():
     everything = [chr(point) for point in range(33, 0xD800) if chr(point) not in "▁▅"]
-    letters = [each for each in everything if len(split_text(SCRIPT_RUNS, each + ".")) == 2]
-    signs = [each for each in everything if len(split_text(SCRIPT_RUNS, "a" + each)) == 2]
+    before_stop = set(split_text(SCRIPT_RUNS, "".join(f" {each}." for each in everything)))
+    after_a = set(split_text(SCRIPT_RUNS, "".join(f" a{each}" for each in everything)))
+    letters = [each for each in everything if f" {each}." not in before_stop]
+    signs = [each for each in everything if f" a{each}" not in after_a]
     pairs = [each + "." for each in letters[:900] + letters[900::50]] + ["a" + s for s in signs]
     tokens = their_tokens(pairs, 9000, hard_vocab_limit=False, character_coverage=1)
     assert len(pairs) > 1000 and set(tokens).isdisjoint(pairs)
