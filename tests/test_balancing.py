@@ -122,6 +122,8 @@ def test_one_parallel_file_may_hold_each_language_in_its_sources_field(sources, 
     path.write_text(json.dumps({one.title: one.parallel.read_text("utf-8") for one in sources}))
     in_fields = [replace(one, field=one.title, parallel=path) for one in sources]
     assert shares(in_fields) == shares(sources)
+    card = bpe.scorecard(bpe.train(sources, merges=5), bpe.Project(in_fields))
+    assert [text.name for text in card.texts] == list(SCRIPTS)
 
 
 def test_a_parallel_text_that_is_not_utf8_has_its_sources_encoding(sources, tmp_path):

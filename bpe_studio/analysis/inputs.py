@@ -6,7 +6,7 @@ from typing import Any
 from bpe_studio.corpus import Corpus, open_corpus
 from bpe_studio.counting.files import describe
 from bpe_studio.errors import BpeError
-from bpe_studio.project import Project
+from bpe_studio.project import Project, as_project
 from bpe_studio.source import Source, Sources, as_sources
 from bpe_studio.tokenizer import Tokenizer
 
@@ -38,13 +38,15 @@ def named_tokenizers(tokenizers: Tokenizers) -> dict[str, Tokenizer]:
 
 def open_corpora(paths: Sources | Project, **reading: Any) -> list[Corpus]:
     """Of a project, the text that training leaves out."""
-    if not (
-        sources := as_sources(paths.sources if isinstance(paths, Project) else paths, **reading)
-    ):
+    if isinstance(paths, Project):
+        project = as_project(paths, **reading)
+    else:
+        project = as_project(as_sources(paths, **reading))
+    if not project.sources:
         raise BpeError(NO_CORPUS)
     if isinstance(paths, Project):
-        return [open_held_out(source, paths.hold_out) for source in sources]
-    return list(map(open_text, sources))
+        return [open_held_out(source, project.hold_out) for source in project.sources]
+    return list(map(open_text, project.sources))
 
 
 def open_held_out(

@@ -11,6 +11,7 @@ from pathlib import Path
 from bpe_studio.analysis.inputs import open_held_out, open_text
 from bpe_studio.batch import Batch
 from bpe_studio.corpus import Corpus
+from bpe_studio.parallel_texts import parallel_text
 from bpe_studio.project import Project
 from bpe_studio.source import Source
 
@@ -56,11 +57,12 @@ def texts_of(
         for name, source in zip(names, sources, strict=True)
         if hold_out
     ]
-    languages: dict[Path, Text] = {}
+    languages: dict[Source, Text] = {}
     for name, source in zip(names, sources, strict=True):
         if source.parallel:  # Two sources in one language may name the same text.
-            own = Source(source.parallel, name=f"{name} (parallel)")
-            languages.setdefault(source.parallel, Text(name, own, parallel=OF_THE_PROJECT))
+            text = parallel_text(source)
+            own = replace(text, name=f"{name} (parallel)")
+            languages.setdefault(text, Text(name, own, parallel=OF_THE_PROJECT))
     taken = {text.name for text in held}
     plain = [
         replace(text, name=f"{text.name} (whole)") if text.name in taken else text
