@@ -12,14 +12,12 @@ from bpe_studio.errors import BpeError
 from bpe_studio.options import declared
 from bpe_studio.paths import PathLike
 from bpe_studio.project import Project
-from bpe_studio.source import Source
+from bpe_studio.source import READING_OPTIONS, Source
 
-READING_OPTIONS = ("format", "field", "encoding")
-"""The options of a source that the command line gives to all corpora alike."""
 ONE_EACH_OPTIONS = tuple(
     name for name in declared(Source) if name not in (*READING_OPTIONS, "text")
 )
-"""Those that it takes once for each corpus, in order."""
+"""The options of a source that the command line takes once for each corpus, in order."""
 
 # Windows takes 32,767 characters in all, and Linux 128 KiB in one argument.
 _MOST_BYTES = 32_000

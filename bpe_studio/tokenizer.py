@@ -107,11 +107,16 @@ class Tokenizer:
 
     @cached_property
     def checksum(self) -> str:
-        """A SHA-256 of the tokens, merges, splits and normalizers. Saving does not change it."""
+        """A SHA-256 of the tokens, the merges and how text is prepared. Saving keeps it."""
         model, conventions = self._model, self._model.conventions
-        added = sorted((token.id, token.text, token.special) for token in model.added_tokens)
+        added = sorted(model.added_tokens, key=lambda token: token.id)
         splits = [split.pattern for split in (*conventions.presplits, model.split) if split]
         described = [model.recipe.name, model.tokens, added, splits, conventions.normalizers]
+        described += [
+            conventions.add_prefix_space,
+            conventions.ignore_merges,
+            conventions.metaspace,
+        ]
         merges = model.merges.astype("<i4").tobytes()
         return hashlib.sha256(msgspec.json.encode(described) + merges).hexdigest()
 

@@ -24,6 +24,14 @@ def compiled_kernels():
     warmup.load()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Saving thousands of models would mostly wait. A test about `fsync` patches it again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
 @pytest.fixture
 def tiny_chunks(monkeypatch):
     """Call it with a size, to have texts in memory streamed in blocks that small."""

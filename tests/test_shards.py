@@ -17,7 +17,7 @@ import pytest
 import bpe_studio as bpe
 from bpe_studio.analysis.inputs import open_corpora
 from bpe_studio.shards import LAYOUTS, documents, layouts, sharding_steps
-from tests.analysis.samples import TEXT, published, tokenizer, write
+from tests.analysis.samples import KINDS_OF_MODEL, TEXT, by_merges, published, tokenizer, write
 from tests.references import made_up_text
 
 EOS = "<|endoftext|>"
@@ -188,7 +188,14 @@ def test_the_checksum_tells_tokenizers_apart():
     assert manifest["tokenizer_checksum"] == bpe.load("model").checksum
     others = [tokenizer().truncated(300), tokenizer().configured(added_tokens=["zzz"])]
     others += [bpe.train_from_texts([TEXT], merges=0, split=name) for name in ("gpt2", "qwen2")]
-    assert len({model.checksum for model in [tokenizer(), *others]}) == 5
+    others += [by_merges(), by_merges(ignore_merges=True), by_merges(add_prefix_space=True)]
+    assert len({model.checksum for model in [tokenizer(), *others]}) == 8
+
+
+@pytest.mark.parametrize("kind", KINDS_OF_MODEL)
+def test_saving_keeps_the_checksum(kind):
+    tokenizer(kind).save("model")
+    assert bpe.load("model").checksum == tokenizer(kind).checksum
 
 
 def test_earlier_shards_are_replaced_only_on_request():

@@ -8,11 +8,10 @@ from typing import Annotated, Any
 
 import bpe_studio as bpe
 from bpe_studio.cli.commands import Argument, Group
-from bpe_studio.command_line import READING_OPTIONS
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option, declared
 from bpe_studio.project import Project
-from bpe_studio.source import Source
+from bpe_studio.source import READING_OPTIONS, Source
 
 _REPEATING = ("field", "special_tokens", "added_tokens", "rename")
 

@@ -75,7 +75,7 @@ def _check_project_file(described: projects.Described, path: Path, overwrite: bo
     from bpe_studio.outputs import check_output_file
 
     is_own = bool(described.file and path.exists() and path.samefile(described.file))
-    inputs = [] if is_own else [one.path for one in described.project.sources if one.path]
+    inputs = [] if is_own else described.project.inputs
     check_output_file(path, inputs=inputs, overwrite=overwrite or is_own)
 
 
@@ -94,6 +94,10 @@ def count(
     overwrite: options.Overwrite,
 ) -> None:
     """Save a corpus's piece counts, which train takes as a corpus."""
+    from bpe_studio.outputs import check_output_file
+
+    if described.file:  # The core checks the project's own inputs, but does not know of its file.
+        check_output_file(output, inputs=[described.file], overwrite=overwrite)
     with progress_bars() as show:
         project = described.project
         bpe.count(project, output, scheduler=scheduler, overwrite=overwrite, progress=show)

@@ -24,7 +24,7 @@ def saving_steps(
         sources = tuple(
             replace(source, path=source.path and source.path.absolute()) for source in sources
         )
-    inputs = [source.path for source in sources if source.path]
+    inputs = project.inputs
     check_output_file(output, inputs=inputs, overwrite=overwrite)
     project = replace(project, sources=sources, vocab_size=None, merges=0)
     listed, plan = yield from list_sources(project)

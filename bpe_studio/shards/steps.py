@@ -21,13 +21,13 @@ from bpe_studio.shards.documents import PART_BYTES, DocumentEncoder
 from bpe_studio.shards.folder import MANIFEST, check_shard_folder, staged
 from bpe_studio.shards.layouts import LAYOUTS
 from bpe_studio.shards.writer import ShardWriter
-from bpe_studio.source import Sources
+from bpe_studio.source import READING_OPTIONS, Sources
 from bpe_studio.tokenizer import Tokenizer
 
 DEFAULT_SHARD_TOKENS = 100_000_000
 
 _PHASE = "sharding"
-_PROJECT_OPTIONS = ("format", "field", "encoding", "hold_out", "threads")
+_PROJECT_OPTIONS = (*READING_OPTIONS, "hold_out", "threads")
 
 
 def sharding_steps(
@@ -49,8 +49,7 @@ def sharding_steps(
     threads = thread_count(project.threads)
     separator, separator_id = _separator(tokenizer, separator)
     folder = checked_path(folder, "the folder")
-    inputs = [source.path for source in project.sources if source.path]
-    check_shard_folder(folder, overwrite=overwrite, inputs=inputs)
+    check_shard_folder(folder, overwrite=overwrite, inputs=project.inputs)
     listed = yield from in_background(partial(_list_parts, project), Progress(_PHASE, 0, 0))
 
     encoder = DocumentEncoder(tokenizer.encoder, separator_id)

@@ -219,3 +219,9 @@ def test_phrases_take_a_size_and_say_what_they_read(run):
     result = run("train", *arguments.split(), "--phrase-sample", "20kB", "--with-project")
     assert "kB of the text" in result.err
     assert bpe.Project.read("out/tokenizer.toml").phrase_sample == 20_000
+
+
+def test_no_output_replaces_the_project_or_a_parallel_text(run):
+    bpe.Project(bpe.Source("corpus.txt", parallel="forum.jsonl")).write("p.toml")
+    for command in "count -o p.toml", "count -o forum.jsonl", "train --write-project forum.jsonl":
+        assert "input" in run(*command.split(), "--project", "p.toml", "--overwrite").error

@@ -102,7 +102,6 @@ def test_counts_beside_their_text_are_not_counted_twice(tmp_path, texts):
         {"piece": ["ab"]},
         {"piece": pa.array([b"\xff"]), "count": [1]},
     ],
-    ids=str,
 )
 def test_a_damaged_count_file_is_named(tmp_path, texts, columns):
     path = tmp_path / "c.parquet"
