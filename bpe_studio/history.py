@@ -36,6 +36,11 @@ class History:
     """The step at which the second stage began, if there was one."""
     whole_characters: bool = False
 
+    @property
+    def is_extension(self) -> bool:
+        """Whether the first steps are those of a base."""
+        return len(self.saved) < len(self.counts)
+
     def rare_steps(self) -> NDArray[np.intp]:
         """The steps whose pair really occurred so seldom that a model can hardly learn it."""
         counts = self.counts if self.real_counts is None else self.real_counts

@@ -90,8 +90,7 @@ class _Stage:
         self._counts, self._plan = counts, plan
         self._contest: Contest | None = None
         history = plan.start.history
-        is_whole = history is not None and len(history.saved) == len(history.counts)
-        self._may_repeat = is_first and is_whole
+        self._may_repeat = is_first and history is not None and not history.is_extension
         """Whether training on this corpus from the start may give the model."""
 
     def round_steps(self, model: Model, top: int) -> Steps[Round]:

@@ -16,7 +16,7 @@ _LONGEST_PATTERN = 400
 def base_size(model: Model) -> int:
     """The size of the model that this one extends, or else its own."""
     history = model.history
-    if history is None or len(history.counts) == len(history.saved):
+    if history is None or not history.is_extension:
         return model.size
     return model.size - len(history.saved)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 import numpy as np
-import regex
 
 from bpe_studio.analysis.inputs import checked_tokenizer
 from bpe_studio.batch import utf8
@@ -20,7 +19,6 @@ LONGEST_TRACED = 2048
 """Bytes. A longer token would have more merges than anyone can read."""
 _WORD_REACH = 16
 """Tokens on each side of a position: scripts without spaces have very long words."""
-_WORD_CHARACTER = regex.compile(r"[\w'’]")
 
 
 @dataclass(frozen=True)
@@ -72,15 +70,13 @@ def explain_word(
     if first == len(ids) or starts[first] > position:
         return Explanation(text[position : position + 1], (), ())
 
-    has_marker = tokenizer.model.marker_id is not None
+    spacing = tokenizer.model.recipe.spacing
 
     def joins_previous(index: int) -> bool:
         start, end, previous_end = int(starts[index]), int(ends[index]), int(ends[index - 1])
         if start < previous_end or start == end:  # One character in two tokens, or a lone marker.
             return True
-        both = text[start - 1 : start + 1]
-        is_in_word = has_marker or len(_WORD_CHARACTER.findall(both)) == 2
-        return start == previous_end and is_in_word
+        return start == previous_end and spacing.is_within_word(text[start - 1 : start + 1])
 
     start, stop = first, first + 1
     while start > max(first - _WORD_REACH, 0) and joins_previous(start):
@@ -138,8 +134,8 @@ def _build(tokenizer: Tokenizer, token_id: int) -> tuple[Node, Sequence[Node]]:
         merges.append(nodes[place])
     if nodes and nodes[0].id == token_id:
         return nodes[0], merges
-    marker = token_id == model.marker_id
-    return Node(token_id, text, note="" if marker else "looked up whole, without merges"), ()
+    is_marker = token_id == model.marker_id
+    return Node(token_id, text, note="" if is_marker else "looked up whole, without merges"), ()
 
 
 def _candidates(tokenizer: Tokenizer, token_id: int) -> Iterator[Node]:

@@ -32,7 +32,7 @@ def check_is_plain_byte_level(model: Model) -> None:
 
 def check_matched_plainly(model: Model) -> None:
     for token in model.added_tokens:
-        if token.lstrip or token.rstrip or token.single_word:
+        if token.depends_on_context:
             raise BpeError(f"it cannot match {quoted(token.text)} by what surrounds it")
 
 

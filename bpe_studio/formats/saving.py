@@ -10,7 +10,7 @@ from bpe_studio.formats.documents import FILE_LIMIT, blaming
 from bpe_studio.formats.finding import folder_and_name, held_in, locate
 from bpe_studio.formats.folder import ModelFolder, files_and_note
 from bpe_studio.formats.registry import FORMATS, export_formats
-from bpe_studio.formats.storage import Folder, check_writable, locked, replace_files
+from bpe_studio.formats.storage import Folder, check_can_make, locked, replace_files
 from bpe_studio.model import Model
 from bpe_studio.paths import PathLike, checked_path
 
@@ -61,7 +61,7 @@ def check_output_folder(
     check_choice("format", format, FORMATS)
     path = checked_path(folder, "the folder")
     with blaming(f"cannot save to {path}"):
-        check_writable(next(each for each in (path, *path.absolute().parents) if each.exists()))
+        check_can_make(path)
         _check_is_not_source(path, format, source)
         _replaced_files(Folder(path), format, model, FORMATS[format].file_names, overwrite)
 

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
+import regex
+
 from bpe_studio.errors import BpeError
 from bpe_studio.splitting.conventions import AddedToken, Conventions, Metaspace
 from bpe_studio.splitting.splits import Split
@@ -12,6 +14,8 @@ _T = TypeVar("_T")
 
 MARKER = b" "
 """How a token's bytes spell the end-of-word marker. Words hold no spaces, so this is safe."""
+
+_WORD_CHARACTER = regex.compile(r"[\w'’]")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class KeptSpaces:
 
     def ends_word(self, token: bytes) -> bool:
         return False
+
+    def is_within_word(self, neighbours: str) -> bool:
+        """Whether two characters that stand side by side, with neither dropped, are in one word."""
+        return len(_WORD_CHARACTER.findall(neighbours)) == 2
 
     def isolated(self, token: bytes) -> bytes:
         """A piece whose encoding starts with this token, if any piece's does."""
@@ -81,6 +89,9 @@ class MarkedWords(KeptSpaces):
 
     def ends_word(self, token: bytes) -> bool:
         return token.endswith(MARKER)
+
+    def is_within_word(self, neighbours: str) -> bool:
+        return True
 
     def isolated(self, token: bytes) -> bytes:
         # No word holds a tab, so it merges with nothing, and keeps the marker away.

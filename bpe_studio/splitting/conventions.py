@@ -4,7 +4,7 @@ In order: added tokens are cut out, the rest is normalized, normalized added tok
 the presplits run, a space is put before each segment that lacks one, and the model's split runs.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -30,6 +30,11 @@ class AddedToken:
     rstrip: bool = False
     single_word: bool = False
     normalized: bool = False
+
+    @property
+    def depends_on_context(self) -> bool:
+        """Whether the text around it decides if it is matched, or how much of that text is."""
+        return self.lstrip or self.rstrip or self.single_word
 
 
 @dataclass(frozen=True)
@@ -90,14 +95,24 @@ class Conventions:
 
     def renumbered(self, new_ids: Sequence[int]) -> "Conventions":
         added = tuple(replace(token, id=new_ids[token.id]) for token in self.added_tokens)
-        return replace(self, added_tokens=added, extras=_renumbered(self.extras, "", new_ids))
+
+        def new_id(old: int) -> int:
+            return new_ids[old] if 0 <= old < len(new_ids) and new_ids[old] >= 0 else old
+
+        return replace(self, added_tokens=added, extras=_with_ids(self.extras, "", new_id))
+
+    def named_ids(self) -> list[int]:
+        """The IDs that the post-processor, padding and settings hold. Some may have no token."""
+        found: list[int] = []
+        _with_ids(self.extras, "", found.append)
+        return found
 
 
-def _renumbered(value: Any, key: str, new_ids: Sequence[int]) -> Any:
-    """Hugging Face's JSON with new IDs. `key` is the one that the value stands under."""
+def _with_ids(value: Any, key: str, change: Callable[[int], object]) -> Any:
+    """Hugging Face's JSON with each ID changed. `key` is the one that the value stands under."""
     if isinstance(value, Mapping):
-        return {name: _renumbered(inner, name, new_ids) for name, inner in value.items()}
+        return {name: _with_ids(inner, name, change) for name, inner in value.items()}
     if isinstance(value, list):
-        return [_renumbered(inner, key, new_ids) for inner in value]
+        return [_with_ids(inner, key, change) for inner in value]
     is_id = type(value) is int and (key in _KEYS_OF_IDS or key.endswith("_token_id"))
-    return new_ids[value] if is_id and 0 <= value < len(new_ids) and new_ids[value] >= 0 else value
+    return change(value) if is_id else value

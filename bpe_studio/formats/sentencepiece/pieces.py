@@ -211,8 +211,7 @@ def _kind_of_added(model: Model, metaspace: Metaspace, token: AddedToken) -> Kin
         return Kind.UNKNOWN if token.id == model.unknown_id else Kind.CONTROL
     is_symbol = metaspace.style == "sentencepiece" and token.normalized
     acts_alike = metaspace.prefix == "never" and {" ", "▁"}.isdisjoint(token.text)
-    has_flags = token.special or token.lstrip or token.rstrip or token.single_word
-    if has_flags or not (is_symbol or acts_alike):
+    if token.special or token.depends_on_context or not (is_symbol or acts_alike):
         raise BpeError(f"it would treat the text around {quoted(token.text)} differently")
     return Kind.USER_DEFINED
 
