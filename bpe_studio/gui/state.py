@@ -135,8 +135,7 @@ class State(QObject):
     @property
     def inputs(self) -> list[Path]:
         """The files and folders that the window reads, which no export may replace."""
-        sources = (*self.sources, *self.extra_sources.value)
-        return [path for one in sources for path in (one.path, one.parallel) if path]
+        return Project([*self.sources, *self.extra_sources.value]).inputs
 
     @property
     def tokenizer(self) -> Tokenizer | None:

@@ -199,6 +199,8 @@ class TokenText(PagedEdit):
                 painter.setPen(QPen(QColor(theme.accent), 2 if self._colored else 1))
             elif token_id == unknown:
                 painter.setPen(QPen(QColor(theme.error), 1.5, Qt.PenStyle.DashLine))
+                painter.drawLine(rect.bottomLeft(), rect.bottomRight())
+                continue
             else:
                 continue
             painter.drawRoundedRect(rect if self._colored else rect.adjusted(-2, 0, 2, 0), 3, 3)
