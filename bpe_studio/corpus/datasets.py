@@ -1,4 +1,4 @@
-"""What is not data in a folder that the `datasets` library, the Hub or Spark wrote."""
+"""What is not data in a folder: what `datasets`, the Hub, Spark or BPE Studio left beside it."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,12 @@ _CARD = re.compile(
     rb"---\s(?:(?!\n---).)*?^(dataset_info|configs|task_categories|size_categories|pretty_name):",
     re.DOTALL | re.MULTILINE,
 )
-_CARD_BYTES = 1 << 16
+_HEAD_BYTES = 1 << 16
+# A run's own files must not change the corpus of the next run.
+_OF_A_MODEL = re.compile(
+    r"(model|vocab|merges|special_tokens|training|tokenizer|tokenizer_config|id_map)\.json"
+)
+_PROJECT = re.compile(rb"(?ms)(?>.*?^format_version\s*=).*^\[\[sources\]\]")
 
 
 def is_paper(name: str) -> bool:
@@ -28,17 +33,25 @@ def is_paper(name: str) -> bool:
 def not_data(folder: str, names: Sequence[str]) -> dict[str, str]:
     """Those of a folder's entries that are to be left out, each with the reason."""
     left_out = dict.fromkeys(filter(_SPARK.fullmatch, names), "Spark's own, not data")
-    if _MANIFESTS.intersection(names) or ("README.md" in names and _is_card(folder)):
+    if _MANIFESTS.intersection(names) or (
+        "README.md" in names and _has(_CARD, folder, "README.md")
+    ):
         loader = f"{Path(folder).resolve().name}.py"
         for name in names:
             if name in (*_MANIFESTS, loader) or is_paper(name) or _BESIDE_DATA.fullmatch(name):
                 left_out[name] = ABOUT_A_DATASET
+    if "model.json" in names and ("merges.json" in names or "training.json" in names):
+        left_out |= dict.fromkeys(filter(_OF_A_MODEL.fullmatch, names), "a saved tokenizer")
+    for name in names:
+        if name.endswith(".toml") and _has(_PROJECT, folder, name):
+            left_out[name] = "a project file"
     return left_out
 
 
-def _is_card(folder: str) -> bool:
-    readme = Path(folder, "README.md")
-    if not readme.is_file():
+def _has(start: re.Pattern[bytes], folder: str, name: str) -> bool:
+    """Whether that file begins in this way."""
+    path = Path(folder, name)
+    if not path.is_file():
         return False
-    with readme.open("rb") as file:
-        return _CARD.match(file.read(_CARD_BYTES)) is not None
+    with path.open("rb") as file:
+        return start.match(file.read(_HEAD_BYTES)) is not None
