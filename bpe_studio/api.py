@@ -21,7 +21,7 @@ from bpe_studio.formats import load_model, load_tier_models
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.plan import make_plan
 from bpe_studio.progress import OnProgress, run_to_end
-from bpe_studio.project import Project, as_project
+from bpe_studio.project import Project, as_project, without_sources
 from bpe_studio.shards import sharding_steps
 from bpe_studio.source import Source, Sources
 from bpe_studio.tokenizer import Tokenizer
@@ -62,14 +62,14 @@ def train_from_texts(
     texts: Iterable[str], *, progress: OnProgress | None = None, **options: Any
 ) -> Tokenizer:
     """Trains on documents in memory, or from a generator."""
-    return run_to_end(text_training_steps(texts, Project(**options)), progress)
+    return run_to_end(text_training_steps(texts, without_sources(**options)), progress)
 
 
 def train_from_counts(
     counts: Mapping[str, int], *, progress: OnProgress | None = None, **options: Any
 ) -> Tokenizer:
     """Trains on pieces that are already split and counted."""
-    plan = make_plan(Project(**options))
+    plan = make_plan(without_sources(**options))
     return run_to_end(learning_steps(count_given(counts, plan), plan), progress)
 
 

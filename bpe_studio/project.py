@@ -154,6 +154,14 @@ def as_project(given: Sources | Project, **options: Any) -> Project:
     return _checked_sources(project)
 
 
+def without_sources(**options: Any) -> Project:
+    """The settings for texts or counts in memory. Those that need a source are refused."""
+    for name in ("sources", "hold_out", "weights", *READING_OPTIONS):
+        if options.get(name):
+            raise BpeError(f"{name} is for files and Sources: give it to train")
+    return Project(**options)
+
+
 def _checked_sources(project: Project) -> Project:
     """Refuses a project file that was given as a corpus, whose few lines would be trained on."""
     from bpe_studio.project_file import is_project_file

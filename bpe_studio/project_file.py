@@ -14,6 +14,7 @@ import tomllib
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -158,11 +159,8 @@ def base_location(project: Project) -> Path | str | None:
 
 
 def _is_same(one: Tokenizer, other: Tokenizer) -> bool:
-    return (one.vocab, one.merges, one.model.conventions) == (
-        other.vocab,
-        other.merges,
-        other.model.conventions,
-    )
+    parts = attrgetter("vocab", "merges", "special_tokens", "model.split", "model.conventions")
+    return bool(parts(one) == parts(other))
 
 
 def _options_of(owner: Project | Source) -> dict[str, Any]:

@@ -199,3 +199,30 @@ def test_slips_in_editing_the_file_are_named(here, content, cause):
     (here / "p.toml").write_text(content)
     with pytest.raises(bpe.BpeError, match=cause):
         bpe.Project.read("p.toml")
+
+
+@pytest.mark.parametrize("recipe", ["byte-level", "longest-match"])
+def test_a_project_and_its_model_in_the_corpus_folder_are_not_trained_on(here, recipe):
+    (here / "Cargo.toml").write_text("[package]\n" * 500)
+    project = bpe.Project(".", recipe=recipe, vocab_size=400, hold_out=0.1)
+    first = bpe.train(project)
+    assert any("package" in name for name in first.vocab)
+    project.write("tokenizer.toml")
+    first.save("model")
+    again = bpe.train(bpe.Project.read("tokenizer.toml"))
+    assert again.vocab == first.vocab
+    assert again.model.history.text_bytes == first.model.history.text_bytes
+
+
+def test_a_base_that_would_open_with_another_split_is_not_written(here):
+    bpe.train("a.txt", split="gpt2", merges=5).export("pair", format="gpt2")
+    bpe.Project("b.txt", base=bpe.load("pair")).write("p.toml")
+    with pytest.raises(bpe.BpeError, match="not saved as it is now"):
+        bpe.Project("b.txt", base=bpe.load("pair", split="llama3")).write("p.toml")
+
+
+@pytest.mark.parametrize("option", [{"hold_out": 0.5}, {"field": "body"}, {"sources": "a.txt"}])
+def test_options_that_need_a_source_are_refused_for_text_in_memory(option):
+    for train in bpe.train_from_texts, bpe.train_from_counts:
+        with pytest.raises(bpe.BpeError, match="give it to train"):
+            train({"low": 2}, **option)
