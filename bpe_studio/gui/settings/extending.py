@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QComboBox
 from bpe_studio.gui.binding import Link
 from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import combo
-from bpe_studio.plan import can_extend
 from bpe_studio.project import DEFAULT_VOCAB_SIZE
 
 _DEFAULT_EXTENSION = 5_000
@@ -26,7 +25,7 @@ class BaseChooser(QComboBox):
         self.clear()
         self.addItem("Nothing: start afresh", None)
         for model in self._state.models:
-            if can_extend(model.full.model):
+            if not model.full.model.is_longest_match:
                 self.addItem(model.name, model.full)
             if model is chosen:
                 self.setCurrentIndex(self.count() - 1)
