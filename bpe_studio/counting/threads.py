@@ -5,6 +5,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import NamedTuple
 
 from bpe_studio import limits
@@ -103,15 +104,16 @@ class _Crew:
             if counter is not None and counter is not counters[work.group]:
                 counter.release_window()
             counter = counters[work.group]
+            counter.text_bytes += work.text_bytes  # First, for the advice if memory runs out.
             if not counter.add(work.text, work.scanner, work.weights) and work.origin:
                 work.origin.explain_bad_text()
-            counter.text_bytes += work.text_bytes
         return counters
 
     def _new_counter(self) -> PieceCounter:
         counter = PieceCounter()
         if self._is_large:
-            counter.reserve(_PIECES_IF_LARGE)
+            with suppress(MemoryError):  # The corpus may well fit in a smaller table.
+                counter.reserve(_PIECES_IF_LARGE)
         return counter
 
     def footprint(self) -> Footprint:

@@ -13,6 +13,7 @@ import numpy as np
 from bpe_studio.batch import utf8
 from bpe_studio.counting.counts import Counted
 from bpe_studio.counting.listing import Listed
+from bpe_studio.counting.memory import phrase_sample_advice
 from bpe_studio.history import History, StopReason
 from bpe_studio.model import Model
 from bpe_studio.plan import Plan
@@ -38,7 +39,8 @@ def in_two_stages(
     assert words.history
     so_far = Tokenizer(replace(words, history=replace(words.history, stop_reason="stopped")))
     second = second_stage(plan, words)
-    with closing(learn(count_sample(second, first.summary), second)) as steps:
+    counting = count_sample(second, first.summary)
+    with phrase_sample_advice(), closing(learn(counting, second)) as steps:
         for report in steps:
             summary = first.summary
             if report.tokenizer and report.summary:

@@ -1,6 +1,7 @@
 """Shares, real counts, the summary, and the advice on memory."""
 
 import json
+import random
 import re
 from collections import Counter
 from fractions import Fraction
@@ -137,14 +138,27 @@ def test_a_share_of_nothing_is_refused(two):
         bpe.train([bpe.Source(path, share=1) for path in two])
 
 
-def test_a_refusal_for_memory_names_a_sample_that_fits(tmp_path, monkeypatch):
+@pytest.mark.parametrize("free_mebibytes", [200, 300])
+def test_a_refusal_for_memory_names_a_sample_that_fits(tmp_path, monkeypatch, free_mebibytes):
     lines = (
         f"{number * 7919:x}".translate(str.maketrans("0123456789", "ghijklmnop"))
         for number in range(10**6)
     )
     (tmp_path / "big.txt").write_text("\n".join(lines))
-    monkeypatch.setattr(limits, "free_memory", lambda: 300 << 20)
+    monkeypatch.setattr(limits, "free_memory", lambda: free_mebibytes << 20)
     with pytest.raises(bpe.BpeError, match="not enough free memory") as refusal:
         bpe.train(tmp_path / "big.txt")
     [sample] = re.findall("a sample of (.*) in all would fit", str(refusal.value))
     assert len(bpe.train(bpe.Source(tmp_path / "big.txt", sample=sample), vocab_size=999)) == 999
+
+
+def test_phrases_that_do_not_fit_name_a_phrase_sample_that_does(tmp_path, monkeypatch):
+    words = random.Random(0).choices(["the", "cat", "sat", "on", "a", "warm", "mat"], k=2_000_000)
+    lines = (" ".join(words[start : start + 10]) for start in range(0, len(words), 10))
+    (tmp_path / "big.txt").write_text("\n".join(lines))
+    monkeypatch.setattr(limits, "free_memory", lambda: 200 << 20)
+    options = {"merges": 20, "phrase_tokens": 10}
+    with pytest.raises(bpe.BpeError, match="give it as phrase_sample") as refusal:
+        bpe.train(tmp_path / "big.txt", **options)
+    [sample] = re.findall("a sample of (.*) in all would fit", str(refusal.value))
+    assert len(bpe.train(tmp_path / "big.txt", phrase_sample=sample, **options).merges) == 20
