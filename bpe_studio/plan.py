@@ -29,11 +29,10 @@ from bpe_studio.splitting.splits import (
     PHRASE_WORDS,
     PHRASES,
     SCRIPT_RUNS,
-    UNSPLIT,
     Split,
     chosen_split,
 )
-from bpe_studio.splitting.steps import compile_split
+from bpe_studio.splitting.steps import compile_split, piece_scanner
 from bpe_studio.tokenizer import Tokenizer
 
 
@@ -55,8 +54,7 @@ class PieceRules(NamedTuple):
         return Pipeline(self.split, tokens, self.conventions)
 
     def scanner_for_pieces(self) -> Scanner:
-        """For text that is already split. Words are split again, since none may hold a space."""
-        return compile_split(self.split if self.split and self.split.dropped else UNSPLIT)
+        return piece_scanner(self.split)
 
 
 class MergeSettings(NamedTuple):

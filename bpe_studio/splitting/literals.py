@@ -46,7 +46,7 @@ class LiteralFinder:
             batch.for_kernels(), np.unique(batch.data[batch.starts]), np.unique(batch.data[seconds])
         )
         self._ids = np.array([token.id for token in self._tokens], np.int64)
-        self._flagged = np.array([t.lstrip or t.rstrip or t.single_word for t in self._tokens])
+        self._flagged = np.array([token.depends_on_context for token in self._tokens])
 
     def cut_out(self, batch: Batch) -> tuple[Batch, Found]:
         """The text around the tokens, and the tokens."""

@@ -20,7 +20,7 @@ from bpe_studio.splitting.matching import matched
 from bpe_studio.splitting.metaspace import Rewriter
 from bpe_studio.splitting.normalizing import form_of, normalize, normalized
 from bpe_studio.splitting.splits import UNSPLIT, Split
-from bpe_studio.splitting.steps import Step, compile_split, followed_by, steps_for
+from bpe_studio.splitting.steps import Step, followed_by, piece_scanner, steps_for
 from bpe_studio.splitting.unicode import members, stored_classes
 
 LOOK_BEHIND = 1 << 12
@@ -107,14 +107,12 @@ class Pipeline:
 
         last = self._steps[-1]
         self._last_scanner = last.scanner if isinstance(last, Compiled) else None
-        self.piece_scanner = compile_split(split if split and split.dropped else UNSPLIT)
-        """For text that is already split. Words are split again, to drop what is between them."""
-        self.scanner = self._last_scanner or self.piece_scanner
+        self._piece_scanner = piece_scanner(split)
+        self.scanner = self._last_scanner or self._piece_scanner
         has_stages = tokens or forms or conventions.add_prefix_space or len(self._steps) > 1
         self.is_plain = bool(self._last_scanner and not (has_stages or self._rewriter))
         """Whether `prepare` has nothing to do."""
-        has_flags = any(token.lstrip or token.rstrip or token.single_word for token in tokens)
-        self.can_resume = not (has_flags or self._rewriter)
+        self.can_resume = not (self._rewriter or any(token.depends_on_context for token in tokens))
         """Whether text can be taken up again after any piece of the first step, with a context."""
 
     def prepare(self, batch: Batch, context: Context = NO_CONTEXT) -> Chunk:
@@ -161,7 +159,7 @@ class Pipeline:
             if number == len(self._steps) - 1 and self._last_scanner:
                 return chunk
             chunk = chunk._replace(text=_split(step, chunk.text, NO_CONTEXT))
-        return chunk._replace(scanner=self.piece_scanner)
+        return chunk._replace(scanner=self._piece_scanner)
 
     def context_at(self, text: Bytes, place: int, context: Context) -> Context:
         """The context at a place in a segment's edited text, given that at its start."""
@@ -224,7 +222,3 @@ def _split(step: Step, batch: Batch, context: Context) -> Batch:
     if isinstance(step, Compiled):
         return step.pieces(batch, context.state)
     return matched(batch, step.pattern, context.text)
-
-
-def split_text(split: Split, text: str) -> list[str]:
-    return Pipeline(split).split_text(text)

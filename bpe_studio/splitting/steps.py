@@ -11,7 +11,7 @@ from bpe_studio.kernels.utf8 import CODE_POINTS
 from bpe_studio.splitting.automata import Compiled, adjacent
 from bpe_studio.splitting.bimachine import Bimachine, chained, smallest
 from bpe_studio.splitting.compiler import compile_pattern, kinds_of
-from bpe_studio.splitting.splits import Split
+from bpe_studio.splitting.splits import UNSPLIT, Split
 from bpe_studio.splitting.states import Budget
 from bpe_studio.splitting.syntax import CannotCompile
 from bpe_studio.splitting.unicode import complement, set_of, stored_classes, union
@@ -47,6 +47,11 @@ def compile_split(split: Split) -> Scanner:
     compiled = _compiled(split)
     assert isinstance(compiled, Compiled) and compiled.scanner
     return compiled.scanner
+
+
+def piece_scanner(split: Split | None) -> Scanner:
+    """For text that is already split. Words are split again, to drop what is between them."""
+    return compile_split(split if split and split.dropped else UNSPLIT)
 
 
 @lru_cache(maxsize=16)

@@ -58,6 +58,7 @@ class Merger:
         return int(self._state[merge.TOKENS])
 
     def index(self, pieces: Spelled, alphabet: Alphabet, threads: int) -> Steps[None]:
+        # Each piece takes a cell for the gap after it, and one for its marker if it has one.
         spare = 1 if alphabet.marker == NO_TOKEN else 2
         weights = np.full(layout.TAGS, limits.HIGHEST_COUNT)
         heavy_end, size = layout.place_pieces(pieces, spare, weights)

@@ -10,7 +10,7 @@ from tokenizers import pre_tokenizers
 
 from bpe_studio.batch import Batch
 from bpe_studio.splitting.conventions import Conventions
-from bpe_studio.splitting.pipeline import Pipeline, split_text
+from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.splitting.punctuation import punctuation_split
 from bpe_studio.splitting.splits import EACH_DIGIT, SPLITS, Split, pattern_split
 from bpe_studio.splitting.steps import why_slow
@@ -136,7 +136,7 @@ def test_syntax_means_what_it_does_in_regex(pattern):
     assert why_slow(pattern_split(pattern)) is None
     letters = [*"ab\n", "s ſ", "K\u212ak", "İıiI", "Éé", "+,-[]}.", "λ🦊"]
     for text in map("".join, itertools.product(letters, repeat=3)):
-        assert split_text(Split(pattern), text) == oracle.split(text, pattern)
+        assert Pipeline(Split(pattern)).split_text(text) == oracle.split(text, pattern)
 
 
 @pytest.mark.parametrize("pattern", [r"\p{L}{1,300}", r"\S{200}|\s", r"(?<=a{130})b|a"])
@@ -172,7 +172,7 @@ def test_a_pattern_that_cannot_be_compiled_runs_and_says_why_it_is_slow(pattern,
     split = pattern_split(pattern)
     assert reason in why_slow(None, EACH_DIGIT, split)
     text = "aab AB 一一 " + "ab" * 15
-    assert split_text(split, text) == oracle.split(text, pattern)
+    assert Pipeline(split).split_text(text) == oracle.split(text, pattern)
     patterns = [r"\S+", pattern, r"a.|b"]
     assert chain(patterns).split_text(text) == split_in_turn(text, patterns)
 
@@ -214,17 +214,21 @@ def test_classes_are_unicode_16s_as_in_tokenizers():
     points = sorted({point + step for point in bounds for step in (-1, 0)} - {-1, 0x110000})
     text = "".join(chr(point) for point in points if not 0xD800 <= point < 0xE000)
     for name in names:
-        assert split_text(Split(name + "+"), text) == their_pieces(their_split(name + "+"), text)
-    assert split_text(Split(r"\p{L}+"), "a\u1c89\ua7ce") == ["a\u1c89", "\ua7ce"]
+        assert Pipeline(Split(name + "+")).split_text(text) == their_pieces(
+            their_split(name + "+"), text
+        )
+    assert Pipeline(Split(r"\p{L}+")).split_text("a\u1c89\ua7ce") == ["a\u1c89", "\ua7ce"]
 
 
 def test_word_characters_are_those_of_regex():
     text = "".join(EVERY_CHARACTER[:0x500])
-    assert "".join(regex.findall(r"\w", text)) == "".join(split_text(Split(r"\w+"), text)[1::2])
+    assert "".join(regex.findall(r"\w", text)) == "".join(
+        Pipeline(Split(r"\w+")).split_text(text)[1::2]
+    )
 
 
 def test_punctuation_is_what_tokenizers_isolates():
     text = "a".join(EVERY_CHARACTER[:0x20000])
     expected = their_pieces(pre_tokenizers.Punctuation(), text)
-    assert split_text(punctuation_split(), text) == expected
+    assert Pipeline(punctuation_split()).split_text(text) == expected
     assert their_pieces(their_split(punctuation_split().pattern), text) == expected

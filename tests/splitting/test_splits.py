@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import bpe_studio as bpe
 from bpe_studio.batch import Batch
 from bpe_studio.splitting import matching
-from bpe_studio.splitting.pipeline import Pipeline, split_text
+from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.splitting.splits import CLASSROOM_WORDS, SPLITS, WORDS, Split
 from tests import oracle
 from tests.strategies import AWKWARD, awkward_text
@@ -27,7 +27,7 @@ def pieces_of(batch, split):
 @settings(max_examples=400)
 @given(awkward_text)
 def test_a_compiled_split_equals_its_expression(split, text):
-    assert split_text(split, text) == oracle.split(text, split.pattern)
+    assert Pipeline(split).split_text(text) == oracle.split(text, split.pattern)
 
 
 @each_split
@@ -39,7 +39,7 @@ def test_long_text_splits_alike_across_lanes_and_windows(split, longest_run):
         unit = "".join(draw.choices(AWKWARD, k=draw.randint(1, 2)))
         text += unit * draw.choice([1, 1, draw.randint(1, longest_run)])
     theirs = tokenizers.pre_tokenizers.Split(tokenizers.Regex(split.pattern), "isolated")
-    assert split_text(split, text) == [piece for piece, _ in theirs.pre_tokenize_str(text)]
+    assert Pipeline(split).split_text(text) == [piece for piece, _ in theirs.pre_tokenize_str(text)]
 
 
 @pytest.mark.parametrize("name", ["qwen3.5", "gpt4o", "simple"])
@@ -47,17 +47,19 @@ def test_every_code_point_is_classed_as_in_tokenizers(name):
     points = [*range(0xD800), *range(0xE000, 0x1FC00), *range(0x1FC00, 0x110000, 37)]
     text = "".join(f"a{chr(point)}A{chr(point)}!" for point in points)
     theirs = tokenizers.pre_tokenizers.Split(tokenizers.Regex(SPLITS[name].pattern), "isolated")
-    assert split_text(SPLITS[name], text) == [piece for piece, _ in theirs.pre_tokenize_str(text)]
+    assert Pipeline(SPLITS[name]).split_text(text) == [
+        piece for piece, _ in theirs.pre_tokenize_str(text)
+    ]
 
 
 def test_words_are_what_str_split_gives():
     text = "x".join(map(chr, range(0x3100)))
-    assert split_text(WORDS, text) == text.split()
+    assert Pipeline(WORDS).split_text(text) == text.split()
 
 
 @given(awkward_text)
 def test_classroom_words(text):
-    assert split_text(CLASSROOM_WORDS, text) == oracle.pieces(text, "classroom")
+    assert Pipeline(CLASSROOM_WORDS).split_text(text) == oracle.pieces(text, "classroom")
 
 
 @each_split

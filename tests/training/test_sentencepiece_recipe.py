@@ -6,7 +6,7 @@ from hypothesis import given
 
 import bpe_studio as bpe
 from bpe_studio.corpus import corpus
-from bpe_studio.splitting.pipeline import split_text
+from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.splitting.splits import SCRIPT_RUNS
 from tests.formats.sentencepiece_support import TEXTS, documents, processor
 from tests.formats.support import assert_same_model, trained
@@ -47,8 +47,8 @@ def test_scripts_marks_digits_and_reserved_text_are_treated_as_there(seed):
 
 def test_no_token_can_cross_the_pieces_that_are_counted():
     everything = [chr(point) for point in range(33, 0xD800) if chr(point) not in "▁▅"]
-    before_stop = set(split_text(SCRIPT_RUNS, "".join(f" {each}." for each in everything)))
-    after_a = set(split_text(SCRIPT_RUNS, "".join(f" a{each}" for each in everything)))
+    before_stop = set(Pipeline(SCRIPT_RUNS).split_text("".join(f" {each}." for each in everything)))
+    after_a = set(Pipeline(SCRIPT_RUNS).split_text("".join(f" a{each}" for each in everything)))
     letters = [each for each in everything if f" {each}." not in before_stop]
     signs = [each for each in everything if f" a{each}" not in after_a]
     pairs = [each + "." for each in letters[:900] + letters[900::50]] + ["a" + s for s in signs]
