@@ -145,7 +145,7 @@ def embeddings_note(model: Model) -> str | None:
     history = model.history
     if model.conventions.extras.get(_PRUNED):
         change = "was pruned, so its IDs have moved. A language model's embeddings must move too"
-    elif history and len(history.saved) < len(history.counts):
+    elif history and history.is_extension:
         change = "extends another. A language model's embeddings need rows for the new tokens"
     else:
         return None

@@ -202,10 +202,6 @@ def _fixed_by(recipe: Recipe) -> dict[str, str]:
     return fixed | dict.fromkeys(declared(ChatSettings), reason) if reason else fixed
 
 
-def can_extend(model: Model) -> bool:
-    return model.recipe.algorithm.has_merges
-
-
 def _opened_base(project: Project) -> Model | None:
     base = project.base
     if base is None or isinstance(base, Tokenizer):

@@ -11,7 +11,6 @@ from typing import Any
 from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.options import check_known, check_values, declared, option, typed
 from bpe_studio.paths import PathLike, checked_path
-from bpe_studio.sizes import parse_size
 
 FORMAT_TITLES = {
     "text": "Text",
@@ -47,7 +46,11 @@ class Source:
     weight: float | None = option("Multiplies the source's counts. By default 1.", "X", float)
     share: float | None = option("The source's part of the mix, in any unit.", "X", float)
     sample: int | None = option(
-        "Read about this many bytes of text at most, spread evenly.", "SIZE", int, least=1
+        "Read about this many bytes of text at most, spread evenly.",
+        "SIZE",
+        int,
+        least=1,
+        is_size=True,
     )
     parallel: Path | None = option(
         "For balancing: a text that says the same in every language. It is not trained on.",
@@ -57,10 +60,6 @@ class Source:
     text: str | None = option("A short corpus itself, in place of a path.", "TEXT")
 
     def __init__(self, path: PathLike | None = None, **options: Any) -> None:
-        if isinstance(sample := options.get("sample"), str):
-            options["sample"] = parse_size(sample)
-        elif isinstance(sample, float) and sample.is_integer():
-            options["sample"] = int(sample)
         values = typed(self, options)
         values["field"] = _plain_field(values.get("field"))
         if values.get("parallel") is not None:

@@ -180,14 +180,6 @@ def _may_go(model: Model) -> NDArray[np.bool_]:
 
 def _named_ids(model: Model) -> list[int]:
     """An ordinary token may have a role, or be one that the post-processor or padding adds."""
-    named: list[int] = []
-
-    class Recording(list[int]):
-        def __getitem__(self, token_id: Any) -> Any:
-            named.append(token_id)
-            return token_id
-
-    # Renumbering looks up every ID that the settings hold.
-    model.conventions.renumbered(Recording(range(len(model.tokens))))
+    named = [id_ for id_ in model.conventions.named_ids() if 0 <= id_ < len(model.tokens)]
     with_roles = set(roles(model).values())
     return named + [id_ for id_, name in enumerate(model.names) if name in with_roles]

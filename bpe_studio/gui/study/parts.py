@@ -1,4 +1,4 @@
-"""What the three tabs are made of."""
+"""What the Decide page's tabs share."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction

@@ -183,7 +183,7 @@ class VocabularyPanel(QWidget):
         self._listing = None
         self._rows.set_list([])
         self._total.clear()
-        self._dress(hint)
+        self._update_controls(hint)
 
     def _show(self, listing: _Listing) -> None:
         self._listing = listing
@@ -192,17 +192,17 @@ class VocabularyPanel(QWidget):
         self._rows.retitle(titles)
         self._rows.set_rows(len(listing.ids), listing.cells)
         self._total.setText(counted(len(listing.ids), "token"))
-        self._dress("" if len(listing.ids) else "No token matches.")
+        self._update_controls("" if len(listing.ids) else "No token matches.")
         self._show_selection()
 
-    def _dress(self, hint: str) -> None:
+    def _update_controls(self, hint: str) -> None:
         listing = self._listing
         self._notice.dismiss()
         self._hint.setText(hint)
         self._export.setEnabled(listing is not None)
-        has_merges = listing is None or not listing.table.model.is_longest_match
+        lacks_merges = listing is not None and listing.table.model.is_longest_match
         self._view.setColumnHidden(_SORTS.index("uses"), listing is None or listing.usage is None)
-        self._view.setColumnHidden(_SORTS.index("parts"), not has_merges)
+        self._view.setColumnHidden(_SORTS.index("parts"), lacks_merges)
         self.table_changed.emit(listing.table if listing else None)
 
     def _take_row(self, index: QModelIndex) -> None:
