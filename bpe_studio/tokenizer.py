@@ -111,12 +111,8 @@ class Tokenizer:
         model, conventions = self._model, self._model.conventions
         added = sorted(model.added_tokens, key=lambda token: token.id)
         splits = [split.pattern for split in (*conventions.presplits, model.split) if split]
-        described = [model.recipe.name, model.tokens, added, splits, conventions.normalizers]
-        described += [
-            conventions.add_prefix_space,
-            conventions.ignore_merges,
-            conventions.metaspace,
-        ]
+        steps = conventions.add_prefix_space, conventions.ignore_merges, conventions.metaspace
+        described = model.recipe.name, model.tokens, added, splits, conventions.normalizers, *steps
         merges = model.merges.astype("<i4").tobytes()
         return hashlib.sha256(msgspec.json.encode(described) + merges).hexdigest()
 

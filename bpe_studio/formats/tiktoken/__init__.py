@@ -10,12 +10,9 @@ import binascii
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
 
 import msgspec
-import numpy as np
 
-from bpe_studio.batch import TEXT_BYTES
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import (
     blaming,
@@ -26,8 +23,6 @@ from bpe_studio.formats.documents import (
     read_json,
     read_text,
 )
-from bpe_studio.formats.export_checks import check_is_plain_byte_level, check_matched_plainly
-from bpe_studio.formats.merges import first_of_each_pair, pair_keys
 from bpe_studio.formats.patterns import (
     Engine,
     exported_pattern,
@@ -37,6 +32,7 @@ from bpe_studio.formats.patterns import (
 )
 from bpe_studio.formats.registry import Format, Given
 from bpe_studio.formats.storage import Folder
+from bpe_studio.formats.tiktoken.checks import check_fits, check_has_all_bytes, split_of
 from bpe_studio.formats.tiktoken.known import known_ranks
 from bpe_studio.formats.tiktoken.ranks import merges_from_ranks
 from bpe_studio.formats.vocabulary import (
@@ -44,10 +40,9 @@ from bpe_studio.formats.vocabulary import (
     check_text_size,
     in_id_order,
     longer_ids,
-    missing_bytes,
     names_by_id,
 )
-from bpe_studio.model import RESULT, Model
+from bpe_studio.model import Model
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.recipes.naming import Tokens
 from bpe_studio.splitting.conventions import Conventions, Normalizer
@@ -121,14 +116,7 @@ class Tiktoken(Format):
         return replace(model, conventions=conventions)
 
     def check(self, model: Model) -> None:
-        check_is_plain_byte_level(model)
-        exported_pattern(_split_of(model), Engine.TIKTOKEN)
-        _check_has_all_bytes(model.tokens)
-        _check_specials(model)
-        if model.shadowed:
-            name = quoted(model.names[min(model.shadowed)])
-            raise BpeError(f"it has no place for {name}, a token that only decodes")
-        _check_ranks_agree(model)
+        check_fits(model)
 
     def write(self, model: Model) -> dict[str, bytes]:
         self.check(model)
@@ -137,7 +125,7 @@ class Tiktoken(Format):
             for token_id, token in enumerate(model.tokens)
             if token is not None
         ]
-        split = _split_of(model)
+        split = split_of(model)
         pattern = exported_pattern(split, Engine.TIKTOKEN)
         if not leaves_no_gaps(split):
             pattern = _with_gaps(pattern)
@@ -146,7 +134,7 @@ class Tiktoken(Format):
 
 
 def model_of_ranks(tokens: Tokens, specials: Mapping[str, int], split: Split) -> Model:
-    _check_has_all_bytes(tokens)
+    check_has_all_bytes(tokens)
     merges = merges_from_ranks(tokens)
     # tiktoken looks a whole piece up first, which matters only if merging misses some token.
     conventions = Conventions(ignore_merges=len(merges) < len(longer_ids(tokens)))
@@ -168,12 +156,6 @@ def _as_it_reads(split: Split) -> Split:
         return imported_split(split.pattern, Engine.TIKTOKEN)
     except BpeError:
         return split
-
-
-def _split_of(model: Model) -> Split:
-    if model.split is None:
-        raise BpeError("it always splits text, and this model does not")
-    return model.split
 
 
 def _read_settings(folder: Folder) -> _Settings:
@@ -233,37 +215,3 @@ def stored_split(pat_str: str) -> Split:
             "to keep such text instead, give it as pattern"
         )
     return split
-
-
-def _check_has_all_bytes(tokens: Tokens) -> None:
-    if lacking := sorted(TEXT_BYTES.intersection(missing_bytes(tokens))):
-        raise BpeError(
-            f"tiktoken needs a token for every byte; {len(lacking)} are missing, "
-            f"starting with 0x{lacking[0]:02X}"
-        )
-
-
-def _check_specials(model: Model) -> None:
-    check_matched_plainly(model)
-    for token in model.added_tokens:
-        if not model.is_literal(token.id):
-            raise BpeError(f"the special token {quoted(token.text)} is an ordinary token too")
-    for shorter, longer in pairwise(sorted(model.special_tokens)):
-        if longer.startswith(shorter):
-            raise BpeError(f"it may match {quoted(shorter)} where the text has {quoted(longer)}")
-
-
-def _check_ranks_agree(model: Model) -> None:
-    """tiktoken merges in ID order, by the merges that the ranks imply.
-
-    If the model has all of those, in that order, then none of its others can ever apply.
-    """
-    implied, own = merges_from_ranks(model.tokens), first_of_each_pair(model.merges)
-    unmerged = np.setdiff1d(longer_ids(model.tokens), own[:, RESULT])
-    if not len(unmerged) or model.conventions.ignore_merges:
-        if not np.array_equal(own[np.isin(pair_keys(own), pair_keys(implied))], implied):
-            raise BpeError("it merges in the order of IDs, and this model's merges go otherwise")
-        unmerged = np.setdiff1d(longer_ids(model.tokens), implied[:, RESULT])
-    if len(unmerged) and not model.conventions.ignore_merges:
-        name = quoted(model.names[unmerged[0]])
-        raise BpeError(f"it would produce {name}, which this model's merges never do")
