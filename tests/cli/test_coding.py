@@ -140,6 +140,7 @@ def test_memory_does_not_grow_with_the_input(run, monkeypatch, command):
         tracemalloc.stop()
         return most
 
+    peak(1 << 16)  # The first run in a process also sets the engine up.
     assert peak(3 << 20) < peak(1 << 20) + (1 << 19)
 
 
