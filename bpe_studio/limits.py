@@ -19,7 +19,7 @@ MODEL_FILE_BYTES = 1024 * MIB
 INSPECTOR_CHARACTERS = 10_000_000
 HIGHEST_COUNT = 2**63 - 1
 
-_MEMORY_RESERVE = 256 * MIB
+MEMORY_RESERVE = 256 * MIB
 _WORTH_CHECKING = 16 * MIB
 
 
@@ -33,13 +33,13 @@ class NotEnoughMemory(MemoryError):
 
 def require_memory(size: int) -> None:
     """Refuses what the system would grant, only to kill the process once it is used."""
-    if size >= _WORTH_CHECKING and (needed := size + _MEMORY_RESERVE) > (free := free_memory()):
+    if size >= _WORTH_CHECKING and (needed := size + MEMORY_RESERVE) > (free := free_memory()):
         raise NotEnoughMemory(needed, free)
 
 
 def spare_memory() -> int:
     """How much work may take in all, before `require_memory` refuses it."""
-    return free_memory() - _MEMORY_RESERVE
+    return free_memory() - MEMORY_RESERVE
 
 
 def memory_refusal(error: MemoryError, advice: str) -> BpeError:

@@ -35,8 +35,8 @@ class Footprint(NamedTuple):
 
 @contextmanager
 def sample_advice(footprint: Callable[[], Footprint]) -> Iterator[None]:
-    free, spare = limits.free_memory(), limits.spare_memory()
-    usable, reserve = max(spare, min(free // 2, _NEVER_REFUSED)), free - spare
+    spare = limits.spare_memory()
+    usable = max(spare, min((spare + limits.MEMORY_RESERVE) // 2, _NEVER_REFUSED))
     try:
         yield
     except MemoryError as error:
@@ -49,7 +49,7 @@ def sample_advice(footprint: Callable[[], Footprint]) -> Iterator[None]:
         rounded = int(f"{sample}"[0].ljust(len(f"{sample}"), "0"))
         advice = (
             f"the {byte_size(text_bytes)} of text read so far would take about "
-            f"{byte_size(max(needed + reserve, free))}; "
+            f"{byte_size(max(needed, spare) + limits.MEMORY_RESERVE)}; "
             f"a sample of {byte_size(rounded)} in all would fit"
         )
         raise SampleNeeded(str(limits.memory_refusal(error, advice))) from None
