@@ -139,3 +139,13 @@ def test_a_parallel_text_that_is_not_utf8_has_its_sources_encoding(sources, tmp_
 def test_phrases_that_training_would_refuse_are_refused_before_balancing(sources):
     with pytest.raises(bpe.BpeError, match="phrase_tokens needs the split phrases"):
         bpe.balance(sources, phrase_tokens=10, split="gpt2")
+
+
+def test_a_parallel_text_in_another_sources_folder_is_not_trained_on(sources, tmp_path):
+    for name in "text.txt", "parallel.txt":
+        (tmp_path / name).write_text("low lower")
+    other = replace(sources[0], parallel=tmp_path / "parallel.txt")
+    with pytest.raises(bpe.BpeError, match=r"holds the parallel text .*parallel.txt"):
+        bpe.train([tmp_path, other])
+    own = bpe.Source(tmp_path, parallel=other.parallel)
+    assert bpe.train(own, merges=1).model.history.text_bytes == len("low lower")

@@ -18,6 +18,8 @@ _CARD = re.compile(
     rb"---\s(?:(?!\n---).)*?^(dataset_info|configs|task_categories|size_categories|pretty_name):",
     re.DOTALL | re.MULTILINE,
 )
+# A loading script is named after its folder, unless that was renamed.
+_LOADER = re.compile(rb"(?s).*\(datasets\.\w+BasedBuilder\)")
 _HEAD_BYTES = 1 << 16
 # A run's own files must not change the corpus of the next run.
 _OF_A_MODEL = re.compile(
@@ -38,7 +40,8 @@ def not_data(folder: str, names: Sequence[str]) -> dict[str, str]:
     ):
         loader = f"{Path(folder).resolve().name}.py"
         for name in names:
-            if name in (*_MANIFESTS, loader) or is_paper(name) or _BESIDE_DATA.fullmatch(name):
+            is_loader = name == loader or (name.endswith(".py") and _has(_LOADER, folder, name))
+            if is_loader or name in _MANIFESTS or is_paper(name) or _BESIDE_DATA.fullmatch(name):
                 left_out[name] = ABOUT_A_DATASET
     if "model.json" in names and ("merges.json" in names or "training.json" in names):
         left_out |= dict.fromkeys(filter(_OF_A_MODEL.fullmatch, names), "a saved tokenizer")

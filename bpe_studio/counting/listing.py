@@ -35,8 +35,11 @@ def list_sources(project: Project) -> Steps[tuple[list[Listed], Plan]]:
 
 def _list_sources(project: Project, cancelled: Callable[[], bool]) -> tuple[list[Listed], Plan]:
     listed = []
+    parallel_texts = {source.parallel.resolve() for source in project.sources if source.parallel}
     for source, amount in zip(project.sources, stated_amounts(project.sources), strict=True):
         corpus = open_corpus(source, hold_out=project.hold_out or 0, cancelled=cancelled)
+        if amount:
+            _check_no_parallel_text(corpus, parallel_texts)
         count_files = count_files_in(corpus)
         needing_text = {"sample": source, "hold_out": project, "phrase_tokens": project}
         for option, owner in needing_text.items():
@@ -49,6 +52,22 @@ def _list_sources(project: Project, cancelled: Callable[[], bool]) -> tuple[list
     for file in every_file:
         file.check(plan)
     return listed, plan
+
+
+def _check_no_parallel_text(corpus: Corpus, parallel_texts: set[Path]) -> None:
+    """A folder leaves out its own parallel text, but may still hold another source's."""
+    folder = corpus.source.path
+    if folder and parallel_texts:
+        root = folder.resolve()
+        inside = [
+            folder / text.relative_to(root) for text in parallel_texts if root in text.parents
+        ]
+        for text in sorted(inside):
+            if any(Path(file.path).is_relative_to(text) for file in corpus.files):
+                raise BpeError(
+                    f"{folder} holds the parallel text {text}, which must not be trained on: "
+                    "move it out of that folder"
+                )
 
 
 def count_files_in(corpus: Corpus) -> tuple[CountFile, ...]:

@@ -171,3 +171,12 @@ def test_json_lines_that_the_split_command_divided_are_records(tmp_path, name):
         write(tmp_path / other, '{"text": "not data"}')
     write(tmp_path / name, '{"text": "a"}\n')
     assert read(tmp_path) == ["a"]
+
+
+def test_a_renamed_datasets_loading_script_is_not_data(tmp_path):
+    write(tmp_path / "dataset_infos.json", "{}")
+    write(
+        tmp_path / "squad.py", "import datasets\nclass Squad(datasets.GeneratorBasedBuilder): ..."
+    )
+    write(tmp_path / "train.jsonl", '{"text": "a"}\n')
+    assert read(tmp_path) == ["a"]
