@@ -21,6 +21,7 @@ from bpe_studio.recipes import BYTE_LEVEL, RECIPES, Recipe
 from bpe_studio.recipes.alphabets import FrequentCharacters
 from bpe_studio.recipes.layouts import check_special_names
 from bpe_studio.recipes.naming import PieceNames
+from bpe_studio.source import has_shares
 from bpe_studio.splitting.automata import scanned
 from bpe_studio.splitting.conventions import AddedToken, Conventions, Normalizer
 from bpe_studio.splitting.pipeline import Pipeline
@@ -151,7 +152,7 @@ def make_plan(project: Project) -> Plan:
     if project.merges is None and size is None:
         size = DEFAULT_VOCAB_SIZE
     given = {name: getattr(project, name) for name in MergeSettings._fields}
-    settings = default_settings(recipe, base)._replace(
+    settings = default_settings(recipe, base, has_shares(project.sources))._replace(
         **{name: value for name, value in given.items() if value is not None}
     )
     settings = settings._replace(min_count=max(settings.min_count, 1))
@@ -181,12 +182,14 @@ def recipe_of(project: Project, base: Model | None) -> Recipe:
     return base.recipe if base else RECIPES[project.recipe or BYTE_LEVEL.name]
 
 
-def default_settings(recipe: Recipe, base: Model | None = None) -> MergeSettings:
+def default_settings(recipe: Recipe, base: Model | None, by_shares: bool) -> MergeSettings:
     earlier = (base and base.history) or recipe
     longest = earlier.max_token_length
     longest = recipe.max_token_length if longest is None else longest
     is_whole = bool(base and base.history and base.history.whole_characters)
-    return MergeSettings(earlier.min_count, earlier.ties, longest, is_whole)
+    # A large share must not turn text that was seen once into a token.
+    least = max(earlier.min_count, 2) if by_shares else earlier.min_count
+    return MergeSettings(least, earlier.ties, longest, is_whole)
 
 
 def fixed_options(recipe: Recipe, base: Model | None = None) -> set[str]:

@@ -127,6 +127,10 @@ def _plain_field(given: object) -> Field | tuple[Field, ...] | None:
 Sources = PathLike | Source | Iterable[PathLike | Source]
 
 
+def has_shares(sources: Iterable[Source]) -> bool:
+    return any(source.share is not None for source in sources)
+
+
 def as_sources(
     given: Sources, *, weights: Sequence[float] | None = None, **reading: Any
 ) -> tuple[Source, ...]:

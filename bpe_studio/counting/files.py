@@ -20,9 +20,10 @@ from bpe_studio.counting.counts import Counted, check_total, exact_dot
 from bpe_studio.counting.threads import Countable, Stream
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.scan import Scanner
-from bpe_studio.plan import Plan, fixed_options
+from bpe_studio.plan import Plan, default_settings, fixed_options
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.project import Project
+from bpe_studio.recipes import named_recipe
 from bpe_studio.splitting.conventions import Conventions
 from bpe_studio.splitting.splits import SCRIPT_RUNS
 
@@ -92,6 +93,9 @@ class CountFile:
         if project.split is None and project.pattern is None:
             project = replace(project, split=own.split, pattern=own.pattern)
         project = replace(project, normalizer=project.normalizer or own.normalizer)
+        if project.min_count is None and own.by_shares:
+            least = default_settings(named_recipe(own.recipe), None, by_shares=True).min_count
+            project = replace(project, min_count=least)
         if project.special_tokens is None:
             # The project's reserved tokens would otherwise come on top of the file's.
             reserved = set(
@@ -118,6 +122,11 @@ class CountFile:
                 raise BpeError(
                     f"{self.path} was counted with {name} {counted_with!r}, not {asked_for!r}: "
                     "use the same setting, or count again"
+                    + (
+                        "; or add tokens afterwards, with configure"
+                        if name == "special_tokens"
+                        else ""
+                    )
                 )
         split, tokens, conventions = plan.piece_rules
         # Without a normalizer, `normalized` only decides which tokens are looked for first.

@@ -11,7 +11,7 @@ import numpy as np
 from bpe_studio.counting.counts import PieceCounts, Union, check_total
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import Int64s
-from bpe_studio.source import Source
+from bpe_studio.source import Source, has_shares
 
 _FINEST_WEIGHT = 1_000_000
 _HEAVIEST_WEIGHT = 10**12
@@ -30,7 +30,7 @@ class Ingredient(NamedTuple):
 
 def stated_amounts(sources: Sequence[Source]) -> list[Fraction]:
     """Each source's share, if they have shares, and otherwise its weight."""
-    if all(source.share is None for source in sources):
+    if not has_shares(sources):
         return list(map(_checked_weight, sources))
     for source in sources:
         if source.weight is not None:

@@ -22,6 +22,7 @@ from bpe_studio.counting.threads import count_streams, read_part
 from bpe_studio.errors import BpeError
 from bpe_studio.plan import PieceRules, Plan
 from bpe_studio.progress import NOTHING_SKIPPED, SourceSummary, Steps
+from bpe_studio.source import has_shares
 
 Groups = Sequence[Sequence[Part | CountFile]]
 PartCounter = Callable[[Groups, PieceRules], Steps[list[Counted]]]
@@ -50,7 +51,7 @@ class GroupCounts:
         self, listed: Sequence[Listed], plan: Plan, counted: dict[_Group, Counted]
     ) -> None:
         self._listed, self._plan, self._counted = listed, plan, counted
-        self._has_shares = listed[0].corpus.source.share is not None
+        self._has_shares = has_shares(one.corpus.source for one in listed)
         self._union = union_of([one.counts for one in counted.values()])
 
     def sizes(self) -> list[Fraction]:
@@ -108,10 +109,10 @@ def count_groups(
     cache: CountCache | None = None,
     counter: PartCounter | None = None,
 ) -> Steps[GroupCounts]:
-    has_shares = listed[0].corpus.source.share is not None
+    by_shares = has_shares(one.corpus.source for one in listed)
     has_twins = len({one.corpus.source.reading for one in listed}) < len(listed)
     is_cached = cache is not None and len(listed) <= _MOST_KEPT_APART
-    groups = _grouped(listed, keep_apart=has_shares or has_twins or is_cached)
+    groups = _grouped(listed, keep_apart=by_shares or has_twins or is_cached)
     rules, cache = plan.piece_rules, {} if cache is None else cache
     keys = {group: (rules, *(one.fingerprint for one in groups[group])) for group in groups}
     for stale in cache.keys() - keys.values():

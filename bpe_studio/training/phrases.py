@@ -18,6 +18,7 @@ from bpe_studio.history import History, StopReason
 from bpe_studio.model import Model
 from bpe_studio.plan import Plan
 from bpe_studio.progress import SourceSummary, Steps, Summary
+from bpe_studio.source import has_shares
 from bpe_studio.tokenizer import Tokenizer
 
 Learn = Callable[[Steps[Counted], Plan], Steps[Tokenizer]]
@@ -83,8 +84,8 @@ def sampled(listed: Sequence[Listed], read: Sequence[SourceSummary], most: int) 
     With shares, each gets its share of the sample, and what it cannot fill goes to the others.
     Otherwise each gives the same fraction of its text, so that its weight still holds.
     """
-    has_shares = listed[0].corpus.source.share is not None
-    claims = [one.share if has_shares else one.text_bytes for one in read]
+    by_shares = has_shares(one.corpus.source for one in listed)
+    claims = [one.share if by_shares else one.text_bytes for one in read]
     result, left, claims_left = list(listed), float(most), sum(claims)
     claiming = (number for number, claim in enumerate(claims) if claim)
     for number in sorted(claiming, key=lambda each: read[each].text_bytes / claims[each]):

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import re
 from itertools import pairwise, zip_longest
 from pathlib import Path
 from unicodedata import normalize
@@ -138,6 +139,15 @@ class Inputs:
             lambda path: path.write_bytes(
                 normalize("NFD", Path(corpus).read_bytes().decode()).encode()
             ),
+        )
+
+    def without_specials(self, corpus):
+        """gigatoken always matches SentencePiece's special tokens, and sentencepiece's trainer
+        counts each as a character. It also skips every document that holds ▅."""
+        spelled = "<s>|</s>|<unk>|▅".encode()
+        return self._made(
+            f"{Path(corpus).stem}-plain.txt",
+            lambda path: path.write_bytes(re.sub(spelled, b"", Path(corpus).read_bytes())),
         )
 
     def pythia(self):

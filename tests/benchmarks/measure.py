@@ -133,7 +133,7 @@ def train_exactly(tool, path, split, expression):
 
 def train_sentencepiece(tool, path):
     """Both get the same documents, without the last newlines that sentencepiece would strip."""
-    text = read(path).replace("▅", "")  # It skips every document that holds this character.
+    text = read(path)
     texts = [text[start : start + 2000].rstrip("\r\n") for start in range(0, len(text), 2000)]
     if tool == "ours":
         bpe = studio()

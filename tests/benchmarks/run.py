@@ -143,15 +143,21 @@ class Benchmark:
             name = Path(model.removesuffix("tokenizer.json")).name
             for corpus in self.corpora:
                 label = f"{name}, {Path(corpus).name}"
+                path = self.inputs.without_specials(corpus)
                 ratios.append(
-                    self.beside(label, "gigatoken", "encode_file", model=model, path=corpus)
+                    self.beside(label, "gigatoken", "encode_file", model=model, path=path)
                 )
         if None not in ratios:
             print(f"geometric mean: {geometric_mean(ratios):.2f}x as fast")
         for corpus in self.corpora:
             path = self.inputs.sized(corpus, min(Path(corpus).stat().st_size, 100 * MEGABYTE))
             label = f"train sentencepiece, {Path(corpus).name}"
-            self.beside(label, "sentencepiece", "train_sentencepiece", path=path)
+            self.beside(
+                label,
+                "sentencepiece",
+                "train_sentencepiece",
+                path=self.inputs.without_specials(path),
+            )
 
     def patterns(self):
         variants = {

@@ -56,6 +56,16 @@ def test_text_seen_once_never_becomes_a_token_however_it_is_favoured():
     assert {"".join(merge) for merge in bpe.train(sources).merges} == {"jx", "Ġjx", "ab", "Ġab"}
 
 
+@pytest.mark.parametrize("recipe", ["characters", "sentencepiece"])
+def test_that_holds_also_where_the_recipe_would_merge_what_was_seen_once(recipe, tmp_path):
+    sources = [bpe.Source(text="qz jx jx", share=99), bpe.Source(text="ab " * 1000, share=1)]
+    bpe.count(sources, tmp_path / "c.parquet", recipe=recipe)
+    for corpus in (sources, tmp_path / "c.parquet"):
+        merged = "".join(map("".join, bpe.train(corpus, recipe=recipe).merges))
+        assert ("jx" in merged, "q" in merged) == (True, False)
+    assert ("q", "z") in bpe.train(sources, recipe=recipe, min_count=1).merges
+
+
 def test_rare_tokens_are_counted_whatever_the_weights_and_survive_saving(tmp_path):
     sources = [bpe.Source(text="qz\n" * 9, weight=100), bpe.Source(text="ab\n" * 10, weight=0.5)]
     report = last_report(bpe.Project(sources))

@@ -3,11 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bpe_studio.source import Source
-
-
-def has_shares(sources: Sequence[Source]) -> bool:
-    return any(source.share is not None for source in sources)
+from bpe_studio.source import Source, has_shares
 
 
 def has_weights(sources: Sequence[Source]) -> bool:

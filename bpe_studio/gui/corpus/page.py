@@ -6,7 +6,7 @@ from PySide6.QtCore import QLocale
 from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from bpe_studio.gui.binding import Link
-from bpe_studio.gui.corpus import adding, mix
+from bpe_studio.gui.corpus import adding
 from bpe_studio.gui.corpus.balancing import Balancer
 from bpe_studio.gui.corpus.details import SourceDetails
 from bpe_studio.gui.corpus.looks import Looks
@@ -28,6 +28,7 @@ from bpe_studio.gui.wording import counted
 from bpe_studio.options import declared
 from bpe_studio.project import Project
 from bpe_studio.sizes import byte_size
+from bpe_studio.source import has_shares
 
 _WHY_BALANCE = "Find the shares at which each source's parallel text takes about as many tokens"
 
@@ -99,13 +100,13 @@ class CorpusPage(QWidget):
             f"{counted(len(sources), 'source')}, {byte_size(size)}" if sources else ""
         )
         self._remove.setEnabled(bool(sources))
-        self._clear.setVisible(mix.has_shares(sources))
+        self._clear.setVisible(has_shares(sources))
         self._undo.setVisible(bool(self._balancer.undoable))
         self._balance.setEnabled(len(sources) > 1)
         self._balance.setText("Stop" if self._balancer.running else "Balance")
         if self._balancer.status:
             self._advice.setText(self._balancer.status)
-        elif mix.has_shares(sources):
+        elif has_shares(sources):
             self._advice.setText("Shares are in any unit. Changing one reads no text again.")
         else:
             advice = "Each source counts by its size and weight. Type a share to set the mix."

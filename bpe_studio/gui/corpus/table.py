@@ -21,6 +21,7 @@ from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Index
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.widgets import Hint, named, set_up_table
+from bpe_studio.source import has_shares
 
 _Align = Qt.AlignmentFlag
 _PERCENT_WIDTH = 54
@@ -134,7 +135,7 @@ class SourceTable(QTableView):
         sources, row = self._state.sources, self._state.source_row
         self._sources.refresh()
         self.viewport().update()
-        is_needless = mix.has_shares(sources) and not mix.has_weights(sources)
+        is_needless = has_shares(sources) and not mix.has_weights(sources)
         has_costs = bool(self._sources.balancer.costs)
         self.setColumnHidden(COLUMNS.index("weight"), is_needless or has_costs)
         self.setColumnHidden(COLUMNS.index("cost"), not has_costs)

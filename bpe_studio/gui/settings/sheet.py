@@ -18,6 +18,7 @@ from bpe_studio.gui.widgets import Deferred, button, column, label, named, row
 from bpe_studio.plan import default_settings
 from bpe_studio.project import DEFAULT_PHRASE_SAMPLE, Project
 from bpe_studio.sizes import byte_size
+from bpe_studio.source import has_shares
 
 _SIZE = QSize(1080, 620)
 
@@ -93,7 +94,7 @@ class SettingsSheet(QDialog):
     def _refresh(self) -> None:
         recipe, base = self._state.recipe, self._state.base
         model = base.full.model if base else None
-        defaults = default_settings(recipe, model)._asdict()
+        defaults = default_settings(recipe, model, has_shares(self._state.sources))._asdict()
         defaults["max_token_length"] = defaults["max_token_length"] or "No bound"
         defaults["split"] = "as the base" if base else recipe.spacing.split.name
         defaults["character_coverage"] = recipe.alphabet.coverage or ""
