@@ -34,8 +34,8 @@ BOUND = 4
 
 _EXPONENT = 5
 """Cost falls only slowly as a share grows, so a share must move much more than the cost should."""
-_SETTLED = 0.003
-"""Once no cost moves by more than this from one round to the next, further rounds gain nothing."""
+_SETTLED = 0.005
+"""Once the costs are this close to level, or to the last round's, more rounds gain nothing."""
 
 Floats = NDArray[np.float64]
 
@@ -125,6 +125,8 @@ def balancing_steps(
         best = min(rounds, key=lambda each: each.dearest)
         earlier, costs = costs, np.array(list(rounds[-1].costs.values()), float)
         excess = costs / np.exp(np.log(costs).mean())
+        # A language at its least share cannot be made any dearer, so it need not be level.
+        is_level = costs.max() <= (1 + _SETTLED) * costs[shares > 1.001 * start / BOUND].mean()
         shares = _bounded(shares * excess**_EXPONENT, start)
         at_bound = (shares >= 0.999 * most) & (excess > 1)
         sources = zip(project.sources, best.shares, strict=True)
@@ -136,7 +138,7 @@ def balancing_steps(
             before,
             tuple(compress(languages, at_bound)),
         )
-        is_last = len(rounds) == ROUNDS or np.allclose(costs, earlier, rtol=_SETTLED)
+        is_last = len(rounds) == ROUNDS or is_level or np.allclose(costs, earlier, rtol=_SETTLED)
         yield BalanceReport("balancing", len(rounds), ROUNDS, finished=is_last, balance=so_far)
     assert so_far
     return so_far

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from operator import length_hint
 from typing import Any, TypeVar
 
 import numpy as np
@@ -84,10 +85,14 @@ class Model:
         return self.tokens[token_id] is None
 
     @cached_property
+    def byte_lengths(self) -> NDArray[np.int32]:
+        """By ID, with a marker's space; 0 where a token has no bytes."""
+        return np.fromiter(map(length_hint, self.tokens), np.int32, len(self.tokens))
+
+    @cached_property
     def kinds(self) -> NDArray[np.uint8]:
         """Each ID's `TokenKind`."""
-        has_bytes = np.frombuffer(bytes(map(bool, self.tokens)), bool)
-        kinds = np.where(has_bytes, TokenKind.STARTING, TokenKind.UNUSED).astype(np.uint8)
+        kinds = np.where(self.byte_lengths, TokenKind.STARTING, TokenKind.UNUSED).astype(np.uint8)
         kinds[self.steps] = TokenKind.LEARNED
         kinds[list(self.literals)] = TokenKind.LITERAL
         kinds[list(self.shadowed)] = TokenKind.SHADOWED
@@ -186,7 +191,10 @@ class Model:
             stored_names=names and _rearranged(names, new_ids),
             shadowed=frozenset(new_ids[list(self.shadowed)].tolist()),
         )
-        vars(model)["size"] = int(is_kept.sum())  # Spares the size slider a pass over all tokens.
+        # These two spare the size slider a pass over all tokens in Python.
+        lengths = np.zeros(len(model.tokens), np.int32)
+        lengths[new_ids[is_kept]] = self.byte_lengths[is_kept]
+        vars(model).update(size=int(is_kept.sum()), byte_lengths=lengths)
         return model
 
     def in_order(self, ids: NDArray[np.integer[Any]]) -> "Model":

@@ -60,9 +60,8 @@ class Annotator:
     def _lengths(self) -> Int32s:
         """By ID: how many bytes of the text the token stands for."""
         model = self._encoder.model
-        marker = model.recipe.spacing.marker
-        bodies = ((token or b"").removesuffix(marker) for token in model.tokens)
-        lengths = np.fromiter(map(len, bodies), np.int32, len(model.tokens))
+        lengths = model.byte_lengths.copy()
+        lengths[model.recipe.spacing.marked(model.tokens)] -= 1
         if model.unknown_id is not None:
             lengths[model.unknown_id] = UNKNOWN_LENGTH
         return lengths

@@ -42,6 +42,10 @@ class KeptSpaces:
     def ends_word(self, token: bytes) -> bool:
         return False
 
+    def marked(self, tokens: Iterable[bytes | None]) -> list[int]:
+        """The places of the tokens that end a word."""
+        return []
+
     def is_within_word(self, neighbours: str) -> bool:
         """Whether two characters that stand side by side, with neither dropped, are in one word."""
         return len(_WORD_CHARACTER.findall(neighbours)) == 2
@@ -89,6 +93,9 @@ class MarkedWords(KeptSpaces):
 
     def ends_word(self, token: bytes) -> bool:
         return token.endswith(MARKER)
+
+    def marked(self, tokens: Iterable[bytes | None]) -> list[int]:
+        return [place for place, token in enumerate(tokens) if token and self.ends_word(token)]
 
     def is_within_word(self, neighbours: str) -> bool:
         return True
