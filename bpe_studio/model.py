@@ -25,6 +25,7 @@ LEFT, RIGHT, RESULT = range(3)
 NO_MERGES = np.empty((0, 3), np.int32)
 REMOVED = -1
 """The new ID of a token that renumbering leaves out."""
+_LONGEST_MATCH_NAMES = HexOrTextNames()
 
 
 @dataclass(frozen=True, eq=False)
@@ -256,7 +257,7 @@ def first_model(
 
 def survives_conversion(token: bytes) -> bool:
     """Whether a learned token is kept by the conversion to longest match."""
-    return len(token) > 1 and HexOrTextNames().can_name(token)
+    return len(token) > 1 and _LONGEST_MATCH_NAMES.can_name(token)
 
 
 def longest_match_model(longer_tokens: Iterable[bytes], recipe: Recipe = LONGEST_MATCH) -> Model:

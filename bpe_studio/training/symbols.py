@@ -4,7 +4,10 @@ The merge loop numbers tokens by age, from 1, whatever their IDs. The `oldest` t
 has to compare two numbers.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from bpe_studio import batch, limits
 from bpe_studio.batch import Batch
@@ -73,7 +76,7 @@ class Symbols:
         if plan.is_extension:
             added = [token.text.encode() for token in plan.piece_rules.tokens]
             taken = np.sort(np.concatenate([prints[1:], fingerprints(added)[0]]))
-        with_room = (np.resize(column, most_tokens) for column in (lengths, prints, shifts))
+        with_room = (_with_room(column, most_tokens) for column in (lengths, prints, shifts))
         longest = plan.settings.max_token_length or limits.HIGHEST_COUNT
         most, is_whole = plan.recipe.one_script_up_to, plan.settings.whole_characters
         scripts = scripts_of(self.texts, most, most_tokens) if most else NO_SCRIPTS
@@ -97,9 +100,9 @@ class Symbols:
         if ties != OLDEST:
             names += map(naming.name_in_merge if ties == SHORTEST else naming.name, self.texts[1:])
         spelled = Batch.of([name.encode() for name in names])
-        offsets = np.resize(np.append(0, spelled.ends), most_tokens + 1)
+        offsets = _with_room(np.append(0, spelled.ends), most_tokens + 1)
         marker = int(self._ages[alphabet_of(start).marker])
-        lengths = np.resize(np.array(list(map(len, names)), np.int64), most_tokens)
+        lengths = _with_room(np.array(list(map(len, names)), np.int64), most_tokens)
         separator = ord(naming.separator or "\0")
         return Names(spelled.data.copy(), offsets, lengths, ties, marker, separator)
 
@@ -115,3 +118,10 @@ class Symbols:
                 offsets.append(ends + offsets[-1][-1])
             yield Progress("indexing", 0, 0)
         return np.concatenate(ids, dtype=np.uint32), np.concatenate(offsets)
+
+
+def _with_room(values: NDArray[Any], length: int) -> NDArray[Any]:
+    """With zeros after the values. Room that is never written to costs nothing."""
+    longer = np.zeros(length, values.dtype)
+    longer[: len(values)] = values
+    return longer
