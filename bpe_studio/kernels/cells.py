@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.kernels.arrays import Int64s, UInt32s
+from bpe_studio.kernels.arrays import Bytes, Int64s, UInt32s
+from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import choose, prefetch, raw
 from bpe_studio.kernels.pairs import (
     COUNT,
@@ -48,6 +49,8 @@ class Cells(NamedTuple):
     cells: UInt32s
     weights: Int64s
     heavy_weights: Int64s
+    may_matter: Bytes
+    """By a pair's hash, 0 if all such pairs together are under the floor. It may be empty."""
 
 
 class Spelled(NamedTuple):
@@ -111,18 +114,30 @@ def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last
 
 
 @inline
-def _key_at(cells: Any, place: int) -> int:
+def _key_at(corpus: Cells, place: int) -> int:
     """The pair that starts here. All pairs with `NOTHING` share one key, which spares a branch."""
+    cells, may_matter = raw(corpus.cells), corpus.may_matter
     left, right = cells[place] & TOKEN_MASK, cells[place + 1] & TOKEN_MASK
-    return int(choose(left * right != NOTHING, pair_key(left, right), _APART))
+    key, is_pair = pair_key(left, right), left * right != NOTHING
+    if len(may_matter):
+        is_pair &= may_matter[home_slot(key, len(may_matter) - 1)] != 0
+    return int(choose(is_pair, key, _APART))
+
+
+@kernel
+def sum_by_hash(corpus: Cells, sums: Int64s, first: int, last: int) -> None:
+    """Counts a range's pairs by their hash alone, so each sum is at least its pairs' counts."""
+    for place in range(first, last):
+        key = _key_at(corpus, place)
+        sums[home_slot(key, len(sums) - 1)] += weight_at(corpus, place) * (key != _APART)
 
 
 @kernel
 def tally_pairs(corpus: Cells, pairs: Pairs, first: int, last: int) -> int:
     """Counts the pairs that start in a range. Returns where it stopped for want of slots."""
-    cells, slots, mask = raw(corpus.cells), raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
+    slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
     for place in range(first, last):
-        key = _key_at(cells, place)
+        key = _key_at(corpus, place)
         slot = find_pair(slots, mask, key)
         if slots[slot + KEY] == NO_PAIR:
             if not has_slots(pairs, 1):
@@ -166,9 +181,9 @@ def share_slices(pairs: Pairs, tally: Int64s, scrap: int) -> None:
 
 @kernel
 def list_places(corpus: Cells, tally: Int64s, arena: UInt32s, first: int, last: int) -> None:
-    cells, slots, mask, places = raw(corpus.cells), raw(tally), len(tally) - PAIR_WORDS, raw(arena)
+    slots, mask, places = raw(tally), len(tally) - PAIR_WORDS, raw(arena)
     for place in range(first, last):
-        slot = find_pair(slots, mask, _key_at(cells, place))
+        slot = find_pair(slots, mask, _key_at(corpus, place))
         start = slots[slot + START]
         prefetch(places, start + CELLS_PER_LINE)
         places[start] = place

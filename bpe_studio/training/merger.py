@@ -6,6 +6,7 @@ from operator import methodcaller
 import numpy as np
 
 from bpe_studio import limits
+from bpe_studio.counting.counts import nth_largest
 from bpe_studio.kernels import cells as layout
 from bpe_studio.kernels import merge
 from bpe_studio.kernels.arrays import UInt32s, aligned_zeros, grown, power_of_two
@@ -28,6 +29,7 @@ from bpe_studio.progress import Progress, Steps
 from bpe_studio.training.symbols import Symbols
 
 _SLICE_CELLS = 4_000_000
+_MOST_SUMS = 1 << 21
 _LEAST_RANGE = 100_000
 _SLICE_PLACES = 400_000
 _BYTES_PER_CELL = 11
@@ -57,13 +59,25 @@ class Merger:
     def token_count(self) -> int:
         return int(self._state[merge.TOKENS])
 
-    def index(self, pieces: Spelled, alphabet: Alphabet, threads: int) -> Steps[None]:
+    @property
+    def floor(self) -> int:
+        return self._pairs.floor
+
+    def index(
+        self, pieces: Spelled, alphabet: Alphabet, threads: int, best: int = 0
+    ) -> Steps[None]:
+        """With `best`, the floor is raised so that only about that many pairs start above it."""
         # Each piece takes a cell for the gap after it, and one for its marker if it has one.
         spare = 1 if alphabet.marker == NO_TOKEN else 2
         weights = np.full(layout.TAGS, limits.HIGHEST_COUNT)
         heavy_end, size = layout.place_pieces(pieces, spare, weights)
         limits.require_memory(size * _BYTES_PER_CELL + heavy_end * 8)
-        corpus = Cells(np.zeros(size + 1, np.uint32), weights, np.zeros(heavy_end, np.int64))
+        corpus = Cells(
+            np.zeros(size + 1, np.uint32),
+            weights,
+            np.zeros(heavy_end, np.int64),
+            np.empty(0, np.uint8),
+        )
         steps = range(0, int(pieces.offsets[-1]), _SLICE_CELLS // 8)
         firsts = [*np.searchsorted(pieces.offsets, steps).tolist(), len(pieces.weights)]
 
@@ -73,6 +87,8 @@ class Merger:
         for index, _ in enumerate(in_order(lay_out, range(len(steps)), threads)):
             if index % 8 == 7:
                 yield Progress("indexing", steps[index], 3 * size)
+        if best:
+            corpus = yield from self._without_rare_pairs(corpus, size, best)
         arena, most_places = yield from self._index_pairs(corpus, size, threads)
         records = 2 * self._most_tokens
         self._loop = Loop(
@@ -106,6 +122,15 @@ class Merger:
 
     def any_pair_left(self) -> bool:
         return merge.any_pair_left(self._loop)
+
+    def _without_rare_pairs(self, corpus: Cells, size: int, best: int) -> Steps[Cells]:
+        """Pairs of a base's tokens can be tens of millions, and tallying them took gigabytes."""
+        sums = np.zeros(power_of_two(min(size, _MOST_SUMS)), np.int64)
+        for first in range(0, size, _SLICE_CELLS):
+            layout.sum_by_hash(corpus, sums, first, min(first + _SLICE_CELLS, size))
+            yield Progress("indexing", size, 3 * size)
+        self._pairs = self._pairs._replace(floor=max(self.floor, nth_largest(sums, best)))
+        return corpus._replace(may_matter=(sums >= self.floor).astype(np.uint8))
 
     def _index_pairs(self, corpus: Cells, size: int, threads: int) -> Steps[tuple[UInt32s, int]]:
         """Each thread tallies a range of cells, then lists it. Also returns the longest list."""

@@ -22,6 +22,7 @@ from bpe_studio.training.phrases import CountSample, TextSample, in_two_stages, 
 from bpe_studio.training.symbols import Symbols
 
 _FLOOR_MARGIN = 1024
+_PAIRS_PER_MERGE = 8
 
 
 def training_steps(
@@ -85,9 +86,12 @@ def _merging_steps(counted: Counted, plan: Plan) -> Steps[Tokenizer]:
         )
 
     due, outcome = 0.0, PAUSED
-    for floor in count_floors(plan, counts, lengths, wanted):
+    floors = count_floors(plan, counts, lengths, wanted)
+    # Where most pieces occur once, as phrases do, only the pairs' own counts give a useful floor.
+    hoped = _PAIRS_PER_MERGE * wanted + _FLOOR_MARGIN if plan.is_extension else 0
+    for floor, best in ((floors[0], hoped), (floors[-1], 0)):
         merger = Merger(symbols, most_merges, floor)
-        yield from merger.index(pieces, alphabet, plan.threads)
+        yield from merger.index(pieces, alphabet, plan.threads, best)
         while merger.merges < builder.merges:  # The merges made with a higher floor come again.
             merger.merge(builder.merges - merger.merges)
             yield Progress("indexing", 0, 0)
@@ -103,7 +107,7 @@ def _merging_steps(counted: Counted, plan: Plan) -> Steps[Tokenizer]:
             if builder.learned < wanted and outcome == PAUSED and time.perf_counter() >= due:
                 yield report("stopped")
                 due = time.perf_counter() + REPORT_SECONDS
-        if outcome != EXHAUSTED:
+        if outcome != EXHAUSTED or merger.floor == floors[-1]:
             break
 
     if builder.learned == wanted:

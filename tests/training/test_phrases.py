@@ -61,6 +61,18 @@ def test_both_stages_and_encoding_equal_the_oracle(texts, unseen, words, phrases
         assert trained.encode_batch(["", text])[1].tolist() == trained.encode(text) == expected
 
 
+@given(st.lists(wordy_text, max_size=3), st.integers(1, 15), st.integers(1, 20))
+def test_leaving_rare_pairs_out_of_the_index_changes_no_merge(texts, phrases, best):
+    options = {"merges": 5 + phrases, "phrase_tokens": phrases, "min_count": 1}
+    expected = bpe.train_from_texts([*texts, "a b"], **options)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bpe_studio.training.steps._PAIRS_PER_MERGE", 0)
+        patch.setattr("bpe_studio.training.steps._FLOOR_MARGIN", best)
+        found = bpe.train_from_texts([*texts, "a b"], **options)
+    assert (found.merges, found.merge_counts) == (expected.merges, expected.merge_counts)
+    assert found.stop_reason == expected.stop_reason
+
+
 def test_an_early_merge_of_a_stray_byte_and_a_space_is_not_missed():
     model = by_merges((b"\xa0", b" "), (b"\xc3", b"\xa0"), (b" ", b"b")).model
     tokenizer = bpe.Tokenizer(replace(model, split=PHRASES))

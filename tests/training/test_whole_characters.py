@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 import bpe_studio as bpe
 from tests import oracle
+from tests.formats.support import in_transformers, our_ids
 from tests.references import made_up_text
 from tests.training.test_exactness import assert_as_oracle, counted
 
@@ -31,6 +32,13 @@ def test_the_rule_holds_in_both_stages_of_phrases(tmp_path):
     options = {"vocab_size": 1500, "phrase_tokens": 400}
     assert broken(bpe.train(tmp_path / "text", **options))
     assert not broken(bpe.train(tmp_path / "text", whole_characters=True, **options))
+
+
+def test_transformers_gives_our_ids(tmp_path):
+    tokenizer = bpe.train_from_texts([TEXT], vocab_size=1500, whole_characters=True)
+    tokenizer.save(tmp_path)
+    unseen = [made_up_text(1, 3000)]
+    assert in_transformers(tmp_path / "tokenizer.json", unseen)[0] == our_ids(tokenizer, unseen)
 
 
 def test_a_saved_base_passes_the_rule_on(tmp_path):
