@@ -29,7 +29,7 @@ from bpe_studio.model import LEFT, RESULT, RIGHT, Model
 from bpe_studio.progress import NOTHING_SKIPPED, Progress, Steps
 from bpe_studio.project import Project, as_project
 from bpe_studio.recipes.layouts import TokenKind
-from bpe_studio.source import Sources
+from bpe_studio.source import Sources, has_shares
 from bpe_studio.tokenizer import Tokenizer
 
 
@@ -100,16 +100,17 @@ def pruning_steps(
     model = tokenizer.model
     check_size(model, None)
     amounts = stated_amounts([corpus.source for corpus in corpora])
-    has_shares = corpora[0].source.share is not None
+    by_shares = has_shares(corpus.source for corpus in corpora)
+    # Sources of equal weight are counted together. A share depends on its source's own size.
     groups: dict[tuple[Fraction, int], list[Corpus]] = {}
     for number, (corpus, amount) in enumerate(zip(corpora, amounts, strict=True)):
         if amount:
-            groups.setdefault((amount, number * has_shares), []).append(corpus)
+            groups.setdefault((amount, number if by_shares else 0), []).append(corpus)
     if not groups:
         raise BpeError("every weight is 0, so there is no text to prune for")
     counted = yield from _uses(tokenizer, list(groups.values()), specials, threads)
     weights = [amount for amount, _ in groups]
-    if has_shares:
+    if by_shares:
         token_bytes = np.array([len(token or b" ") for token in model.tokens])
         weights = weights_for(weights, [Fraction(int(uses @ token_bytes)) for uses in counted])
     return order_of_removal(tokenizer, np.array(weights, np.float64) @ np.array(counted))

@@ -10,8 +10,9 @@ from pathlib import Path
 from bpe_studio.batch import utf8
 from bpe_studio.corpus.dividing import FindCut, divide
 from bpe_studio.corpus.estimating import estimate_text
-from bpe_studio.corpus.files import File, list_files, usual_format
-from bpe_studio.corpus.json_records import is_json_lines, opening
+from bpe_studio.corpus.files import File
+from bpe_studio.corpus.json_records import is_json_lines
+from bpe_studio.corpus.listing import list_files
 from bpe_studio.corpus.parts import Part
 from bpe_studio.corpus.selecting import Wanted, select
 from bpe_studio.corpus.stream import COLUMNAR_FORMATS, open_stream
@@ -116,9 +117,10 @@ def open_corpus(
         size = len(utf8(source.text or ""))
         typed = File("the typed text", size, (0, 0, 0), source.format or "text", None, named=True)
         return Corpus(source, (typed,), Skipped(), hold_out)
-    files, skipped = list_files(source.path, source.format, cancelled)
+    files, skipped = list_files(source.path, source, cancelled)
     if source.parallel and os.path.exists(source.parallel):  # noqa: PTH110 (this never raises)
-        files, left_out = _without(files, list_files(source.parallel, "text", cancelled)[0])
+        parallel, _ = list_files(source.parallel, replace(source, format="text"), cancelled)
+        files, left_out = _without(files, parallel)
         skipped += Skipped(tuple((Path(file.path), "the parallel text") for file in left_out))
     if not files:
         reasons = ", ".join(dict.fromkeys(reason for _, reason in skipped.files))
@@ -141,9 +143,10 @@ def open_as_text(source: Source) -> Corpus:
         raise BpeError(f"{source.path} is a folder, and encoding takes one file")
     corpus = open_corpus(replace(source, format="text"))
     if source.path and source.format != "text":
-        format = source.format or usual_format(source.path.name)
-        with open_stream(corpus.files[0], source) as stream:
-            if format == "json" and is_json_lines(stream) and "\n{" in opening(stream):
+        [file] = open_corpus(source).files
+        format = file.format
+        with open_stream(file, source) as stream:
+            if format == "json" and is_json_lines(stream) and "\n{" in stream.opening:
                 format = "jsonl"
         if format == "jsonl" or format in COLUMNAR_FORMATS:
             raise BpeError(

@@ -42,12 +42,8 @@ _SPREAD = re.compile(r"\[|[^\r\n]*[{\[,:][ \t]*[\r\n]")
 _Result = TypeVar("_Result")
 
 
-def opening(stream: Stream) -> str:
-    return stream.head.decode(stream.codec, "replace").removeprefix("\ufeff").lstrip()
-
-
 def is_json_lines(stream: Stream) -> bool:
-    return not _SPREAD.match(opening(stream))
+    return not _SPREAD.match(stream.opening)
 
 
 def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
@@ -55,7 +51,7 @@ def read_json(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
         # Every part of a file samples its start, so that all choose the same fields.
         sample, is_whole = _sample(stream, choice)
         picker = _Picker(sample, choice)
-        is_one_object = is_whole and len(sample) == 1 and opening(stream).startswith("{")
+        is_one_object = is_whole and len(sample) == 1 and stream.opening.startswith("{")
         is_wrapper = is_one_object and stream.file.format == "json"
         if is_wrapper and not choice.is_chat:
             yield from picker.unwrapped_blocks(sample[0])
@@ -77,7 +73,7 @@ def _read(
     shape: Shape | None = None,
 ) -> Iterator[_Result]:
     """Passes the values to `use`. A fault in parsing or using them gains its file and line."""
-    by_lines, is_array = is_json_lines(stream), opening(stream).startswith("[")
+    by_lines, is_array = is_json_lines(stream), stream.opening.startswith("[")
     for span in spans:
         chunks, line = stream.chunks(span, size), 0
         parsed = line_values(chunks, shape) if by_lines else spread_values(chunks, is_array)

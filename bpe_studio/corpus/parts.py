@@ -39,9 +39,9 @@ def read_blocks(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
     try:
         yield from read(stream, choice)
     except BpeError as error:
-        # Reading real records as text would train on their syntax, so only this case is advised to.
-        if stream.file.among_text:
-            advice = "if the folder is source code and not a dataset, set format to text"
+        # Reading real records as text would train on their syntax, so this advice is kept rare.
+        if stream.file.may_be_text:
+            advice = "if this is source code or other text and not a dataset, set format to text"
             raise BpeError(f"{error}; {advice}") from None
         raise
 

@@ -42,6 +42,11 @@ class Stream:
     def is_plain_utf8(self) -> bool:
         return self.codec == "utf-8" and not self.file.compression
 
+    @property
+    def opening(self) -> str:
+        """How the text begins, past any whitespace."""
+        return self.head.decode(self.codec, "replace").removeprefix("\ufeff").lstrip()
+
     def is_skipped(self) -> bool:
         """Whether this is a binary file found in a folder. Refuses UTF-16 that lacks its mark."""
         if self.file.format in COLUMNAR_FORMATS or not decoding.is_binary(self.head, self.codec):

@@ -53,7 +53,7 @@ def test_format_overrides_the_extension(tmp_path):
     assert "format to text" not in refusal(tmp_path)
     for name in ("index.js", "main.js"):
         write(tmp_path / name, "code")
-    assert "source code and not a dataset, set format to text" in refusal(tmp_path)
+    assert "other text and not a dataset, set format to text" in refusal(tmp_path)
     assert read(tmp_path, format="text") == ["code", "code", '{"name": "a", "main": "b"}']
     assert read(write(tmp_path / "shard.txt", '{"text": "a"}'), format="jsonl") == ["a"]
 
@@ -269,7 +269,7 @@ def test_a_file_that_changes_while_it_is_read_is_an_error(tmp_path, monkeypatch,
         ("a.arrow", "ARROW1", True),
         ("package.json", RECORD, False),
         ("a.csv", "text\na\n", False),
-        ("a.txt", RECORD * 2, False),
+        ("a.txt", RECORD * 2, True),
     ],
 )
 def test_records_are_opened_as_text_only_on_request(tmp_path, name, content, is_refused):

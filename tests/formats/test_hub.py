@@ -97,7 +97,7 @@ def test_gpt2_goes_to_tiktoken_and_back(tmp_path):
 
 def test_whisper_opens_though_one_of_its_tokens_is_empty(tmp_path):
     tokenizer = published(WHISPER)
-    texts = mixed_texts(100, ["<|endoftext|>", "<|en|>", "<|0.02|>"])
+    texts = mixed_texts(4000, ["<|endoftext|>", "<|en|>", "<|0.02|>"])
     ids = in_tokenizers(owners_file(WHISPER), texts)[0]
     assert our_ids(tokenizer, texts) == ids
     assert tokenizer.save(tmp_path) is None
