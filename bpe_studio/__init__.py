@@ -7,29 +7,9 @@ from bpe_studio.errors import BpeError
 from bpe_studio.progress import Progress
 
 if TYPE_CHECKING:
-    from bpe_studio.api import (
-        Project,
-        Source,
-        Tokenizer,
-        adapt_embeddings,
-        balance,
-        candidates,
-        compare,
-        count,
-        evaluate,
-        explain,
-        health,
-        id_map,
-        load,
-        load_tiers,
-        scorecard,
-        shard,
-        train,
-        train_from_counts,
-        train_from_texts,
-        write_report,
-    )
+    from bpe_studio.api import *  # noqa: F403
 
+# ruff: noqa: F405 (most of these names come from the import above)
 __all__ = [
     "BpeError",
     "Progress",

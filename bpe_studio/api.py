@@ -1,54 +1,34 @@
-"""The functions that `bpe_studio` exports."""
+"""What `bpe_studio` exports: the functions below, and each name that is imported `as` itself."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bpe_studio.analysis.candidates import candidates
-from bpe_studio.analysis.comparison import compare
-from bpe_studio.analysis.evaluation import evaluate
-from bpe_studio.analysis.explanation import explain
-from bpe_studio.analysis.health import health
-from bpe_studio.analysis.report import write_report
-from bpe_studio.analysis.scoring import scorecard
-from bpe_studio.balancing import balance
+from bpe_studio.analysis.candidates import candidates as candidates
+from bpe_studio.analysis.comparison import compare as compare
+from bpe_studio.analysis.evaluation import evaluate as evaluate
+from bpe_studio.analysis.explanation import explain as explain
+from bpe_studio.analysis.health import health as health
+from bpe_studio.analysis.report import write_report as write_report
+from bpe_studio.analysis.scoring import scorecard as scorecard
+from bpe_studio.balancing import balance as balance
 from bpe_studio.counting.cluster import count_on_cluster
 from bpe_studio.counting.in_memory import count_given
 from bpe_studio.counting.saving import saving_steps
-from bpe_studio.embeddings import adapt_embeddings, id_map
+from bpe_studio.embeddings import adapt_embeddings as adapt_embeddings
+from bpe_studio.embeddings import id_map as id_map
 from bpe_studio.formats import load_model, load_tier_models
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.plan import make_plan
 from bpe_studio.progress import OnProgress, run_to_end
-from bpe_studio.project import Project, as_project, without_sources
+from bpe_studio.project import Project as Project
+from bpe_studio.project import as_project, without_sources
 from bpe_studio.shards import sharding_steps
-from bpe_studio.source import Source, Sources
-from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.source import Source as Source
+from bpe_studio.source import Sources
+from bpe_studio.tokenizer import Tokenizer as Tokenizer
 from bpe_studio.training.steps import learning_steps, text_training_steps, training_steps
-
-__all__ = [
-    "Project",
-    "Source",
-    "Tokenizer",
-    "adapt_embeddings",
-    "balance",
-    "candidates",
-    "compare",
-    "count",
-    "evaluate",
-    "explain",
-    "health",
-    "id_map",
-    "load",
-    "load_tiers",
-    "scorecard",
-    "shard",
-    "train",
-    "train_from_counts",
-    "train_from_texts",
-    "write_report",
-]
 
 
 def train(

@@ -113,20 +113,21 @@ def check_writable(folder: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps other savers out. A folder that had to be made is removed again if it stays empty."""
+def locked(folder: Path, name: str = _LOCK, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
+    """Keeps other writers out. A folder that had to be made is removed again if it stays empty."""
     from filelock import FileLock  # Importing it takes 40 ms, and only saving needs it.
 
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
-        with FileLock(folder / _LOCK, timeout=_LOCK_SECONDS):
+        # The window may go on with the work, or stop it, from another thread.
+        with FileLock(folder / name, timeout=seconds, thread_local=False):
             try:
                 yield
             finally:
                 # A waiter sees that the file it has locked is gone, and makes a new one.
                 # Windows refuses this, but there the library removes the file itself.
                 with suppress(OSError):
-                    (folder / _LOCK).unlink()
+                    (folder / name).unlink()
     finally:
         for path in created:
             with suppress(OSError):

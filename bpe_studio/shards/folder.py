@@ -6,7 +6,7 @@ which is sure to be on the same disk, and moved into place at the end, the manif
 
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ import msgspec
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import WouldReplace
 from bpe_studio.formats.documents import blaming
-from bpe_studio.formats.storage import check_writable
+from bpe_studio.formats.storage import check_can_make, locked
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.shards.layouts import LAYOUTS
 
@@ -44,7 +44,7 @@ def check_shard_folder(
     """Refuses a folder that cannot be written, or in which something would be lost."""
     path = checked_path(folder, "the folder")
     with blaming(f"cannot write shards to {path}"):
-        check_writable(next(each for each in (path, *path.absolute().parents) if each.exists()))
+        check_can_make(path)
         for corpus in inputs:
             if path.resolve().is_relative_to(Path(corpus).resolve()):
                 raise BpeError(f"they would become part of {corpus}; choose a folder outside it")
@@ -72,16 +72,11 @@ def _earlier_files(folder: Path, overwrite: bool) -> list[str]:
 @contextmanager
 def staged(folder: Path, *, overwrite: bool) -> Iterator[Path]:
     """An empty folder, whose files replace the earlier shards once the block has ended well."""
-    from filelock import FileLock, Timeout  # Importing it takes 40 ms.
+    from filelock import Timeout  # Importing it takes 40 ms.
 
     staging = folder / _STAGING
     try:
-        with ExitStack() as cleanup:
-            for path in reversed([p for p in (folder, *folder.parents) if not p.exists()]):
-                cleanup.callback(_if_possible, path.rmdir)  # That is, if it stays empty.
-            # The window may go on with this work, or stop it, from another thread.
-            cleanup.enter_context(FileLock(folder / _LOCK, timeout=0, thread_local=False))
-            cleanup.callback(_if_possible, (folder / _LOCK).unlink)
+        with locked(folder, _LOCK, seconds=0), ExitStack() as cleanup:
             cleanup.callback(shutil.rmtree, staging, ignore_errors=True)
             shutil.rmtree(staging, ignore_errors=True)  # A run that was killed leaves it behind.
             staging.mkdir()
@@ -108,8 +103,3 @@ def _swap(folder: Path, staging: Path, earlier: list[str]) -> None:
 def _move_back(source: Path, target: Path) -> None:
     if not source.exists():
         target.rename(source)
-
-
-def _if_possible(remove: Callable[[], None]) -> None:
-    with suppress(OSError):
-        remove()
