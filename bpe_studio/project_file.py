@@ -22,7 +22,9 @@ import tomlkit
 
 from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.formats import hub, load_model
+from bpe_studio.formats.attachments import stamped, unstamped
 from bpe_studio.formats.documents import blaming, read_text
+from bpe_studio.formats.names import PROJECT
 from bpe_studio.options import check_known, check_values, declared
 from bpe_studio.outputs import whole_file
 from bpe_studio.paths import checked_path
@@ -31,9 +33,7 @@ from bpe_studio.source import READING_OPTIONS, Source
 from bpe_studio.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
-FILE_NAME = "tokenizer.toml"
-"""What a project is called when it is put beside a model."""
-
+FILE_NAME = PROJECT
 _LARGEST_FILE = 16 << 20
 _PATH_KEYS = ("path", "parallel")
 _FOR_ALL_SOURCES = (*READING_OPTIONS, "weights")
@@ -113,14 +113,19 @@ def _seen_from(file: Path, path: Path) -> str:
     return f"./{written.as_posix()}" if is_misread else written.as_posix()
 
 
-def write_project(project: Project, path: Path) -> None:
+def attach_project(project: Project, folder: Path) -> None:
+    """Puts the project beside the model that it gave. A file of the user's there stays theirs."""
+    write_project(project, folder / PROJECT, is_attached=not (folder / PROJECT).exists())
+
+
+def write_project(project: Project, path: Path, *, is_attached: bool = False) -> None:
     """A project file that is there already keeps its comments and the order of its keys."""
     document, base = tomlkit.document(), base_location(project)
     inputs = [*project.inputs, base] if isinstance(base, Path) else project.inputs
     if is_project_file(path):
         inputs = []
         with suppress(BpeError, tomlkit.exceptions.TOMLKitError):
-            document = tomlkit.parse(read_text(path).replace("\r\n", "\n"))
+            document = tomlkit.parse(unstamped(read_text(path).replace("\r\n", "\n")))
     if isinstance(base, Path):
         base = _seen_from(path, base)
     settings = {"format_version": FORMAT_VERSION, **_options_of(replace(project, base=base))}
@@ -137,7 +142,8 @@ def write_project(project: Project, path: Path) -> None:
         sources.append(table)
     document["sources"] = sources
     try:
-        content = document.as_string().encode()
+        text = document.as_string()
+        content = (stamped(text) if is_attached else text).encode()
     except UnicodeEncodeError as error:
         shown = error.object[max(error.start - 30, 0) : error.end]
         raise BpeError(f"cannot write {path}: {shown!r} is not valid text") from None

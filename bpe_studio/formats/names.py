@@ -13,6 +13,8 @@ ADDED_TOKENS = "added_tokens.json"
 CHAT_TEMPLATE = "chat_template.jinja"
 MORE_TEMPLATES = "additional_chat_templates"
 MERGES_TEXT = "merges.txt"
+PROJECT = "tokenizer.toml"
+ID_MAP = "id_map.json"
 
 CORE = (VOCAB, MERGES, SPECIALS)
 SAVED = (MODEL, *CORE, TRAINING, TOKENIZER, CONFIG)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bpe_studio import limits
 from bpe_studio.errors import BpeError, check_choice
+from bpe_studio.formats.attachments import attachments
 from bpe_studio.formats.documents import FILE_LIMIT, blaming
 from bpe_studio.formats.finding import folder_and_name, held_in, locate
 from bpe_studio.formats.folder import ModelFolder, files_and_note
@@ -97,7 +98,7 @@ def _replaced_files(
     FORMATS[format].check_destination(folder, model, own)
     if own and not overwrite:
         raise WouldReplace("it already holds a model; choose another folder, or overwrite it")
-    return own
+    return own | attachments(folder) if own else own
 
 
 def _write(
