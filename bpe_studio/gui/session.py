@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QWidget
 
 from bpe_studio.command_line import command_line
 from bpe_studio.errors import BpeError
+from bpe_studio.formats.names import PROJECT
 from bpe_studio.gui import dialogs, recent
 from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.state import State
 from bpe_studio.project import Project
-from bpe_studio.project_file import FILE_NAME
 from bpe_studio.tokenizer import Tokenizer
 
 _PATH, _MODIFIED = "project/path", "project/modified"
@@ -127,7 +127,7 @@ class Session(QObject):
             self._saving.run_next(partial(_read_if_possible, self.path), partial(write, self.path))
 
     def save_as(self, then: Callable[[], object] | None = None) -> None:
-        name = self.path.name if self.path else FILE_NAME
+        name = self.path.name if self.path else PROJECT
         if path := dialogs.choose_save_path(self._window, "Save the project", name):
             self._write(path if path.suffix else path.with_suffix(".toml"), then)
 

@@ -198,6 +198,12 @@ def accept_files(event: QDropEvent) -> list[str]:
     return paths
 
 
+def pop_up_under(widget: QWidget, menu: QMenu) -> None:
+    """The menu is deleted when it closes."""
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    menu.popup(widget.mapToGlobal(widget.rect().bottomLeft()))
+
+
 class Card(QFrame):
     """A panel's rounded background."""
 

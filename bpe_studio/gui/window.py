@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
+from PySide6.QtCore import QByteArray, QSettings, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QMainWindow,
@@ -40,6 +40,7 @@ from bpe_studio.gui.widgets import (
     holder,
     label,
     named,
+    pop_up_under,
     row,
     splitter,
 )
@@ -234,9 +235,8 @@ class MainWindow(QMainWindow):
 
     def _offer_opening(self) -> None:
         menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addActions(self._menus.open_actions)
-        menu.popup(self._open.mapToGlobal(self._open.rect().bottomLeft()))
+        pop_up_under(self._open, menu)
 
     def _announce(self, message: str) -> None:
         lasts = 0 if message.endswith("…") else _ANNOUNCEMENT_MILLISECONDS

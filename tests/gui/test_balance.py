@@ -88,4 +88,5 @@ def test_the_plots_mark_where_phrases_start(launch):
         assert not app["Learning preview message"].isVisible()
     expected = bpe_studio.train(SAMPLE_CORPUS, vocab_size=500, phrase_tokens=42)
     assert app.train().merges == expected.merges and app.state.project.phrase_sample == 10**6
-    app.wait(lambda: app["Merge count plot"].marked == app["Compression plot"].marked == 201)
+    canvases = [app[name].canvas for name in ("Merge count plot", "Compression plot")]
+    app.wait(lambda: [one.mark and one.mark.x for one in canvases] == [201, 201])

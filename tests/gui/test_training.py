@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QGraphicsView
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 import bpe_studio
 from bpe_studio.counting import sources
@@ -388,7 +388,7 @@ def test_the_plot_names_a_merge_and_a_click_selects_it(app, corpus):
     app.drop(corpus)
     tokenizer, plot = app.train(), app["Merge count plot"]
     assert plot.lines[0].y.tolist() == tokenizer.merge_counts
-    canvas = plot.findChild(QGraphicsView).viewport()
+    canvas = plot.canvas
     QTest.mouseMove(canvas, QPoint(2, 30))
     left, right = tokenizer.merges[0]
     app.wait(lambda: f"{left} + {right}".replace("Ġ", "·") in plot.readout.text())

@@ -19,8 +19,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bpe_studio import project_file
-from bpe_studio.embeddings import ID_MAP_NAME, check_id_map, embeddings_note, write_id_map
+from bpe_studio.embeddings import check_id_map, embeddings_note, write_id_map
 from bpe_studio.formats import (
     FORMATS,
     check_output_folder,
@@ -28,6 +27,7 @@ from bpe_studio.formats import (
     export_model,
     save_model,
 )
+from bpe_studio.formats.names import ID_MAP, PROJECT
 from bpe_studio.gui import dialogs, helper, recent
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.shipping.destination import Destination
@@ -39,6 +39,7 @@ from bpe_studio.gui.wording import counted, wrappable
 from bpe_studio.model import Model
 from bpe_studio.outputs import check_output_file
 from bpe_studio.project import Project
+from bpe_studio.project_file import attach_project
 from bpe_studio.tokenizer import Tokenizer
 
 _FOLDER = "folder"
@@ -179,7 +180,7 @@ class ExportDialog(QDialog):
             options: dict[str, Any] = {"format": kind, "model": model, "source": source}
             helper.call(check_output_folder, folder, overwrite=False, **options)
             if project is not None and folder.exists():
-                check_output_file(folder / project_file.FILE_NAME, overwrite=False)
+                check_output_file(folder / PROJECT, overwrite=False)
 
         def write(folder: Path, overwrite: bool) -> str | None:
             if kind == _FOLDER:
@@ -188,9 +189,9 @@ class ExportDialog(QDialog):
                 options: dict[str, Any] = {"format": kind, "source": source}
                 note = helper.call(export_model, model, folder, overwrite=overwrite, **options)
             if project is not None:
-                project.write(folder / project_file.FILE_NAME)
+                attach_project(project, folder)
             if original is not None:
-                write_id_map(original.full, Tokenizer(model), folder / ID_MAP_NAME)
+                write_id_map(original.full, Tokenizer(model), folder / ID_MAP)
             return note
 
         def begin(folder: Path, overwrite: bool) -> None:

@@ -11,7 +11,8 @@ from bpe_studio.analysis.scorecard import Entrant, Place, Scorecard
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.plot import Line, Plot
+from bpe_studio.gui.plotting.charts import Line
+from bpe_studio.gui.plotting.plot import Plot
 from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import Hint, Notice, column, label, named
 from bpe_studio.gui.wording import counted, wrappable
@@ -45,7 +46,7 @@ class CellDetails(QWidget):
         self._text.setReadOnly(True)
         self._hint = Hint(self._text)
         title, hint = "Bytes per token by size", "Shows what a smaller vocabulary would cost."
-        self._plot = Plot(state, "Compression by size plot", title, hint, log=True, legend=False)
+        self._plot = Plot(state, "Compression by size plot", title, hint, log=True)
         self._job = Job(self, failed=self._warning.show_error)
         heading = column(self._title, self._figures, spacing=0)
         self.setLayout(column(heading, self._warning, (self._text, 1), (self._plot, 1), spacing=6))
@@ -77,7 +78,7 @@ class CellDetails(QWidget):
         series = series_on(card, number)
         if (drawn := [one[:4] for one in series]) != self._drawn:
             self._drawn = drawn
-            self._plot.set_lines([Line(x.sizes, x.values, x.name, x.color) for x in series])
+            self._plot.set_lines([Line(x.sizes, x.values, x.color, x.name) for x in series])
         self._plot.set_cursor(card.models[index].size if series else None)
 
     def _show_cuts(self, cuts: tuple[str, Spans, Model]) -> None:

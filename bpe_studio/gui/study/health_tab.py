@@ -17,7 +17,7 @@ from bpe_studio.gui import dialogs
 from bpe_studio.gui.inspector.boxes import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.plot import Plot
+from bpe_studio.gui.plotting.plot import Plot
 from bpe_studio.gui.state import State
 from bpe_studio.gui.study.held_out import CorpusTab, open_texts
 from bpe_studio.gui.study.parts import side_by_side

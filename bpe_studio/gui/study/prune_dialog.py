@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QDialog, QWidget
 from bpe_studio.analysis.pruning import Pruning, check_size, order_of_removal
 from bpe_studio.analysis.usage import Usage
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.plot import Line, Plot
+from bpe_studio.gui.plotting.charts import Line
+from bpe_studio.gui.plotting.plot import Plot
 from bpe_studio.gui.state import OpenModel, State
 from bpe_studio.gui.widgets import Notice, button, column, label, named, number_box, row
 from bpe_studio.gui.wording import counted

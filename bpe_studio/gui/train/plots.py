@@ -5,13 +5,16 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from bpe_studio.display import token_text
-from bpe_studio.gui.plot import Line, Plot
+from bpe_studio.gui.plotting.canvas import Mark
+from bpe_studio.gui.plotting.charts import Line
+from bpe_studio.gui.plotting.plot import Plot
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import shortened
 from bpe_studio.gui.widgets import column
 from bpe_studio.model import RESULT, Model
 
 _LAG_MILLISECONDS = 45
+_NO_MODEL = "Drawn as you train."
 _NO_HISTORY = "This model came without its training history."
 
 
@@ -22,7 +25,7 @@ class TrainingPlots(QWidget):
         self._model: Model | None = None
         self._bytes_per_token = np.empty(0)
         self._counts = Plot(state, "Merge count plot", "Count of each merge", log=True)
-        self._compression = Plot(state, "Compression plot", "Bytes per token", first_color=2)
+        self._compression = Plot(state, "Compression plot", "Bytes per token")
         self.setLayout(column(self._counts, self._compression, spacing=4))
         self._counts.hovered.connect(self._name_merge)
         self._compression.hovered.connect(self._read_compression)
@@ -53,22 +56,18 @@ class TrainingPlots(QWidget):
         history = self._model.history if self._model else None
         self._bytes_per_token = history.bytes_per_token() if history else np.empty(0)
         self._show_size()
-        if history is None:
-            self._counts.clear(_NO_HISTORY if self._model else "Drawn as you train.")
-            self._compression.clear(_NO_HISTORY if self._model else "Drawn as you train.")
-        elif not history.counts.any():
-            self._counts.clear("No merges yet.")
-            self._compression.clear("No merges yet.")
-        else:
-            known, total = np.flatnonzero(history.counts), len(history.counts)
-            self._counts.set_lines([Line(known + 1, history.counts[known])])
-            steps = np.arange(total - len(history.saved), total) + 1
-            self._compression.set_lines([Line(steps, self._bytes_per_token)])
-        first = (
-            None if history is None or history.first_phrase is None else history.first_phrase + 1
-        )
-        self._counts.set_mark(first, "phrases start", 0.8)
-        self._compression.set_mark(first, "phrases start", 0.3)
+        if history is None or not history.counts.any():
+            hint = "No merges yet." if history else _NO_HISTORY if self._model else _NO_MODEL
+            self._counts.clear(hint)
+            self._compression.clear(hint)
+            return
+        known, total = np.flatnonzero(history.counts), len(history.counts)
+        self._counts.set_lines([Line(known + 1, history.counts[known])])
+        steps = np.arange(total - len(history.saved), total) + 1
+        self._compression.set_lines([Line(steps, self._bytes_per_token, color=2)])
+        first = history.first_phrase
+        for plot, height in ((self._counts, 0.75), (self._compression, 0.2)):
+            plot.set_mark(None if first is None else Mark(first + 1, "phrases start", height))
 
     def _step(self, x: float | None) -> int:
         """The number of the merge at x, or with None of the last one at the size shown."""

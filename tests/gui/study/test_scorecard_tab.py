@@ -3,7 +3,7 @@ import csv
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QFileDialog, QGraphicsView
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from bpe_studio import Source, train_from_texts
 from bpe_studio.analysis import scoring
@@ -106,7 +106,7 @@ def test_a_new_size_is_stale_and_the_rest_is_kept(tab, tmp_path, qtbot, monkeypa
     tab.add_files("Evaluation corpora", write(tmp_path, "a.txt", TEXT))
     before = evaluate(tab)
     qtbot.wait(10)
-    qtbot.mouseClick(tab["Compression by size plot"].findChild(QGraphicsView).viewport(), LEFT)
+    qtbot.mouseClick(tab["Compression by size plot"].canvas, LEFT)
     smaller = tab.state.tokenizer
     assert 270 < len(smaller) < 360
     tips = [tab["Scorecard"].model().index(1, n).data(Qt.ItemDataRole.ToolTipRole) for n in (0, 1)]

@@ -1,0 +1,1 @@
+"""Charts of lines or bars, painted in the theme's colours."""
