@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from bpe_studio.api import evaluate, health, train, train_from_texts
+from bpe_studio.corpus.json_shortcut import Shortcut
 from bpe_studio.counting.counts import PieceCounter
 from bpe_studio.formats import FORMATS
 from bpe_studio.kernels.cache import cache_folder
@@ -78,6 +79,7 @@ def _run_encoding() -> None:
     tokenizer = Tokenizer(model)
     ids, starts, _ = tokenizer.annotate(_TEXT)
     with_separators(ids, starts[:0], 0)
+    Shortcut([("text",)]).of_lines(b"{}")
     tokenizer.encoder.pipeline(False).last_cut(_TEXT.encode())
     Tokenizer(model.as_longest_match()).encode(_TEXT)
     Tokenizer(Model(BYTE_LEVEL, PHRASES, tokens, NO_MERGES, {})).annotate(_TEXT)

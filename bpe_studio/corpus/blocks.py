@@ -33,7 +33,7 @@ class Tally:
 class Block(NamedTuple):
     """About `BLOCK_BYTES` of documents as UTF-8, one a segment. It may hold none.
 
-    Plain UTF-8 text is not checked: on meeting invalid bytes, call `Part.explain_bad_text`.
+    Text and JSON in UTF-8 are not checked: on meeting invalid bytes, call `Part.explain_bad_text`.
     """
 
     batch: Batch

@@ -6,9 +6,7 @@ A file is JSON Lines, or it is spread out: one array, or a series of indented va
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
-from operator import attrgetter
-from types import GenericAlias
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio import limits
-from bpe_studio.corpus.fields import TURN_KEYS
+from bpe_studio.corpus.json_shortcut import Shortcut
 from bpe_studio.corpus.lines import BadRecord, line_ends, too_large, whole_lines
 
 # Without the hook, a number such as 1e999 would be an error.
@@ -31,57 +29,31 @@ _MARK = b"\xef\xbb\xbf"
 class Values(NamedTuple):
     """The records in a chunk of a file. A blank line is None."""
 
-    records: list[Any]
+    records: Any  # a list of them; or, from a shortcut, a `Batch` of their documents
     size: int
     lines: int  # how many line ends the chunk holds
     line_of: Callable[[int], int]  # from a record's index to its line in the chunk
 
 
-class Shape(NamedTuple):
-    """The usual record of a file: it has a string at `key`, or turns with one at `turn_key`."""
-
-    key: str
-    turn_key: str | None
-
-
-def line_values(chunks: Iterable[bytes], shape: Shape | None) -> Iterator[Values]:
-    """If all of a chunk's records have the shape, only their texts are given."""
-    decode = _DECODER.decode_lines if shape is None else _decoder_for(shape)
+def line_values(chunks: Iterable[bytes], shortcut: Shortcut | None) -> Iterator[Values]:
     for text in whole_lines(chunks):
+        is_open = not text.endswith((b"\n", b"\r"))
+        if shortcut and (documents := shortcut.of_lines(text)):
+            yield Values(documents, len(text), len(documents.ends) - is_open, _line_of_index)
+            continue
         lines = line_ends(text)
         try:
-            records = _parse(text, decode)
+            records = _parse(text, _DECODER.decode_lines)
         except BadRecord:
             records = []
         # Going line by line finds the blank ones, and the place of a fault.
-        if len(records) != lines + (not text.endswith((b"\n", b"\r"))):
+        if len(records) != lines + is_open:
             records = [_line(line, number) for number, line in enumerate(text.splitlines(), 1)]
-        yield Values(records, len(text), lines, lambda index: index + 1)
+        yield Values(records, len(text), lines, _line_of_index)
 
 
-@lru_cache
-def _decoder_for(shape: Shape) -> Callable[[bytes], list[Any]]:
-    """Building no dictionaries takes a third off the time for chats and for short records."""
-    kind: Any = str
-    if shape.turn_key:
-        # A turn that has its text under another key must not pass for an empty one.
-        others = [(key, None, None) for key in TURN_KEYS if key != shape.turn_key]
-        fields: Any = [(shape.turn_key, str | None), *others]
-        kind = GenericAlias(list, msgspec.defstruct("Turn", fields, gc=False))
-    record = msgspec.defstruct("Record", [("text", kind)], rename={"text": shape.key}, gc=False)
-    decoder = msgspec.json.Decoder(record)
-
-    def decode(text: bytes) -> list[Any]:
-        try:
-            found = map(attrgetter("text"), decoder.decode_lines(text))
-        except msgspec.ValidationError:
-            return _DECODER.decode_lines(text)
-        if shape.turn_key:
-            said = attrgetter(shape.turn_key)
-            return ["\n".join(filter(None, map(said, turns))) for turns in found]
-        return list(found)
-
-    return decode
+def _line_of_index(index: int) -> int:
+    return index + 1
 
 
 def parse_values(texts: Iterable[str | None]) -> list[Any]:
@@ -97,7 +69,9 @@ def _line(line: bytes, number: int) -> Any:
         raise BadRecord(number, fault.cause) from None
 
 
-def spread_values(chunks: Iterable[bytes], is_array: bool) -> Iterator[Values]:
+def spread_values(
+    chunks: Iterable[bytes], is_array: bool, shortcut: Shortcut | None
+) -> Iterator[Values]:
     """An array is parsed as a series of shorter arrays, each cut off at a comma."""
     waiting = bytearray()
     next_attempt = 0
@@ -105,32 +79,35 @@ def spread_values(chunks: Iterable[bytes], is_array: bool) -> Iterator[Values]:
         waiting += chunk
         if len(waiting) < min(next_attempt, limits.RECORD_BYTES):
             continue
-        values, end = _first_records(bytes(waiting), is_array)
+        values, end = _first_records(bytes(waiting), is_array, shortcut)
         if values:
             yield values
             waiting[: end + is_array] = b"[" * is_array
         # Waiting for twice as much keeps the search linear in a long record.
         next_attempt = 2 * len(waiting)
-    yield _spread(bytes(waiting), is_array)
+    yield _spread(bytes(waiting), is_array, shortcut)
 
 
-def _first_records(text: bytes, is_array: bool) -> tuple[Values | None, int]:
+def _first_records(
+    text: bytes, is_array: bool, shortcut: Shortcut | None
+) -> tuple[Values | None, int]:
     """Those that are complete, and where they end."""
     opening = _FIRST_KEY.match(text) if is_array and len(text) <= limits.RECORD_BYTES else None
     # Items mostly begin alike, which is far quicker to search for. Parsing proves the guess.
     if opening and (end := text.rfind(b"," + opening[1])) > 0:
         with suppress(BadRecord):
-            return _spread(text[:end] + b"]", is_array), end
+            return _spread(text[:end] + b"]", is_array, shortcut), end
     ends = _record_ends(text, is_array)
     if (ends[0] if len(ends) else len(text)) > limits.RECORD_BYTES:
         raise BadRecord(_line_of(text, is_array, 0), too_large())
     if not len(ends):
         return None, 0
-    return _spread(text[: ends[-1]] + b"]" * is_array, is_array), int(ends[-1])
+    return _spread(text[: ends[-1]] + b"]" * is_array, is_array, shortcut), int(ends[-1])
 
 
-def _spread(text: bytes, is_array: bool) -> Values:
-    records = _parse(text, _DECODER.decode if is_array else _DECODER.decode_lines)
+def _spread(text: bytes, is_array: bool, shortcut: Shortcut | None) -> Values:
+    documents = shortcut.of_array(text) if shortcut and is_array else None
+    records = documents or _parse(text, _DECODER.decode if is_array else _DECODER.decode_lines)
     return Values(records, len(text), line_ends(text), partial(_line_of, text, is_array))
 
 

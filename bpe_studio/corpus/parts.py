@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import NoReturn
@@ -12,7 +13,7 @@ from bpe_studio.corpus.blocks import Block, gathered, no_documents
 from bpe_studio.corpus.fields import FieldChoice
 from bpe_studio.corpus.files import File, changed
 from bpe_studio.corpus.json_records import read_json
-from bpe_studio.corpus.stream import Stream, open_stream
+from bpe_studio.corpus.stream import COLUMNAR_FORMATS, Stream, open_stream
 from bpe_studio.corpus.text import SMALL_FILE_BYTES, read_small_texts, read_text
 from bpe_studio.corpus.thinning import thinned
 from bpe_studio.corpus.word_counts import read_word_counts
@@ -21,15 +22,15 @@ from bpe_studio.progress import Skipped
 from bpe_studio.source import Source
 
 
-def read_blocks(stream: Stream, choice: FieldChoice) -> Iterator[Block]:
-    """The documents in a file, or in its spans."""
+def read_blocks(stream: Stream, choice: FieldChoice, *, in_bulk: bool = False) -> Iterator[Block]:
+    """The documents in a file, or in its spans. Only `in_bulk` may this wait for the compiler."""
     read: Callable[[Stream, FieldChoice], Iterator[Block]]
     # The readers that need pyarrow are imported late, since importing it is slow.
     match stream.file.format:
         case "text":
             read = read_text
         case "json" | "jsonl":
-            read = read_json
+            read = partial(read_json, in_bulk=in_bulk)
         case "wordcounts":
             read = read_word_counts
         case "csv" | "tsv":
@@ -73,7 +74,7 @@ class Part:
     def explain_bad_text(self) -> NoReturn:
         """Raises the error for invalid UTF-8 that was met in this part's blocks."""
         for file in self.files:
-            if file.format == "text":
+            if file.format not in COLUMNAR_FORMATS:
                 with open_stream(file, self.source) as stream:
                     if not stream.is_skipped():
                         stream.check_text()
@@ -95,7 +96,7 @@ class Part:
                 skipped = Skipped(((Path(file.path), "binary"),))
                 yield no_documents(stored_bytes=total, skipped=skipped)
                 return
-            blocks = read_blocks(stream, FieldChoice(file.path, self.source.fields))
+            blocks = read_blocks(stream, FieldChoice(file.path, self.source.fields), in_bulk=True)
             if file.thinning:
                 blocks = thinned(blocks, file.thinning, by_lines=file.format == "text")
             elif len(file.spans) > 1:

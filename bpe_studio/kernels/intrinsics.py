@@ -125,6 +125,19 @@ def equal_bits(typing: Any, array: Any, place: Any, byte: Any) -> Any:
 
 
 @intrinsic
+def bits_below(typing: Any, array: Any, place: Any, byte: Any) -> Any:
+    """A bit for each of 64 bytes: whether it is less than this byte."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        block = _load(context, builder, signature, values, _vector(8, 64), 64)
+        return builder.bitcast(
+            builder.icmp_unsigned("<", block, _splat(builder, values[2], 64)), _int(64)
+        )
+
+    return types.int64(array, types.int64, types.uint8), generate
+
+
+@intrinsic
 def block_minimum(typing: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         block = _load(context, builder, signature, values, _vector(32, BLOCK), 4 * BLOCK)
