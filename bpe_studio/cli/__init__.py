@@ -14,8 +14,9 @@ _USAGE_ERROR, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status. Whatever goes wrong is told in one line."""
-    if arguments is None:
-        # Numba makes a great many lasting objects. Collecting among them slows both start and exit.
+    if arguments is None:  # The process is ours, and not a test's.
+        # Numba makes a great many objects that live on. Searching them for garbage slows the start
+        # and the exit.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         # Nothing here multiplies matrices, yet NumPy would start a busy thread on every core.
@@ -42,6 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def window() -> int:
+    """The program `bpe-studio-window`, whose arguments are all paths."""
     return main(["open", "--", *sys.argv[1:]])
 
 
@@ -49,19 +51,20 @@ def _run(arguments: Sequence[str]) -> int:
     import click
 
     from bpe_studio.cli.app import app
-    from bpe_studio.cli.commands import Terminated
+    from bpe_studio.cli.signals import Terminated
 
     try:
-        # Click's own `main` would word the errors, and on Windows expand `--special [PAD]`.
+        # Click's own `main` would print errors on several lines, and on Windows it would take the
+        # value in `--special [PAD]` for a wildcard.
         with app.make_context("bpe-studio", list(arguments)) as context:
             app.invoke(context)
-    except click.exceptions.Exit as end:
-        return end.exit_code
+    except click.exceptions.Exit as exit:
+        return exit.exit_code
     except click.UsageError as error:
         command = "bpe-studio" if error.ctx is None else error.ctx.command_path
         return _fail(f"{error.format_message()} (see {command} --help)", _USAGE_ERROR)
-    except Terminated as signal:
-        return _fail(f"stopped by {signal.args[0].name}", 128 + signal.args[0])
+    except Terminated as end:
+        return _fail(f"stopped by {end.signal.name}", 128 + end.signal)
     except OutputClosed:
         return _fail("the output was closed before all of it was written", _BROKEN_PIPE)
     return 0

@@ -1,4 +1,4 @@
-"""The list of commands, and the two that open the window."""
+"""The list of commands, and the one that opens the window."""
 
 import os
 import sys
@@ -15,13 +15,15 @@ from bpe_studio.cli import (
     studying,
     training,
 )
-from bpe_studio.cli.commands import command
+from bpe_studio.cli.commands import Command
 from bpe_studio.errors import BpeError
 
 _DISPLAY_SETTINGS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
 class _InOrder(click.Group):
+    """Lists the commands in the order of a job, not of the alphabet."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -34,7 +36,13 @@ class _InOrder(click.Group):
 @click.version_option(package_name="bpe-studio", message="%(prog)s %(version)s")
 @click.pass_context
 def app(context: click.Context) -> None:
-    """Train, inspect and export BPE tokenizers. Without a command, opens the window."""
+    """Train, inspect and export BPE tokenizers. Without a command, opens the window.
+
+    \b
+    bpe-studio train corpus.txt -o my-tokenizer --vocab-size 32000
+    echo "Hello, world" | bpe-studio encode my-tokenizer
+    bpe-studio train --help
+    """
     if context.invoked_subcommand is None:
         context.invoke(open_window, paths=())
 
@@ -42,7 +50,7 @@ def app(context: click.Context) -> None:
 @app.command("open")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 def open_window(paths: tuple[str, ...]) -> None:
-    """Open the window with these corpora or models."""
+    """Open the window with these corpora, models or a project."""
     if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_SETTINGS)):
         # Qt would abort, with a page of advice on its plugins.
         raise BpeError(
@@ -64,11 +72,11 @@ for function in (
     exporting.configure,
     pruning.prune,
     exporting.export,
-    exporting.vocabulary,
     evaluating.evaluate,
     studying.explain,
     studying.candidates,
     studying.compare,
     studying.health,
+    studying.vocabulary,
 ):
-    app.add_command(command(function))
+    app.add_command(Command(function))

@@ -5,18 +5,22 @@ from typing import Annotated
 
 from click import UsageError
 
-from bpe_studio.cli import projects
+from bpe_studio.cli.progress import progress_bars
+from bpe_studio.cli.project_options import ToTrain
 from bpe_studio.cli.tables import Cell, table
-from bpe_studio.cli.terminal import progress_bars, tell, write_lines
+from bpe_studio.cli.terminal import tell, write_lines
 from bpe_studio.options import Option
 from bpe_studio.progress import run_to_end
 
 
 def balance(
-    described: projects.ToTrain,
+    described: ToTrain,
     write: Annotated[bool, Option("Keep the shares in the project file.")],
 ) -> None:
-    """Find the shares at which a parallel text costs the same in each language."""
+    """Find the shares at which a parallel text costs the same in each language.
+
+    Give the settings that you will train with, and each language's parallel text.
+    """
     from bpe_studio.balancing import advice, balancing_steps
     from bpe_studio.outputs import check_output_file
 

@@ -7,7 +7,8 @@ from typing import Annotated
 
 from bpe_studio.cli import options
 from bpe_studio.cli.commands import Argument
-from bpe_studio.cli.terminal import progress_bars, tell, tell_if_slow, write
+from bpe_studio.cli.progress import progress_bars, tell_if_slow
+from bpe_studio.cli.terminal import tell, write
 from bpe_studio.errors import BpeError, check_choice
 from bpe_studio.options import Option
 from bpe_studio.source import Source
@@ -19,7 +20,9 @@ def encode(
     tokenizer: options.Model,
     encoding: options.Encoding,
     threads: options.Threads,
-    output: Annotated[Path | None, Option("Write here; as an array if it is .npy.", "FILE")],
+    output: Annotated[
+        Path | None, Option("Write here: a NumPy array, if it ends in .npy.", "FILE")
+    ],
     tokens: Annotated[bool, Option("Print token names, not IDs.")],
     specials: options.Specials,
     format: Annotated[str | None, Option("Encode even a file of records as plain text.", "text")],
@@ -57,7 +60,10 @@ def decode(
     specials: Annotated[bool, Option("Keep special tokens.")],
     file: _InputFile = Path("-"),
 ) -> None:
-    """Print the text of token IDs, in digits or a .npy array."""
+    """Turn token IDs back into text.
+
+    It reads a .npy array, or numbers between whitespace, commas or brackets.
+    """
     from bpe_studio.cli import streams
     from bpe_studio.encoding.decoder import Decoder
 

@@ -9,7 +9,9 @@ from click import UsageError
 
 import bpe_studio as bpe
 from bpe_studio.cli import options
-from bpe_studio.cli.terminal import progress_bars, tell, write_json, write_lines
+from bpe_studio.cli.commands import CORPUS
+from bpe_studio.cli.progress import progress_bars
+from bpe_studio.cli.terminal import tell, write_json, write_lines
 from bpe_studio.errors import BpeError
 from bpe_studio.measures import MEASURES, RELATIVE
 from bpe_studio.options import Option
@@ -24,11 +26,11 @@ _REPORT_SUFFIXES = (".html", ".htm")
 
 def evaluate(
     models: options.Models,
-    on: Annotated[list[Path] | None, Option("A held-out file or folder. Repeats.", "CORPUS")],
+    on: Annotated[list[Path] | None, Option("Files and folders that were not trained on.", CORPUS)],
     parallel: Annotated[
-        list[Path] | None, Option("One language's version of a parallel text. Repeats.", "CORPUS")
+        list[Path] | None, Option("Texts that say the same, one for each language.", CORPUS)
     ],
-    project: Annotated[Path | None, Option("Use its held-out and parallel texts.", "FILE")],
+    project: Annotated[Path | None, Option("Use a project's held-out and parallel text.", "FILE")],
     reading: options.Reading,
     threads: options.Threads,
     vocab_size: Annotated[
@@ -37,9 +39,11 @@ def evaluate(
     also_at: Annotated[
         list[int] | None, Option("Also show the first model cut to N tokens. Repeats.", "N")
     ],
-    metric: Annotated[str | None, Option("By default relative.", "NAME", choices=MEASURES)],
-    against: Annotated[str | None, Option("What models are relative to.", "MODEL")],
-    language: Annotated[str | None, Option("What parallel texts are relative to.", "NAME")],
+    metric: Annotated[
+        str | None, Option("What to show; by default relative.", "NAME", choices=MEASURES)
+    ],
+    against: Annotated[str | None, Option("The model that counts as 1.00×.", "MODEL")],
+    language: Annotated[str | None, Option("The parallel text that counts as 1.00×.", "NAME")],
     json: options.Json,
     output: Annotated[
         Path | None, Option("Also write a report, if it ends in .html; else CSV.", "FILE")
@@ -76,6 +80,7 @@ def evaluate(
     with progress_bars() as show:
         card = run_to_end(ledger.steps(card, curves=is_report, **threads), show)
 
+    # CSV and JSON name each model as it was typed. The rows come model by model.
     rows = [replace(row, model=typed[n // len(texts)]) for n, row in enumerate(card.rows)]
     if output is not None and is_report:
         shown = metric or RELATIVE
@@ -85,7 +90,7 @@ def evaluate(
         tell(f"Saved the report to {output}")
     elif output is not None:
         write_evaluation_csv(rows, output)
-        tell(f"Saved the rows to {output}")
+        tell(f"Saved the rows to {output}, as CSV")
     if json:
         write_json([row.as_dict() for row in rows])
     else:
@@ -95,7 +100,7 @@ def evaluate(
 def _entrants(
     models: Mapping[str, "bpe.Tokenizer"], sizes: list[int] | None, more_sizes: list[int] | None
 ) -> tuple[list[str], list["Entrant"]]:
-    """Each with its name as typed. Its own name gives away no path."""
+    """The scorecard's columns, whose names give away no path, and each one's model as typed."""
     from bpe_studio.analysis.scorecard import Entrant
     from bpe_studio.analysis.texts import told_apart
     from bpe_studio.formats import identify
@@ -105,8 +110,19 @@ def _entrants(
     typed: list[str] = []
     entrants: list[Entrant] = []
     for name, (path, one) in zip(names, models.items(), strict=True):
-        own = [*(sizes or [len(one)]), *(more_sizes if more_sizes and not entrants else [])]
-        for size in dict.fromkeys(own):
+        own_sizes = [*(sizes or [len(one)])]
+        if not entrants:
+            own_sizes += more_sizes or []
+        project = _attached_project(Path(path))
+        for size in dict.fromkeys(own_sizes):
             typed.append(path)
-            entrants.append(Entrant(name, one, size))
+            entrants.append(Entrant(name, one, size, project=project))
     return typed, entrants
+
+
+def _attached_project(folder: Path) -> Project | None:
+    """The project that trained this model, if `--with-project` saved it and it is unedited."""
+    from bpe_studio.formats.attachments import is_attached_project
+    from bpe_studio.formats.names import PROJECT
+
+    return Project.read(folder / PROJECT) if is_attached_project(folder / PROJECT) else None

@@ -1,7 +1,6 @@
-"""`export`, `configure` and `vocabulary`."""
+"""`export` and `configure`: saving a model in another form."""
 
 from collections.abc import Collection
-from pathlib import Path
 from typing import Annotated, Any
 
 from click import UsageError
@@ -10,15 +9,13 @@ import bpe_studio as bpe
 from bpe_studio.chat.settings import Changes
 from bpe_studio.cli import options
 from bpe_studio.cli.commands import Group
-from bpe_studio.cli.pruning import tell_embeddings
-from bpe_studio.cli.studying import Uses
-from bpe_studio.cli.terminal import tell, tell_saved, write
+from bpe_studio.cli.saved import save_id_map, tell_embeddings, tell_saved
+from bpe_studio.cli.terminal import tell
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option, declared
 
-_FORMATS = "huggingface, gpt2, tiktoken, sentencepiece, gguf or gct."
-_KINDS = "learned, starting, special, partial, long, digits, rare or unreachable"
-_SORTS = "id, text, name, bytes, count or parts"
+# The help must not wait for the formats to be imported. A test holds this to their registry.
+_FORMATS = "huggingface, gpt2, tiktoken, sentencepiece, gguf, or gct for longest match."
 
 
 def export(
@@ -44,7 +41,10 @@ def export(
         tell(note)
     if not FORMATS[format].keeps_ids(tokenizer.model):
         tell("This is a conversion to longest-match: its IDs and splits are not the original's.")
-    tell_embeddings(tokenizer.renumbered() if renumbered else tokenizer, original, output)
+    exported = tokenizer.renumbered() if renumbered else tokenizer
+    tell_embeddings(exported)
+    if original is not None:
+        save_id_map(original, exported, output)
 
 
 def configure(
@@ -68,7 +68,7 @@ def configure(
 def _renamings(entries: list[str], known: Collection[str]) -> dict[str, str]:
     renamings: dict[str, str] = {}
     for entry in entries:
-        # Either name may hold an equals sign of its own.
+        # Either name may hold an equals sign, so the longest old name that is a token wins.
         signs = [place for place, character in enumerate(entry) if character == "="]
         if not signs:
             raise UsageError(f"--rename takes OLD=NEW, not {entry!r}")
@@ -77,31 +77,3 @@ def _renamings(entries: list[str], known: Collection[str]) -> dict[str, str]:
             raise BpeError(f"--rename gives {entry[:sign]!r} twice")
         renamings[entry[:sign]] = entry[sign + 1 :]
     return renamings
-
-
-def vocabulary(
-    tokenizer: options.Model,
-    uses: Uses,
-    output: Annotated[Path | None, Option("Write here, for a spreadsheet.", "FILE")],
-    regex: Annotated[bool, Option("--search is a regular expression.")],
-    descending: Annotated[bool, Option("The greatest first.")],
-    search: Annotated[str, Option("Only tokens with this text, name or ID.", "TEXT")] = "",
-    kind: Annotated[str, Option(f"{_KINDS}; with --on also unused or step.", "NAME")] = "all",
-    sort: Annotated[str, Option(f"{_SORTS}; with --on also uses.", "COLUMN")] = "id",
-) -> None:
-    """Print a model's tokens as CSV."""
-    from bpe_studio.analysis import vocabulary as listing
-    from bpe_studio.outputs import check_output_file
-    from bpe_studio.spreadsheet import csv_text
-
-    if output is not None:
-        check_output_file(output, inputs=uses.paths)
-    usage, table = uses.counted(tokenizer), listing.VocabularyTable(tokenizer.model)
-    ids = table.select(
-        search, regex=regex, kind=kind, sort=sort, descending=descending, usage=usage
-    )
-    if output is None:
-        write(csv_text(*listing.vocabulary_rows(table, ids, usage=usage)).encode(errors="replace"))
-    else:
-        listing.write_vocabulary_csv(table, ids, output, usage=usage)
-        tell(f"Saved {len(ids):,} tokens to {output}")

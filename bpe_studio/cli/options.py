@@ -12,6 +12,7 @@ from bpe_studio.errors import BpeError
 from bpe_studio.options import Option, declared
 from bpe_studio.project import Project
 from bpe_studio.source import READING_OPTIONS, Source
+from bpe_studio.splitting.splits import SPLITS
 
 _REPEATING = ("field", "special_tokens", "added_tokens", "rename")
 
@@ -27,7 +28,7 @@ def with_wildcards(paths: Iterable[Any] | None) -> list[Any]:
 
 
 def generated(owner: Any, *names: str) -> dict[str, Any]:
-    """The annotations of these among a dataclass's declared options."""
+    """Annotations for these of the options that a dataclass declares."""
     annotations = {}
     for name in names:
         option = declared(owner)[name]
@@ -42,7 +43,7 @@ def generated(owner: Any, *names: str) -> dict[str, Any]:
 
 
 def _chat_template(
-    chat_template_file: Annotated[Path | None, Option("Take the chat template from here.", "FILE")],
+    chat_template_file: Annotated[Path | None, Option("Read the chat template from here.", "FILE")],
     **inline: str | None,
 ) -> str | None:
     if chat_template_file is None:
@@ -62,26 +63,34 @@ Json = Annotated[bool, Option("Print JSON, with nothing left out.")]
 Specials = Annotated[bool, Option("Read special tokens' spellings as those tokens.")]
 OutputFolder = Annotated[Path, Option("Where to save.", "FOLDER")]
 Overwrite = Annotated[bool, Option("Replace what was saved there before.")]
-Reading = Annotated[dict[str, Any], Group(given, generated(Source, *READING_OPTIONS))]
+Reading = Annotated[
+    dict[str, Any], Group(given, generated(Source, *READING_OPTIONS), "For all corpora")
+]
 Encoding = Annotated[dict[str, Any], Group(given, generated(Source, "encoding"))]
 Threads = Annotated[dict[str, Any], Group(given, generated(Project, "threads"))]
 
 _MODEL_HELP = "A model folder, a tokenizer's file, or hf:owner/name."
-_RANKS_OPTIONS = {
-    "split": Annotated[str | None, Option("The split of a .tiktoken model.", "NAME")],
-    "pattern": Annotated[str | None, Option("Or its pattern.", "REGEX")],
+_SPLIT_OPTIONS = {
+    "split": Annotated[str | None, Option("A named split.", "NAME", choices=SPLITS)],
+    "pattern": Annotated[str | None, Option("Or a regular expression.", "REGEX")],
 }
+_Split = Annotated[
+    dict[str, Any],
+    Group(given, _SPLIT_OPTIONS, "For a model whose file does not say how to split text"),
+]
 
 
-def _load(model: Annotated[str, Argument("MODEL", _MODEL_HELP)], **split: Any) -> "bpe.Tokenizer":
-    # `bpe.load` would also import all of training and the analyses, which a short encode notices.
+def _load(
+    model: Annotated[str, Argument("MODEL", _MODEL_HELP)], split_options: _Split
+) -> "bpe.Tokenizer":
+    # `bpe.load` would also import training and the analyses, which slows a short encode.
     from bpe_studio.formats import load_model
     from bpe_studio.tokenizer import Tokenizer
 
-    return Tokenizer(load_model(model, **split), source=model)
+    return Tokenizer(load_model(model, **split_options), source=model)
 
 
-WholeModel = Annotated["bpe.Tokenizer", Group(_load, _RANKS_OPTIONS)]
+WholeModel = Annotated["bpe.Tokenizer", Group(_load)]
 
 
 def _open_model(
@@ -92,22 +101,23 @@ def _open_model(
 
 
 def _open_models(
-    models: Annotated[list[str], Argument("MODEL", f"{_MODEL_HELP} A folder of tiers gives all.")],
-    **split: Any,
+    models: Annotated[list[str], Argument("MODEL", _MODEL_HELP)],
+    split_options: _Split,
 ) -> dict[str, "bpe.Tokenizer"]:
-    """By name as typed. The split goes to the models that lack their own."""
+    """By name as typed. A folder of tiers stands for each of them."""
     from bpe_studio.formats import identify
 
     found = {path: identify(path) for path in with_wildcards(models)}
+    # If no model lacks a split, all are given it, so that one which takes none refuses it.
     in_need = [path for path, one in found.items() if one and one.needs_split] or found
     opened: dict[str, bpe.Tokenizer] = {}
     for path, one in found.items():
         if one and one.tiers:
             opened |= {str(Path(path, name)): tier for name, tier in bpe.load_tiers(path).items()}
         else:
-            opened[path] = bpe.load(path, **(split if path in in_need else {}))
+            opened[path] = bpe.load(path, **(split_options if path in in_need else {}))
     return opened
 
 
 Model = Annotated["bpe.Tokenizer", Group(_open_model)]
-Models = Annotated[dict[str, "bpe.Tokenizer"], Group(_open_models, _RANKS_OPTIONS)]
+Models = Annotated[dict[str, "bpe.Tokenizer"], Group(_open_models)]

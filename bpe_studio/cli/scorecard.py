@@ -30,8 +30,8 @@ def scorecard_lines(
     blocks = [(headings, section) for section in sections]
     if metric is None and len(card.models) == 1:
         # Against itself, a model would only show 1.00× all the way down.
-        parallel = [block for block in blocks if card.texts[block[1].lines[0].text or 0].parallel]
-        blocks = [_overview(card), *parallel]
+        parallel = [one for one in sections if card.texts[one.lines[0].text or 0].parallel]
+        blocks = [_overview(card), *((headings, one) for one in parallel)]
     with console.capture() as captured:
         for titles, section in blocks:
             console.print(Text(one_line(f"{section.title}. {section.meaning}")))
@@ -59,11 +59,13 @@ def _overview(card: Scorecard) -> tuple[list[str], Section]:
 def _tables(titles: Sequence[str], lines: Sequence[Line], width: int) -> Iterator[Table]:
     """As many columns side by side as fit, and the others in further tables."""
     names = [one_line(line.name) for line in lines]
-    first = min(max(map(cell_len, names)), width // 4)
     least = [
         max(_least_width(title), *(cell_len(_figure(x.scores[index])) for x in lines))
         for index, title in enumerate(titles)
     ]
+    # The texts' names take the room that the figures leave, and at least a quarter of the width.
+    left_by_figures = width - sum(least) - _GAP * len(least)
+    first = min(max(map(cell_len, names)), max(left_by_figures, width // 4))
     for columns, spare in _side_by_side(least, width - first):
         table = Table(box=None, padding=(0, 0, 0, _GAP), pad_edge=False)
         table.add_column(width=first, overflow="fold")

@@ -24,16 +24,19 @@ from bpe_studio.source import Source
 from bpe_studio.tokenizer import Tokenizer
 
 _STANDARD_INPUT = Path("-")
+_STANDARD_INPUT_DESCRIPTOR, _STANDARD_OUTPUT_DESCRIPTOR = 0, 1
 _NPY_MAGIC = np.lib.format.MAGIC_PREFIX
 _CHUNKS_SPELLED_AT_ONCE = 16
 _MOST_DIGITS = 100
 
 
 def opened_output(output: Path | None, read: Path) -> AbstractContextManager[Any]:
-    inputs = [0 if read == _STANDARD_INPUT else read]
+    """Gives something with a `write` method: the file, or else the module `terminal`."""
+    inputs = [_STANDARD_INPUT_DESCRIPTOR if read == _STANDARD_INPUT else read]
     if output is not None:
         return whole_file(output, inputs=inputs)
-    check_output_file(1, inputs=inputs)  # Appending to the input would never end.
+    # With `< file >> file`, the command would read its own output for ever.
+    check_output_file(_STANDARD_OUTPUT_DESCRIPTOR, inputs=inputs)
     return nullcontext(terminal)
 
 
@@ -43,7 +46,7 @@ def _opened(source: Source) -> Iterator[BinaryIO]:
     try:
         with nullcontext(sys.stdin.buffer) if path == _STANDARD_INPUT else path.open("rb") as file:
             yield file
-    except OSError as error:  # It would pass for a failure to write the output.
+    except OSError as error:  # Or the output's `whole_file` would report it as its own.
         raise BpeError(f"cannot read {_name(source)}: {error.strerror}") from None
 
 
@@ -118,22 +121,26 @@ def write_names(
     for chunk in filter(lambda chunk: len(chunk.ids), chunks):
         names = [model.names[id_] for id_ in chunk.ids.tolist()]
         if model.unknown_id is not None and model.unknown_id in chunk.ids:
-            # A character that the model never saw stands for itself, and only the text has it.
-            # The other names stay, since alone the chunk might gain a space at its start.
-            text = chunk.text.segments()[0].decode()
-            ids, shown = (
-                tokenizer.encode(text, specials=specials),
-                tokenizer.tokenize(text, specials=specials),
-            )
-            unknown = (
-                name for id_, name in zip(ids, shown, strict=True) if id_ == model.unknown_id
-            )
-            for place in np.flatnonzero(chunk.ids == model.unknown_id).tolist():
-                names[place] = next(unknown)
+            places = np.flatnonzero(chunk.ids == model.unknown_id).tolist()
+            for place, name in zip(
+                places, _unknown_names(chunk, tokenizer, specials), strict=False
+            ):
+                names[place] = name
         file.write(((" " if count else "") + " ".join(map(quoted, names))).encode(errors="replace"))
         count += len(names)
     file.write(b"\n")
     return count
+
+
+def _unknown_names(chunk: EncodedChunk, tokenizer: Tokenizer, specials: bool) -> list[str]:
+    """A character that the model never saw is named as itself, which only the text can tell.
+
+    The other names are not taken from here, since a chunk that is encoded alone may gain a space.
+    """
+    text = chunk.text.segments()[0].decode()
+    ids = tokenizer.encode(text, specials=specials)
+    names = tokenizer.tokenize(text, specials=specials)
+    return [name for id_, name in zip(ids, names, strict=True) if id_ == tokenizer.model.unknown_id]
 
 
 def read_ids(source: Source) -> Iterator[Ids]:
@@ -144,9 +151,10 @@ def read_ids(source: Source) -> Iterator[Ids]:
             return
         text = ""
         for part in filter(None, _texts(file, source, head)):
-            # The digits at the end of the text so far may go on in this part.
-            # So many that they make up the whole text are no ID, which parsing will say.
-            cut = len(text.rstrip("0123456789")) or (len(text) if len(text) > _MOST_DIGITS else 0)
+            # The number at the end of the text so far may go on in this part, so it waits.
+            cut = len(text.rstrip("0123456789"))
+            if not cut and len(text) > _MOST_DIGITS:
+                cut = len(text)  # It is too long for an ID, and parsing it says so.
             yield parse_ids(text[:cut], _name(source))
             text = text[cut:] + part
         yield parse_ids(text, _name(source))

@@ -1,4 +1,4 @@
-"""`explain`, `candidates`, `compare` and `health`."""
+"""`explain`, `candidates`, `compare`, `health` and `vocabulary`."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -8,8 +8,9 @@ from click import UsageError
 
 import bpe_studio as bpe
 from bpe_studio.cli import options
-from bpe_studio.cli.commands import Argument, Group
-from bpe_studio.cli.terminal import progress_bars, write_json, write_lines
+from bpe_studio.cli.commands import CORPUS, Argument, Group
+from bpe_studio.cli.progress import progress_bars
+from bpe_studio.cli.terminal import tell, write, write_json, write_lines
 from bpe_studio.errors import BpeError
 from bpe_studio.options import Option
 from bpe_studio.progress import run_to_end
@@ -19,14 +20,21 @@ from bpe_studio.source import Source
 if TYPE_CHECKING:
     from bpe_studio.analysis.usage import Usage
 
+# The help must not wait for the analyses to be imported. A test holds these to their lists.
+_KINDS = (
+    "learned, starting, special, partial, long, digits, rare or unreachable; "
+    "with --on, also unused or step"
+)
+_SORTS = "id (the default), text, name, bytes, count or parts; with --on, also by uses"
+
 
 @dataclass
 class _Uses:
     """The options for counting how often a corpus uses each token."""
 
+    on: Annotated[list[Path] | None, Option("Count the tokens' uses in these corpora.", CORPUS)]
     reading: options.Reading
     threads: options.Threads
-    on: Annotated[list[Path] | None, Option("Count uses in this corpus. Repeats.", "CORPUS")]
     specials: options.Specials
 
     @property
@@ -45,7 +53,7 @@ class _Uses:
             return run_to_end(steps, show).usage
 
 
-Uses = Annotated[_Uses, Group(_Uses)]
+_UsesOptions = Annotated[_Uses, Group(_Uses)]
 
 
 def explain(
@@ -58,7 +66,7 @@ def explain(
     specials: options.Specials,
 ) -> None:
     """Show the merges that built a text's tokens."""
-    from bpe_studio.cli.reports import explanation_lines
+    from bpe_studio.cli.results import explanation_lines
 
     explanation = bpe.explain(tokenizer, text, position=position, specials=specials)
     if json:
@@ -69,8 +77,8 @@ def explain(
 
 def candidates(
     tokenizer: options.Model,
-    on: Annotated[list[Path] | None, Option("Count pairs in this corpus. Repeats.", "CORPUS")],
-    project: Annotated[Path | None, Option("Or in this project's, as training does.", "FILE")],
+    on: Annotated[list[Path] | None, Option("Count the pairs in these corpora.", CORPUS)],
+    project: Annotated[Path | None, Option("Or count as this project's training does.", "FILE")],
     reading: options.Reading,
     threads: options.Threads,
     top: Annotated[int | None, Option("How many pairs to list. By default 20.", "N")],
@@ -78,7 +86,7 @@ def candidates(
 ) -> None:
     """Show the pairs that compete for the next merge."""
     from bpe_studio.analysis.candidates import TOP, next_round
-    from bpe_studio.cli.reports import round_lines
+    from bpe_studio.cli.results import round_lines
 
     if bool(on) == bool(project):
         raise UsageError("give either --on or --project")
@@ -101,7 +109,7 @@ def compare(
     specials: options.Specials,
 ) -> None:
     """Show where models split differently, and what they share."""
-    from bpe_studio.cli.reports import comparison_json, comparison_lines
+    from bpe_studio.cli.results import comparison_json, comparison_lines
     from bpe_studio.cli.streams import read_text
 
     if text is not None and file is not None:
@@ -116,19 +124,52 @@ def compare(
 
 def health(
     tokenizer: options.Model,
-    uses: Uses,
+    uses: _UsesOptions,
     token: Annotated[
         list[int] | None, Option("Show this token's uses and examples in context. Repeats.", "ID")
     ],
     json: options.Json,
 ) -> None:
-    """Find unused, unreachable and odd tokens; count by script."""
+    """Find unused, unreachable and odd tokens, and count tokens by script."""
     from bpe_studio.analysis.health import examine
     from bpe_studio.analysis.vocabulary import VocabularyTable
-    from bpe_studio.cli.reports import health_json, health_lines
+    from bpe_studio.cli.results import health_json, health_lines
 
+    if token and not uses.on:
+        raise BpeError("--token shows how a corpus uses the token: name one with --on")
     result = examine(VocabularyTable(tokenizer.model), uses.counted(tokenizer))
     if json:
         write_json(health_json(result, token or []))
     else:
         write_lines(health_lines(result, token or []))
+
+
+def vocabulary(
+    tokenizer: options.Model,
+    uses: _UsesOptions,
+    output: Annotated[Path | None, Option("Write here, for a spreadsheet.", "FILE")],
+    regex: Annotated[bool, Option("--search is a regular expression.")],
+    descending: Annotated[bool, Option("The greatest first.")],
+    search: Annotated[str, Option("Only tokens with this text, name or ID.", "TEXT")] = "",
+    kind: Annotated[str, Option(f"Only tokens of one kind: {_KINDS}.", "NAME")] = "all",
+    sort: Annotated[str, Option(f"Sort by {_SORTS}.", "COLUMN")] = "id",
+) -> None:
+    """Print a model's tokens as CSV."""
+    from bpe_studio.analysis import vocabulary as listing
+    from bpe_studio.outputs import check_output_file
+    from bpe_studio.spreadsheet import csv_text
+
+    is_about_uses = sort == "uses" or (kind in listing.KINDS and listing.KINDS[kind].needs_usage)
+    if is_about_uses and not uses.on:
+        raise BpeError("that depends on how a corpus uses the tokens: name one with --on")
+    if output is not None:
+        check_output_file(output, inputs=uses.paths)
+    usage, table = uses.counted(tokenizer), listing.VocabularyTable(tokenizer.model)
+    ids = table.select(
+        search, regex=regex, kind=kind, sort=sort, descending=descending, usage=usage
+    )
+    if output is None:
+        write(csv_text(*listing.vocabulary_rows(table, ids, usage=usage)).encode(errors="replace"))
+    else:
+        listing.write_vocabulary_csv(table, ids, output, usage=usage)
+        tell(f"Saved {len(ids):,} tokens to {output}")

@@ -7,6 +7,10 @@ Cell = str | int | float | None
 _ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}
 
 
+class Figure(str):
+    """A number that is already formatted. Like other numbers, it goes to the right."""
+
+
 def one_line(text: str) -> str:
     """With escapes for line breaks, and for the control characters that a terminal would obey."""
     return text.translate(_ESCAPES)
@@ -25,7 +29,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[str]:
         width = max(map(cell_len, cells))
         cells.insert(height, "─" * width)
         gaps = [" " * (width - cell_len(cell)) for cell in cells]
-        is_text = any(isinstance(value, str) for value in values)
+        is_text = any(type(value) is str for value in values)
         pairs = zip(cells, gaps, strict=True)
         columns.append([cell + gap if is_text else gap + cell for cell, gap in pairs])
     return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]

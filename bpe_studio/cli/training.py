@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 from click import UsageError
 
 import bpe_studio as bpe
-from bpe_studio.cli import options, projects
-from bpe_studio.cli.pruning import tell_embeddings
-from bpe_studio.cli.terminal import progress_bars, tell, tell_if_slow, tell_saved
+from bpe_studio.cli import options
+from bpe_studio.cli.progress import progress_bars, tell_if_slow
+from bpe_studio.cli.project_options import Described, ToCount, ToShard, ToTrain
+from bpe_studio.cli.saved import tell_embeddings, tell_saved
+from bpe_studio.cli.terminal import tell
 from bpe_studio.options import Option, check_values
 from bpe_studio.progress import run_to_end
 from bpe_studio.sizes import parse_size
@@ -20,26 +22,28 @@ if TYPE_CHECKING:
 _STOP_REASONS = {
     "size": "the size asked for was reached",
     "no-pairs": "no pair was left to merge",
-    "min-count": "no pair left occurs min-count times; lower --min-count or add text",
+    "min-count": "no pair left is frequent enough; lower --min-count or add text",
     "limit": "the vocabulary is at its limit; set --max-token-length or raise --min-count",
 }
 
 
 def train(
     output: Annotated[Path | None, Option("Where to save.", "FOLDER")],
-    described: projects.ToTrain,
+    described: ToTrain,
     write_project: Annotated[
         Path | None, Option("Save these settings as a project. Without -o, do only that.", "FILE")
     ],
     with_project: Annotated[
-        bool, Option("Put the project file, with its paths, beside the model.")
+        bool, Option("Save the project beside the model. It names your paths.")
     ],
-    words: Annotated[bool, Option("Keep the corpus's most frequent pieces in the model.")],
+    words: Annotated[bool, Option("Keep the corpus's most frequent words in the model.")],
     overwrite: options.Overwrite,
 ) -> None:
     """Learn a tokenizer and save it as a folder."""
     from bpe_studio.formats import check_output_folder
-    from bpe_studio.project_file import FILE_NAME
+    from bpe_studio.formats.attachments import is_attached_project
+    from bpe_studio.formats.names import PROJECT
+    from bpe_studio.project_file import attach_project
     from bpe_studio.training.steps import training_steps
 
     if output is None:
@@ -48,8 +52,11 @@ def train(
         _write_project(described, write_project, overwrite)
         return
     check_output_folder(output, overwrite=overwrite)
+    beside = output / PROJECT
+    # Saving removes the old model's project file, which must not lose the one that this run read.
+    with_project |= _was_read(described, beside) and is_attached_project(beside)
     if with_project and output.exists():
-        _check_project_file(described, output / FILE_NAME, overwrite)
+        _check_project_file(described, beside, overwrite)
 
     def before_counting(plan: "Plan") -> None:
         # Whether the folder's other files suit the model is known only with the plan.
@@ -65,21 +72,26 @@ def train(
     note = tokenizer.save(output, overwrite=overwrite, words=words)
     tell(f"Training ended after {seconds:.1f} s: {_STOP_REASONS[str(tokenizer.stop_reason)]}.")
     tell_saved(tokenizer, output, note)
-    tell_embeddings(tokenizer, None, output)
+    tell_embeddings(tokenizer)
     if with_project:
-        _write_project(described, output / FILE_NAME, overwrite=True)
+        attach_project(described.project, output)
+        tell(f"Saved the project to {beside}")
 
 
-def _check_project_file(described: projects.Described, path: Path, overwrite: bool) -> None:
+def _was_read(described: Described, path: Path) -> bool:
+    return bool(described.file and path.exists() and path.samefile(described.file))
+
+
+def _check_project_file(described: Described, path: Path, overwrite: bool) -> None:
     """The file that the settings came from may be updated without asking."""
     from bpe_studio.outputs import check_output_file
 
-    is_own = bool(described.file and path.exists() and path.samefile(described.file))
+    is_own = _was_read(described, path)
     inputs = [] if is_own else described.project.inputs
     check_output_file(path, inputs=inputs, overwrite=overwrite or is_own)
 
 
-def _write_project(described: projects.Described, path: Path, overwrite: bool) -> None:
+def _write_project(described: Described, path: Path, overwrite: bool) -> None:
     for settings in (described.project, *described.project.sources):
         check_values(settings)  # Or the file would not open again.
     _check_project_file(described, path, overwrite)
@@ -88,12 +100,12 @@ def _write_project(described: projects.Described, path: Path, overwrite: bool) -
 
 
 def count(
-    output: Annotated[Path, Option("A Parquet file.", "FILE")],
-    described: projects.ToCount,
+    output: Annotated[Path, Option("Where to save the counts, as Parquet.", "FILE")],
+    described: ToCount,
     scheduler: Annotated[str | None, Option("Count on this Dask scheduler's workers.", "ADDRESS")],
     overwrite: options.Overwrite,
 ) -> None:
-    """Save a corpus's piece counts, which train takes as a corpus."""
+    """Count a corpus's words once, to train on the counts later."""
     from bpe_studio.outputs import check_output_file
 
     if described.file:  # The core checks the project's own inputs, but does not know of its file.
@@ -107,10 +119,10 @@ def count(
 def shard(
     tokenizer: options.Model,
     output: options.OutputFolder,
-    described: projects.ToShard,
+    described: ToShard,
     layout: Annotated[str | None, Option("npy, the default, or megatron.", "NAME")],
     shard_tokens: Annotated[str | None, Option("Tokens in a shard. By default 100M.", "N")],
-    separator: Annotated[str | None, Option("The token after each document, if not eos.", "NAME")],
+    separator: Annotated[str | None, Option("Follows each document. By default eos.", "NAME")],
     overwrite: options.Overwrite,
 ) -> None:
     """Encode a corpus into files of IDs for training a model."""

@@ -14,7 +14,7 @@ import pytest
 
 import bpe_studio as bpe
 from bpe_studio import cli
-from bpe_studio.cli.terminal import progress_bars
+from bpe_studio.cli.progress import progress_bars
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
 
 MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
@@ -155,7 +155,7 @@ def test_a_terminal_gets_progress_bars(run):
 
 
 def test_a_terminal_is_told_of_the_first_compiling(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("bpe_studio.cli.terminal.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("bpe_studio.cli.progress.cache_folder", lambda: tmp_path)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with progress_bars():
         assert "Compiling the engine" in capsys.readouterr().err

@@ -94,6 +94,26 @@ def test_the_project_goes_beside_the_model_only_on_request(run):
     assert files("out").keys() - files("plain").keys() == {"tokenizer.toml"}
     assert trained(bpe.Project.read("out/tokenizer.toml")) == files("plain")
 
+    run("train", "--project", "out/tokenizer.toml", "-o", "out", "--merges", 3, "--overwrite")
+    assert bpe.Project.read("out/tokenizer.toml").merges == len(bpe.load("out").merges) == 3
+    run("train", "corpus.txt", "-o", "out", "--overwrite")
+    assert files("out") == files("plain")
+
+
+def test_evaluating_knows_the_sources_of_a_model_saved_with_its_project(run):
+    sources = "corpus.txt forum.jsonl --set 2.field=post.body --set 2.name=<Forum>"
+    run("train", *sources.split(), "--share", 1, "--share", 3, "-o", "out", "--with-project")
+    evaluate = ["evaluate", "out", "model", "--on", "corpus.txt", "-o", "report.html"]
+    assert "! out on corpus.txt" in run(*evaluate).text
+    page = Path("report.html").read_text("utf-8")
+    assert "&lt;Forum&gt;" in page and "post.body" in page and "share 3" in page
+    assert Path.cwd().name not in page
+
+    with Path("out/tokenizer.toml").open("a") as file:
+        file.write("sample = 10\n")  # Now it may describe another model.
+    assert "!" not in run(*evaluate).text
+    assert "Forum" not in Path("report.html").read_text("utf-8")
+
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),

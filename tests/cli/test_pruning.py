@@ -20,7 +20,7 @@ def test_prune_shows_costs_and_then_saves(run):
     assert pruned.vocab == whole.pruned("few.txt", vocab_size=270).vocab
     assert id_map("small") == [[whole.vocab[name]] for name in pruned.vocab]
     again = run("prune", "model", "few.txt", "--vocab-size", 260, "-o", "small", "--overwrite")
-    assert "from an earlier model" in again.err
+    assert again.status == 0 and not Path("small/id_map.json").exists()
 
 
 def test_prune_refuses_before_it_reads(run):

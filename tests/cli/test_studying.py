@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
+from bpe_studio.analysis.vocabulary import KINDS, SORTS
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
 
 
@@ -155,3 +158,40 @@ def test_vocabulary_csv(run):
     first = next(csv.DictReader(Path("out.csv").read_text("utf-8-sig").splitlines()))
     uses = Counter(tokenizer().tokenize(TEXT))["Ġtower"]
     assert (first["text"], first["name"], first["uses"]) == ("·tower", "Ġtower", str(uses))
+
+
+def test_the_help_lists_every_kind_and_order(run):
+    words = set(re.findall(r"\w+", run("vocabulary", "--help").text))
+    assert {*KINDS, *SORTS} - words <= {"all"}
+
+
+@pytest.mark.parametrize(
+    "command", ["health --token 5", "vocabulary --kind unused", "vocabulary --sort uses"]
+)
+def test_what_needs_a_corpus_names_the_option(run, command):
+    assert "--on" in run(*command.split(), "model").error
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "model --on a.txt corpus.txt texts --json",
+        "--json --on a.txt corpus.txt texts model",
+        "--on a.txt model --json --on corpus.txt texts",
+        "model --json --parallel a.txt corpus.txt texts",
+    ],
+)
+def test_an_option_takes_all_that_a_wildcard_gives(run, tmp_path, arguments):
+    Path("texts").mkdir()
+    for name in "a.txt", "texts/b.txt":
+        write(tmp_path, name, TEXT)
+    rows = json.loads(run("evaluate", *arguments.split()).text)
+    assert [(row["model"], row["source"]) for row in rows] == [
+        ("model", source) for source in ("a.txt", "corpus.txt", "texts")
+    ]
+
+
+def test_a_texts_name_stays_on_one_line_where_there_is_room(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    name = write(tmp_path, "russian_conversations_of_the_year.txt", TEXT).name
+    assert name in run("evaluate", "model", "--also-at", 300, "--on", name).text
