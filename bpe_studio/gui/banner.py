@@ -4,7 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from bpe_studio.gui import dialogs
-from bpe_studio.gui.widgets import ElidedLabel, button, icon_button, row, set_role
+from bpe_studio.gui.layouts import row
+from bpe_studio.gui.widgets import ElidedLabel, button, icon_button, set_role
 
 
 class Banner(QFrame):

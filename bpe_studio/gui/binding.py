@@ -16,7 +16,8 @@ from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
 
 from bpe_studio.errors import BpeError
-from bpe_studio.gui.widgets import column, combo, holder, label, named, row, scrolling, tooltip
+from bpe_studio.gui.layouts import column, holder, row, scrolling
+from bpe_studio.gui.widgets import combo, label, named, tooltip
 from bpe_studio.options import declared
 from bpe_studio.sizes import byte_size, parse_size
 

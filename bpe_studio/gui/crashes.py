@@ -13,8 +13,9 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
+from bpe_studio.gui.layouts import column, row
 from bpe_studio.gui.theme import fixed_font
-from bpe_studio.gui.widgets import button, column, label, named, row
+from bpe_studio.gui.widgets import button, label, named
 
 _LOG_BYTES = 1_000_000
 

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from bpe_studio.gui import helper
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column, row
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import button, column, label, row
+from bpe_studio.gui.widgets import button, label
 from bpe_studio.gui.wording import wrappable
 from bpe_studio.outputs import check_output_file
 

@@ -7,24 +7,16 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QLineEdit,
-    QPlainTextEdit,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
-from bpe_studio.formats import (
-    hub,
-    identify,
-    load_model,
-)
+from bpe_studio.formats import hub, identify, load_model
 from bpe_studio.gui import dialogs, helper, recent
 from bpe_studio.gui.corpus import adding
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.session import Session
 from bpe_studio.gui.settings.special_tokens import parse
-from bpe_studio.gui.state import OpenModel, State
+from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import combo, named
 from bpe_studio.project_file import is_project_file
 from bpe_studio.source import Source

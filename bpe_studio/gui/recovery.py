@@ -19,8 +19,9 @@ from bpe_studio.errors import BpeError
 from bpe_studio.formats import save_model
 from bpe_studio.gui import helper
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.opening import read_tokenizer
-from bpe_studio.gui.state import OpenModel, State
+from bpe_studio.gui.state import State
 
 _NAME_FILE = "name.txt"
 _RETRY_MILLISECONDS, _LONGEST_WAIT_MILLISECONDS = 1000, 30_000

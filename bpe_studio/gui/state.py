@@ -1,7 +1,7 @@
 """What the window shows. Panels know this object, and not each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -12,48 +12,12 @@ from bpe_studio.analysis.usage import Usage
 from bpe_studio.counting.sources import CountCache
 from bpe_studio.errors import BpeError
 from bpe_studio.gui.binding import Bound
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.plan import fixed_options, recipe_of
-from bpe_studio.progress import Summary
 from bpe_studio.project import Project
 from bpe_studio.recipes import Recipe
 from bpe_studio.source import Source
 from bpe_studio.tokenizer import Tokenizer
-
-
-@dataclass(frozen=True)
-class Training:
-    """How a model was trained in this window."""
-
-    project: Project
-    """Its base is a location, unless that was a model with none."""
-    base_name: str | None
-    seconds: float = 0
-    summary: Summary | None = None
-    is_edited: bool = False
-    """Whether roles or tokens were changed afterwards."""
-
-
-@dataclass(eq=False)
-class OpenModel:
-    """An entry of the Model chooser. Change it only through `State`."""
-
-    name: str
-    """Unique among the open models."""
-    full: Tokenizer
-    saved: bool = True
-    origin: str | None = None
-    """The path or `hf:` name from which it opens again as it is."""
-    tier: str | None = None
-    family: object = None
-    """Shared by the tiers that were opened together."""
-    training: Training | None = None
-    original: "OpenModel | None" = None
-    """What it was first extended or pruned from: the one for which embeddings may exist."""
-    shown: Tokenizer = field(init=False)
-    """`full`, cut to the size that the slider shows."""
-
-    def __post_init__(self) -> None:
-        self.shown = self.full
 
 
 class State(QObject):

@@ -1,21 +1,20 @@
 """Tables whose cells are text, numbers or tokens drawn as coloured chips."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from PySide6.QtCore import (
+    QAbstractItemModel,
     QAbstractTableModel,
     QModelIndex,
     QObject,
     QPersistentModelIndex,
-    QRect,
-    QRectF,
     Qt,
 )
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
+    QAbstractItemView,
     QHeaderView,
     QStyle,
     QStyledItemDelegate,
@@ -23,16 +22,14 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
+from bpe_studio.gui.chips import fitted, paint_chips
 from bpe_studio.gui.theme import colors
-from bpe_studio.gui.widgets import set_up_table, tooltip
+from bpe_studio.gui.widgets import tooltip
+from bpe_studio.gui.wording import shortened
 
 Index = QModelIndex | QPersistentModelIndex
 Cell = str | int | tuple[str, ...] | None
 """A tuple is a row of tokens, each as `display.token_text` gives it."""
-CHIP_PADDING = 4
-_LONGEST_SHOWN = 200
-_ESCAPE = re.compile(r"<(?:0x|U\+)[0-9A-F]+>")
-_LEFT_TO_RIGHT = "\u200e"
 _ROOT = QModelIndex()
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -114,8 +111,9 @@ class _CellPainter(QStyledItemDelegate):
         if isinstance(cell, tuple):
             paint_chips(painter, area, cell)
         elif cell is not None:
+            text = fitted(painter.fontMetrics(), _text(cell), area.width())
             painter.setPen(QColor(theme.muted if column.muted else theme.text))
-            painter.drawText(area, _RIGHT if column.numeric else _LEFT, _fit(painter, cell, area))
+            painter.drawText(area, _RIGHT if column.numeric else _LEFT, text)
 
 
 def rows_view(name: str, rows: Rows, *, stretched: int | None = None) -> QTableView:
@@ -130,51 +128,6 @@ def rows_view(name: str, rows: Rows, *, stretched: int | None = None) -> QTableV
     return view
 
 
-def paint_chips(painter: QPainter, area: QRect, tokens: Sequence[str], *, cut: bool = True) -> None:
-    """As many tokens as fit, from the left. With `cut`, the last may be shortened."""
-    metrics = painter.fontMetrics()
-    height = min(metrics.height() + 2, area.height())
-    left, top = area.left(), area.top() + (area.height() - height) // 2
-    for index, token in enumerate(tokens):
-        room = QRect(left, top, area.right() - left - 2 * CHIP_PADDING, height)
-        if room.width() < 8:
-            break
-        text = _fit(painter, token, room)
-        if index and not cut and text.replace(_LEFT_TO_RIGHT, "") != token:
-            break
-        width = metrics.horizontalAdvance(text) + 2 * CHIP_PADDING
-        paint_chip(painter, QRectF(left, top, width, height), text, token_color(index))
-        left += width + 3
-
-
-def paint_chip(painter: QPainter, box: QRectF, text: str, fill: str) -> None:
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(fill))
-    painter.drawRoundedRect(box, 4, 4)
-    painter.setPen(QColor(colors().text))
-    # On the font's own baseline: centring would shift text that needs a taller fallback font.
-    metrics = painter.fontMetrics()
-    baseline = box.center().y() + (metrics.ascent() - metrics.descent()) / 2
-    painter.drawText(round(box.left() + CHIP_PADDING), round(baseline), text)
-
-
-def token_color(index: int) -> str:
-    fills = colors().tokens
-    return fills[index % len(fills)]
-
-
-def shortened(text: str, longest: int = _LONGEST_SHOWN) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
-
-
-def _fit(painter: QPainter, cell: Cell, area: QRect) -> str:
-    text = shortened(_text(cell))
-    if _ESCAPE.search(text):  # Beside Arabic or Hebrew, <0xD8> would be reordered.
-        text = _LEFT_TO_RIGHT + _ESCAPE.sub(f"{_LEFT_TO_RIGHT}\\g<0>{_LEFT_TO_RIGHT}", text)
-    return painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
-
-
 def _text(cell: Cell) -> str:
     if isinstance(cell, tuple):
         return " ".join(cell)
@@ -183,3 +136,25 @@ def _text(cell: Cell) -> str:
 
 def _no_cells(row: int) -> Sequence[Cell]:
     return ()
+
+
+def set_up_table(view: QTableView, name: str, model: QAbstractItemModel) -> QTableView:
+    """Make it a read-only table of whole rows, whose cost does not grow with their number."""
+    view.setAccessibleName(name)
+    view.setModel(model)
+    view.setShowGrid(False)
+    view.setWordWrap(False)
+    view.setTabKeyNavigation(False)
+    view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+    view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+    view.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+    view.verticalHeader().hide()
+    view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+    view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 9)
+    view.horizontalHeader().setHighlightSections(False)
+    view.horizontalHeader().setStretchLastSection(True)
+    view.horizontalHeader().setDefaultAlignment(
+        Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+    )
+    return view

@@ -3,61 +3,37 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSize
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import (
-    QMainWindow,
-    QMenu,
-    QSplitter,
-    QStackedWidget,
-    QTabBar,
-    QTabWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabBar, QTabWidget, QWidget
 
 from bpe_studio.gui import dialogs, jobs
 from bpe_studio.gui.banner import Banner
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.page import CorpusPage
+from bpe_studio.gui.decide.page import DecidePage
 from bpe_studio.gui.inspector.panel import InspectorPanel
+from bpe_studio.gui.layouts import Splitter, column, holder, row
 from bpe_studio.gui.menus import Menus
 from bpe_studio.gui.model.bar import ModelChooser, SizeControl
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.opening import Opener
 from bpe_studio.gui.recovery import Recovery
 from bpe_studio.gui.session import Session
 from bpe_studio.gui.shipping.export_dialog import ExportDialog
 from bpe_studio.gui.shipping.shard_dialog import ShardDialog
 from bpe_studio.gui.startup import Startup
-from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.study import DecidePage
+from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import Theme, icon
 from bpe_studio.gui.train.panel import TrainPanel
 from bpe_studio.gui.vocabulary.browser import Browser
-from bpe_studio.gui.widgets import (
-    accept_files,
-    button,
-    column,
-    holder,
-    label,
-    named,
-    pop_up_under,
-    row,
-    splitter,
-)
+from bpe_studio.gui.widgets import button, label, named, pop_up_under
 
 _ANNOUNCEMENT_MILLISECONDS = 8000
 _PATIENCE_SECONDS = 3
 _FIRST_SIZE = QSize(1440, 900)
 _FRAME = QSize(8, 40)
 """Room for the title bar and borders, whose size is not known until the window is shown."""
-_SHARES = {
-    "panels": (28, 72),
-    "right": (38, 62),
-    "browser": (67, 33),
-    "inspector": (70, 30),
-    "corpus": (62, 38),
-}
-"""How each splitter divides its room, until the user drags it."""
 
 
 class MainWindow(QMainWindow):
@@ -105,11 +81,11 @@ class MainWindow(QMainWindow):
         self._refresh()
 
     def _lay_out(self) -> None:
-        right = splitter("right", self.inspector, self.browser, upright=True)
+        right = Splitter("right", (self.inspector, 38), (self.browser, 62), upright=True)
         save = button("Save project", lambda: self.session.save(), "quiet")
         command = button("Copy as command", self.session.copy_command, "quiet")
         pages = {
-            "Build": splitter("panels", self.train, right),
+            "Build": Splitter("panels", (self.train, 28), (right, 72)),
             "Corpus": CorpusPage(self.state, self._looks, save, command, self._shard),
             "Decide": DecidePage(self.state),
         }
@@ -167,15 +143,15 @@ class MainWindow(QMainWindow):
             self.state.close_model(model)
 
     def reset_layout(self) -> None:
-        for each in self._splitters():
-            each.setSizes([100 * share for share in _SHARES[each.objectName()]])
+        for each in self.findChildren(Splitter):
+            each.reset()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        accept_files(event)
+        _accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
         is_deciding = isinstance(self._pages.currentWidget(), DecidePage)
-        self.opener.open(accept_files(event), "measure" if is_deciding else "train")
+        self.opener.open(_accept_files(event), "measure" if is_deciding else "train")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_quit():
@@ -183,7 +159,7 @@ class MainWindow(QMainWindow):
             return
         settings = QSettings()
         settings.setValue("layout/window", self.saveGeometry())
-        for each in self._splitters():
+        for each in self.findChildren(Splitter):
             settings.setValue(f"layout/{each.objectName()}", each.saveState())
         self.hide()
         jobs.end_all(_PATIENCE_SECONDS)
@@ -219,9 +195,6 @@ class MainWindow(QMainWindow):
             self.export()
         return answer == discard
 
-    def _splitters(self) -> list[QSplitter]:
-        return [each for each in self.findChildren(QSplitter) if each.objectName() in _SHARES]
-
     def _restore_layout(self) -> None:
         settings = QSettings()
         room = self.screen().availableSize() - _FRAME
@@ -229,7 +202,7 @@ class MainWindow(QMainWindow):
         self.reset_layout()
         if isinstance(geometry := settings.value("layout/window"), QByteArray):
             self.restoreGeometry(geometry)
-        for each in self._splitters():
+        for each in self.findChildren(Splitter):
             if isinstance(sizes := settings.value(f"layout/{each.objectName()}"), QByteArray):
                 each.restoreState(sizes)
 
@@ -251,3 +224,12 @@ class MainWindow(QMainWindow):
             titles.append(path.name + ("*" if self.session.is_modified else ""))
         self.train.project_name = path.stem if path and path.stem != "tokenizer" else ""
         self.setWindowTitle(" – ".join([*titles, "BPE Studio"]))
+
+
+def _accept_files(event: QDropEvent) -> list[str]:
+    """The paths of the local files in a drag or drop, which is accepted if there are any."""
+    paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
+    if paths:
+        event.setDropAction(Qt.DropAction.CopyAction)  # After a move, the source deletes the file.
+        event.accept()
+    return paths

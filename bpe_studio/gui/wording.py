@@ -62,3 +62,15 @@ def skipped_summary(skipped: Skipped) -> str:
 def wrappable(text: str) -> str:
     """Qt clips a word that is wider than its label, so long words get zero-width spaces."""
     return _UNBROKEN.sub("\\g<0>\u200b", text)
+
+
+def menu_text(text: str) -> str:
+    """A menu would read & as the mark of a shortcut."""
+    return shortened(text, 60).replace("&", "&&")
+
+
+_LONGEST_SHOWN = 200
+
+
+def shortened(text: str, longest: int = _LONGEST_SHOWN) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"

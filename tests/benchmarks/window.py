@@ -153,7 +153,7 @@ def inspector(session, arguments):
     from PySide6.QtTest import QTest
 
     import bpe_studio
-    from bpe_studio.gui.state import OpenModel
+    from bpe_studio.gui.open_model import OpenModel
 
     session.settle()
     text, editor, results = megabyte(arguments.corpora[0]), session["Text to inspect"], {}
@@ -230,7 +230,7 @@ def study(session, arguments):
     from functools import partial
 
     import bpe_studio
-    from bpe_studio.gui.state import OpenModel
+    from bpe_studio.gui.open_model import OpenModel
 
     session.settle()
     state, corpus, figures = session.state, arguments.corpora[0], {}
@@ -271,7 +271,7 @@ def project(session, arguments):
 
     import bpe_studio
     from bpe_studio.gui.corpus.rows import COLUMNS
-    from bpe_studio.gui.state import OpenModel
+    from bpe_studio.gui.open_model import OpenModel
 
     session.settle()
     state, window, figures = session.state, session.window, {}

@@ -18,7 +18,7 @@ from shiboken6 import isValid
 
 from bpe_studio.gui import jobs
 from bpe_studio.gui.corpus.rows import COLUMNS
-from bpe_studio.gui.state import OpenModel
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.window import MainWindow
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier

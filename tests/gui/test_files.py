@@ -17,7 +17,7 @@ import bpe_studio
 from bpe_studio import formats
 from bpe_studio.gui import helper, opening, recovery
 from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
-from bpe_studio.gui.state import OpenModel
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.theme import LIGHT
 from tests.gui.driver import cells, find
 

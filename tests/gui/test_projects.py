@@ -20,8 +20,8 @@ from bpe_studio import Project, Source
 from bpe_studio.counting import sources as counting
 from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.shipping import shard_dialog
+from tests.gui.decide.reading import scores
 from tests.gui.driver import LEFT, PLAIN, cells, find
-from tests.gui.study.reading import scores
 from tests.references import made_up_text
 
 CHAT = "Special tokens and chat"

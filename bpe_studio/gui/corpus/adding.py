@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QPushButton, QWidget
 from bpe_studio.gui import dialogs, recent
 from bpe_studio.gui.corpus import mix
 from bpe_studio.gui.inspector.paged_edit import PagedEdit
+from bpe_studio.gui.messages import Notice
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import RESOURCES
-from bpe_studio.gui.widgets import Notice, button, named
+from bpe_studio.gui.widgets import button, named
 from bpe_studio.source import Source
 
 SAMPLE_CORPUS = RESOURCES / "sample.txt"

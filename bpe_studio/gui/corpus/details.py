@@ -11,20 +11,11 @@ from bpe_studio.gui.corpus import adding
 from bpe_studio.gui.corpus.fields import FieldList
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.reading import ReadingForm
-from bpe_studio.gui.settings.previews import Preview, pieces
+from bpe_studio.gui.layouts import PADDING, Card, column, holder, row
+from bpe_studio.gui.messages import Notice
+from bpe_studio.gui.settings.previews import SourcePreview, pieces
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import (
-    PADDING,
-    Card,
-    ElidedLabel,
-    MenuButton,
-    Notice,
-    button,
-    column,
-    holder,
-    named,
-    row,
-)
+from bpe_studio.gui.widgets import ElidedLabel, MenuButton, button, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.progress import Skipped
 
@@ -55,7 +46,7 @@ class SourceDetails(Card):
         self._locate.setText("Locate")
         self._skipped = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Skipped")
         self._skipped.setMaximumHeight(70)
-        documents = Preview(state, looks, "Corpus preview", pieces, stand_in="")
+        documents = SourcePreview(state, looks, "Corpus preview", pieces, stand_in="")
         header = row(self._title, self._edit, self._locate)
         header.addStrut(self._locate.sizeHint().height())
         parts = header, self._form, self._problem, FieldList(state, looks), self._skipped

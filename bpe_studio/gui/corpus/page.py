@@ -11,19 +11,10 @@ from bpe_studio.gui.corpus.balancing import Balancer
 from bpe_studio.gui.corpus.details import SourceDetails
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.table import SourceTable
+from bpe_studio.gui.layouts import PADDING, Splitter, card, column, row
+from bpe_studio.gui.messages import Notice
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import (
-    PADDING,
-    ElidedLabel,
-    Notice,
-    button,
-    card,
-    column,
-    label,
-    named,
-    row,
-    splitter,
-)
+from bpe_studio.gui.widgets import ElidedLabel, button, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.options import declared
 from bpe_studio.project import Project
@@ -77,7 +68,7 @@ class CorpusPage(QWidget):
         sources = card(
             column(header, table, self._notice, advice, tools, spacing=6, margin=PADDING)
         )
-        self.setLayout(column(splitter("corpus", sources, SourceDetails(state, looks))))
+        self.setLayout(column(Splitter("corpus", (sources, 62), (SourceDetails(state, looks), 38))))
         self.setFocusProxy(table)
         table.refused.connect(self._notice.show_error)
         state.sources_changed.connect(self._notice.dismiss)

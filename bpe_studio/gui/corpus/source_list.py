@@ -13,10 +13,11 @@ from PySide6.QtWidgets import (
 
 from bpe_studio.gui.corpus import mix
 from bpe_studio.gui.corpus.looks import Looks
+from bpe_studio.gui.messages import Hint
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Index
 from bpe_studio.gui.theme import colors
-from bpe_studio.gui.widgets import Hint, tooltip
+from bpe_studio.gui.widgets import tooltip
 from bpe_studio.gui.wording import percent
 
 _SUMMARY = Qt.ItemDataRole.AccessibleDescriptionRole

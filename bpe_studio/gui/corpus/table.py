@@ -17,10 +17,11 @@ from bpe_studio.gui.corpus import mix
 from bpe_studio.gui.corpus.balancing import Balancer
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.rows import COLUMNS, EDITABLE, UNSET, WIDTHS, SourceRows
+from bpe_studio.gui.messages import Hint
 from bpe_studio.gui.state import State
-from bpe_studio.gui.tables import Index
+from bpe_studio.gui.tables import Index, set_up_table
 from bpe_studio.gui.theme import colors
-from bpe_studio.gui.widgets import Hint, named, set_up_table
+from bpe_studio.gui.widgets import named
 from bpe_studio.source import has_shares
 
 _Align = Qt.AlignmentFlag

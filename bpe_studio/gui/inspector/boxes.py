@@ -9,37 +9,17 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, cast
 
-import numpy as np
 import regex
-from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QTextBlock, QTextLine
 
 from bpe_studio.gui.inspector.paged_edit import PagedEdit
+from bpe_studio.gui.inspector.spans import Spans
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\u202b\u202e\u2067]")
 _MAY_JOIN = regex.compile(r"(?:[^\p{GCB=Other}\p{GCB=Control}]++.?)+")
 """Matches where several code points may be drawn as one character, which is slow to ask Qt."""
 _MARKER_WIDTH = 4
-
-
-class Spans(NamedTuple):
-    """An `Annotation`, or a stretch of one that starts at its token number `first`."""
-
-    ids: NDArray[np.integer]
-    starts: NDArray[np.integer]
-    ends: NDArray[np.integer]
-    first: int = 0
-
-    def overlapping(self, start: int, end: int) -> "Spans":
-        """The tokens that touch a range. Searching with a Python int would copy the arrays."""
-        low = int(np.searchsorted(self.ends, self.ends.dtype.type(start), "left"))
-        high = int(np.searchsorted(self.starts, self.starts.dtype.type(end), "right"))
-        ids, starts, ends = self.ids[low:high], self.starts[low:high], self.ends[low:high]
-        return Spans(ids, starts, ends, self.first + low)
-
-
-NO_SPANS = Spans(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 class Box(NamedTuple):

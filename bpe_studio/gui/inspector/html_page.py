@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bpe_studio.batch import utf8
 from bpe_studio.display import token_groups
-from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.inspector.spans import Spans
 from bpe_studio.gui.theme import DARK, LIGHT, Colors
 from bpe_studio.outputs import whole_file
 

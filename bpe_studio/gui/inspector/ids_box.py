@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.inspector.spans import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.theme import fixed_font
 from bpe_studio.id_text import format_ids, id_spans, parse_ids

@@ -9,26 +9,16 @@ from PySide6.QtWidgets import QCheckBox
 
 from bpe_studio.batch import utf8
 from bpe_studio.gui import dialogs
-from bpe_studio.gui.inspector.boxes import NO_SPANS, Box, Spans
+from bpe_studio.gui.inspector.boxes import Box
 from bpe_studio.gui.inspector.html_page import write_html
 from bpe_studio.gui.inspector.ids_box import MOST_LISTED, Decoded, IdsBox, decode
+from bpe_studio.gui.inspector.spans import NO_SPANS, Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import PADDING, Card, Splitter, column, holder, row
+from bpe_studio.gui.messages import Notice
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import (
-    PADDING,
-    Card,
-    ElidedLabel,
-    Notice,
-    button,
-    column,
-    holder,
-    icon_button,
-    label,
-    named,
-    row,
-    splitter,
-)
+from bpe_studio.gui.widgets import ElidedLabel, button, icon_button, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.id_text import format_ids
 from bpe_studio.tokenizer import Tokenizer
@@ -81,7 +71,8 @@ class InspectorPanel(Card):
         self._counts.setMinimumHeight(self._copy.sizeHint().height())
         text = holder(column(self.editor, self._counts, spacing=4))
         ids_footer = row(self._excerpt, self._copy)
-        boxes = splitter("inspector", text, holder(column(self.ids, ids_footer, spacing=4)))
+        ids = holder(column(self.ids, ids_footer, spacing=4))
+        boxes = Splitter("inspector", (text, 70), (ids, 30))
         title = label("Inspect", "heading")
         header = row(title, None, self.whitespace, self._specials, self._export, spacing=14)
         self.setLayout(column(header, self._notice, (boxes, 1), spacing=6, margin=PADDING))

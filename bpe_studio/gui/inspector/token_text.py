@@ -16,20 +16,13 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip
 
 from bpe_studio.display import token_text
-from bpe_studio.gui.inspector.boxes import (
-    NO_SPANS,
-    Box,
-    Layout,
-    Measures,
-    Spans,
-    lay_out,
-    visible_lines,
-)
+from bpe_studio.gui.inspector.boxes import Box, Layout, Measures, lay_out, visible_lines
 from bpe_studio.gui.inspector.buffer import Edit
 from bpe_studio.gui.inspector.paged_edit import PagedEdit
-from bpe_studio.gui.tables import shortened
+from bpe_studio.gui.inspector.spans import NO_SPANS, Spans
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.widgets import tooltip
+from bpe_studio.gui.wording import shortened
 from bpe_studio.model import Model
 
 _LONGEST_PATCH = 64

@@ -3,19 +3,11 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSlider, QToolButton, QWidget
 
+from bpe_studio.gui.layouts import row
 from bpe_studio.gui.model.sheet import ModelSheet
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import icon
-from bpe_studio.gui.widgets import (
-    button,
-    combo,
-    icon_button,
-    label,
-    named,
-    number_box,
-    row,
-    tooltip,
-)
+from bpe_studio.gui.widgets import button, combo, icon_button, label, named, number_box, tooltip
 
 _PLAY_MILLISECONDS = 450
 _MULTIPLE = 128

@@ -14,9 +14,12 @@ from bpe_studio.chat.settings import Changes
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.binding import Bound, Form, Link
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import row
+from bpe_studio.gui.on_demand import Deferred
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.settings.chat import ChatPreview, add_chat_options
-from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.widgets import Deferred, combo, label, named, row
+from bpe_studio.gui.state import State
+from bpe_studio.gui.widgets import combo, label, named
 from bpe_studio.model import Model
 from bpe_studio.options import declared
 from bpe_studio.tokenizer import Tokenizer

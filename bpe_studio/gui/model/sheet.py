@@ -4,10 +4,13 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QTabWidget, QWidget
 
 from bpe_studio.analysis.description import model_facts
+from bpe_studio.gui.layouts import column, holder, row, scrolling
+from bpe_studio.gui.messages import Hint
 from bpe_studio.gui.model.changes import ChangesPage
-from bpe_studio.gui.state import OpenModel, State
+from bpe_studio.gui.open_model import OpenModel
+from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Column, Rows, rows_view
-from bpe_studio.gui.widgets import Hint, button, column, holder, label, named, row, scrolling
+from bpe_studio.gui.widgets import button, label, named
 from bpe_studio.gui.wording import changed_settings, percent, wrappable
 from bpe_studio.sizes import byte_size
 

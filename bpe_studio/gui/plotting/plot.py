@@ -11,11 +11,12 @@ from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QMenu, QWidget
 
 from bpe_studio.gui import dialogs
+from bpe_studio.gui.layouts import column, row
 from bpe_studio.gui.plotting.canvas import Canvas, Mark
 from bpe_studio.gui.plotting.charts import BarChart, Chart, Line, LineChart
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import colors
-from bpe_studio.gui.widgets import ElidedLabel, column, icon_button, label, pop_up_under, row
+from bpe_studio.gui.widgets import ElidedLabel, icon_button, label, pop_up_under
 from bpe_studio.outputs import whole_file
 
 _PNG_SCALE = 3

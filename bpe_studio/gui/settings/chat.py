@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
@@ -13,12 +12,15 @@ from bpe_studio.chat.roles import current_settings, guessed_roles, roles
 from bpe_studio.chat.settings import CHATML
 from bpe_studio.chat.templates import render_chat
 from bpe_studio.gui.binding import Bound, Form, Link, line, switch
-from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.inspector.spans import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column
+from bpe_studio.gui.messages import Hint, Notice
+from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.theme import fixed_font
-from bpe_studio.gui.widgets import Hint, Notice, OnDemand, column, combo, label, named
+from bpe_studio.gui.widgets import combo, label, named
 from bpe_studio.model import Model
 
 _ROLES = {"bos": "BOS", "eos": "EOS", "pad": "Padding", "unk": "Unknown"}
@@ -101,7 +103,7 @@ def _added_tokens_in(text: str, model: Model) -> Spans:
     ids = {token.text: token.id for token in model.added_tokens if token.text in text}
     longest_first = "|".join(map(re.escape, sorted(ids, key=len, reverse=True)))
     found = [(ids[m[0]], *m.span()) for m in re.finditer(longest_first, text)] if ids else []
-    return Spans(*np.array(found, np.int64).reshape(-1, 3).T.copy())
+    return Spans.of(found)
 
 
 class ChatPreview(OnDemand):

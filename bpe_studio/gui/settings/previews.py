@@ -9,11 +9,14 @@ import numpy as np
 
 from bpe_studio.errors import BpeError
 from bpe_studio.gui.corpus.looks import Looks
-from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.inspector.spans import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column
+from bpe_studio.gui.messages import Notice
+from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import Notice, OnDemand, column, label, named
+from bpe_studio.gui.widgets import label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.model import Model
 from bpe_studio.plan import Plan, make_plan
@@ -91,7 +94,7 @@ def _encoded(tokenizer: Tokenizer, text: str, caption: str) -> Shown:
     return Shown(text, spans, f"{counted(len(spans.ids), 'token')} {caption}")
 
 
-class Preview(OnDemand):
+class SourcePreview(OnDemand):
     def __init__(
         self,
         state: State,

@@ -8,13 +8,15 @@ from PySide6.QtWidgets import QDialog, QLayout, QTabWidget, QWidget
 
 from bpe_studio.gui.binding import Form, line
 from bpe_studio.gui.corpus.looks import Looks
+from bpe_studio.gui.layouts import column, row
+from bpe_studio.gui.on_demand import Deferred
 from bpe_studio.gui.settings import previews
 from bpe_studio.gui.settings.chat import ChatPreview, add_chat_options
 from bpe_studio.gui.settings.extending import BaseChooser, size_unit
 from bpe_studio.gui.settings.special_tokens import SpecialTokensBox
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import fixed_font
-from bpe_studio.gui.widgets import Deferred, button, column, label, named, row
+from bpe_studio.gui.widgets import button, label, named
 from bpe_studio.plan import default_settings
 from bpe_studio.project import DEFAULT_PHRASE_SAMPLE, Project
 from bpe_studio.sizes import byte_size
@@ -85,7 +87,7 @@ class SettingsSheet(QDialog):
         return Form(self._state.draft, Project, explained=explained)
 
     def _preview(self, name: str, make: previews.Make) -> QWidget:
-        return previews.Preview(self._state, self._looks, name, make)
+        return previews.SourcePreview(self._state, self._looks, name, make)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

@@ -7,7 +7,8 @@ from typing import Any
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
 
 from bpe_studio.gui.binding import Bound, Link
-from bpe_studio.gui.widgets import column, named
+from bpe_studio.gui.layouts import column
+from bpe_studio.gui.widgets import named
 from bpe_studio.recipes.layouts import SpecialTokens
 
 _WITH_ID = re.compile(r"(.+?)\s+=\s+([0-9]{1,18})")

@@ -12,7 +12,8 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from bpe_studio.formats import WouldReplace
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.widgets import button, named, row
+from bpe_studio.gui.layouts import row
+from bpe_studio.gui.widgets import button, named
 
 
 def _unused_folder(name: str) -> Path:

@@ -30,12 +30,14 @@ from bpe_studio.formats import (
 from bpe_studio.formats.names import ID_MAP, PROJECT
 from bpe_studio.gui import dialogs, helper, recent
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column, holder, row
+from bpe_studio.gui.messages import Notice
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.shipping.destination import Destination
-from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.study.parts import menu_text
+from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import fixed_font
-from bpe_studio.gui.widgets import Notice, button, column, holder, label, named, row
-from bpe_studio.gui.wording import counted, wrappable
+from bpe_studio.gui.widgets import button, label, named
+from bpe_studio.gui.wording import counted, menu_text, wrappable
 from bpe_studio.model import Model
 from bpe_studio.outputs import check_output_file
 from bpe_studio.project import Project

@@ -9,19 +9,12 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QLineEdit, QProgres
 
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column, holder, row
+from bpe_studio.gui.messages import Notice
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.shipping.destination import Destination
-from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.widgets import (
-    Notice,
-    button,
-    column,
-    combo,
-    holder,
-    label,
-    named,
-    number_box,
-    row,
-)
+from bpe_studio.gui.state import State
+from bpe_studio.gui.widgets import button, combo, label, named, number_box
 from bpe_studio.gui.wording import counted, percent, wrappable
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.shards import LAYOUTS, check_shard_folder, sharding_steps

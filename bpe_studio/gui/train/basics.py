@@ -4,19 +4,10 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from bpe_studio.gui.corpus.looks import Looks
+from bpe_studio.gui.layouts import column, row
 from bpe_studio.gui.settings.sheet import SettingsSheet
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import (
-    ElidedLabel,
-    button,
-    column,
-    combo,
-    label,
-    named,
-    number_box,
-    row,
-    tooltip,
-)
+from bpe_studio.gui.widgets import ElidedLabel, button, combo, label, named, number_box, tooltip
 from bpe_studio.gui.wording import changed_settings
 from bpe_studio.project import DEFAULT_VOCAB_SIZE
 from bpe_studio.recipes import RECIPES

@@ -5,26 +5,18 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from bpe_studio.display import token_text
+from bpe_studio.gui.chips import paint_chips
 from bpe_studio.gui.corpus import adding
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.source_list import SourceList
+from bpe_studio.gui.layouts import PADDING, Card, column, holder, row, scrolling
+from bpe_studio.gui.messages import Notice
 from bpe_studio.gui.state import State
-from bpe_studio.gui.tables import paint_chips, shortened
 from bpe_studio.gui.train.basics import BasicSettings
 from bpe_studio.gui.train.plots import TrainingPlots
 from bpe_studio.gui.train.run import TrainingRun
-from bpe_studio.gui.widgets import (
-    PADDING,
-    Card,
-    Notice,
-    button,
-    column,
-    holder,
-    label,
-    named,
-    row,
-    scrolling,
-)
+from bpe_studio.gui.widgets import button, label, named
+from bpe_studio.gui.wording import shortened
 from bpe_studio.source import Source
 
 SAMPLE_TEXT = (

@@ -5,12 +5,12 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from bpe_studio.display import token_text
+from bpe_studio.gui.layouts import column
 from bpe_studio.gui.plotting.canvas import Mark
 from bpe_studio.gui.plotting.charts import Line
 from bpe_studio.gui.plotting.plot import Plot
 from bpe_studio.gui.state import State
-from bpe_studio.gui.tables import shortened
-from bpe_studio.gui.widgets import column
+from bpe_studio.gui.wording import shortened
 from bpe_studio.model import RESULT, Model
 
 _LAG_MILLISECONDS = 45

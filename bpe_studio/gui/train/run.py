@@ -9,7 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from bpe_studio.analysis.description import WHY_IT_ENDED
 from bpe_studio.counting.sources import CountCache
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.state import OpenModel, State, Training
+from bpe_studio.gui.open_model import OpenModel, Training
+from bpe_studio.gui.state import State
 from bpe_studio.gui.wording import counted
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.project import Project

@@ -2,13 +2,14 @@
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from bpe_studio.gui.layouts import Splitter, card, column
 from bpe_studio.gui.state import State
 from bpe_studio.gui.vocabulary.candidates import CandidatesPanel
 from bpe_studio.gui.vocabulary.table import VocabularyPanel
 from bpe_studio.gui.vocabulary.token_details import TokenDetails
 from bpe_studio.gui.vocabulary.why import WhyPanel
 from bpe_studio.gui.vocabulary.words import WordsPanel
-from bpe_studio.gui.widgets import card, column, named, splitter
+from bpe_studio.gui.widgets import named
 
 
 class Browser(QWidget):
@@ -25,8 +26,8 @@ class Browser(QWidget):
         self._details = named(QTabWidget(), "Details")
         self._details.addTab(self._token, "Token")
         self._details.addTab(self._why, "Why this split?")
-        cards = (card(column(tabs, margin=1)) for tabs in (self.tabs, self._details))
-        self.setLayout(column(splitter("browser", *cards)))
+        views, details = (card(column(tabs, margin=1)) for tabs in (self.tabs, self._details))
+        self.setLayout(column(Splitter("browser", (views, 67), (details, 33))))
         self.vocabulary.table_changed.connect(self._token.set_table)
         state.selection_changed.connect(self._show_token)
         state.word_clicked.connect(self._show_why)

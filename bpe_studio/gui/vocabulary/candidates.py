@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from PySide6.QtCore import QModelIndex, QRectF, Qt, QTimer
+from PySide6.QtCore import QModelIndex, Qt, QTimer
 from PySide6.QtGui import QFontMetrics, QHideEvent, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
@@ -14,23 +14,17 @@ from bpe_studio.analysis.candidates import Candidates, Holder, Round, counting_s
 from bpe_studio.counting.sources import CountCache
 from bpe_studio.display import token_text
 from bpe_studio.errors import BpeError
+from bpe_studio.gui.chips import CHIP_GAP, CHIP_PADDING, paint_chips, token_color
 from bpe_studio.gui.jobs import Job, stop_check
+from bpe_studio.gui.layouts import column, row
+from bpe_studio.gui.messages import Hint
+from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.state import State
-from bpe_studio.gui.tables import (
-    CHIP_PADDING,
-    Cell,
-    Column,
-    Index,
-    Rows,
-    paint_chip,
-    rows_view,
-    shortened,
-    token_color,
-)
+from bpe_studio.gui.tables import Cell, Column, Index, Rows, rows_view
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.vocabulary.zooming import follow_zoom
-from bpe_studio.gui.widgets import Hint, OnDemand, column, label, named, row
-from bpe_studio.gui.wording import counted
+from bpe_studio.gui.widgets import label, named
+from bpe_studio.gui.wording import counted, shortened
 from bpe_studio.kernels.utf8 import NO_TOKEN
 from bpe_studio.model import Model
 from bpe_studio.progress import Progress, run_to_end
@@ -108,7 +102,8 @@ def _word_cells(found: _Found, number: int) -> list[Cell]:
 
 def _with_pair_in_view(tokens: _Spelling, metrics: QFontMetrics, room: int) -> _Spelling:
     def width(some: _Spelling) -> int:
-        return sum(metrics.horizontalAdvance(text) + 2 * CHIP_PADDING + 2 for text, _ in some)
+        margins = 2 * CHIP_PADDING + CHIP_GAP
+        return sum(metrics.horizontalAdvance(text) + margins for text, _ in some)
 
     first = [side for _, side in tokens].index(0)
     if first == 0 or width(tokens[: first + 2]) <= room:
@@ -124,20 +119,11 @@ class _WordPainter(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         assert self.found is not None
-        metrics, area = painter.fontMetrics(), option.rect.adjusted(6, 0, -4, 0)
-        height = min(metrics.height() + 2, area.height())
-        left, top = area.left(), area.top() + (area.height() - height) // 2
-        tokens = _spelling(self.found, index.row())
-        for token, side in _with_pair_in_view(tokens, metrics, area.width()):
-            room = area.right() - left - 2 * CHIP_PADDING
-            if not (
-                text := metrics.elidedText(shortened(token), Qt.TextElideMode.ElideRight, room)
-            ):
-                break
-            width = metrics.horizontalAdvance(text) + 2 * CHIP_PADDING
-            fill = colors().hover if side is None else token_color(side)
-            paint_chip(painter, QRectF(left, top, width, height), text, fill)
-            left += width + 2
+        area = option.rect.adjusted(6, 0, -4, 0)
+        spelling = _spelling(self.found, index.row())
+        shown = _with_pair_in_view(spelling, painter.fontMetrics(), area.width())
+        fills = [colors().hover if side is None else token_color(side) for _, side in shown]
+        paint_chips(painter, area, [text for text, _ in shown], fills)
 
 
 class CandidatesPanel(OnDemand):

@@ -13,9 +13,11 @@ from bpe_studio.analysis.usage import Usage
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable, write_vocabulary_csv
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column, row
+from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
-from bpe_studio.gui.widgets import Hint, Notice, column, combo, icon_button, label, named, row
+from bpe_studio.gui.widgets import combo, icon_button, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.model import Model
 

@@ -6,11 +6,13 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QWidget
 
 from bpe_studio.analysis.vocabulary import VocabularyTable
+from bpe_studio.gui.layouts import column
+from bpe_studio.gui.messages import Hint
 from bpe_studio.gui.state import State
-from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.vocabulary.tree import MOST_LEVELS, Branch, MergeTree
-from bpe_studio.gui.widgets import ElidedLabel, Hint, column, named
-from bpe_studio.gui.wording import counted
+from bpe_studio.gui.widgets import ElidedLabel, named
+from bpe_studio.gui.wording import counted, shortened
 
 
 class TokenDetails(QWidget):

@@ -8,8 +8,9 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from bpe_studio.gui.tables import CHIP_PADDING, paint_chip, shortened, token_color
+from bpe_studio.gui.chips import CHIP_PADDING, paint_chip, token_color
 from bpe_studio.gui.theme import colors
+from bpe_studio.gui.wording import shortened
 
 MOST_LEVELS = 8
 """Below this, parts are not drawn: a very long token has thousands."""

@@ -7,10 +7,11 @@ from PySide6.QtWidgets import QWidget
 
 from bpe_studio.analysis.explanation import Explanation, Node, explain
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column
+from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.vocabulary.tree import MOST_LEVELS, Branch, MergeTree
-from bpe_studio.gui.widgets import Hint, Notice, column
 
 
 class WhyPanel(QWidget):

@@ -8,10 +8,12 @@ from bpe_studio.analysis.words import WordRow, word_rows
 from bpe_studio.batch import utf8
 from bpe_studio.display import readable, token_text
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column
+from bpe_studio.gui.messages import Hint
+from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.vocabulary.zooming import follow_zoom
-from bpe_studio.gui.widgets import Hint, OnDemand, column
 from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
 

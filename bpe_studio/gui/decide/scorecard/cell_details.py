@@ -8,13 +8,15 @@ from PySide6.QtWidgets import QWidget
 from bpe_studio.analysis.curves import series_on
 from bpe_studio.analysis.metrics import Evaluation
 from bpe_studio.analysis.scorecard import Entrant, Place, Scorecard
-from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.inspector.spans import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column, with_any_height
+from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.plotting.charts import Line
 from bpe_studio.gui.plotting.plot import Plot
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import Hint, Notice, column, label, named
+from bpe_studio.gui.widgets import label, named
 from bpe_studio.gui.wording import counted, wrappable
 from bpe_studio.measures import OF_ONE_ROW
 from bpe_studio.model import Model
@@ -49,11 +51,8 @@ class CellDetails(QWidget):
         self._plot = Plot(state, "Compression by size plot", title, hint, log=True)
         self._job = Job(self, failed=self._warning.show_error)
         heading = column(self._title, self._figures, spacing=0)
-        self.setLayout(column(heading, self._warning, (self._text, 1), (self._plot, 1), spacing=6))
-        for pane in (self._text, self._plot):
-            policy = pane.sizePolicy()
-            policy.setVerticalPolicy(policy.Policy.Ignored)
-            pane.setSizePolicy(policy)
+        panes = ((with_any_height(pane), 1) for pane in (self._text, self._plot))
+        self.setLayout(column(heading, self._warning, *panes, spacing=6))
         self._plot.hovered.connect(self._read_out)
         self._plot.clicked.connect(self._choose_size)
         state.zoom_changed.connect(self._zoom)

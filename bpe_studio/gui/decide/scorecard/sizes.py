@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from bpe_studio.errors import BpeError
 from bpe_studio.gui.dialogs import Question
-from bpe_studio.gui.state import OpenModel
-from bpe_studio.gui.widgets import Notice, named
+from bpe_studio.gui.messages import Notice
+from bpe_studio.gui.open_model import OpenModel
+from bpe_studio.gui.widgets import named
 from bpe_studio.sizes import parse_size
 
 _SEPARATORS = re.compile(r"[\s;]+|,(?![0-9]{3}(?![0-9k]))")

@@ -9,10 +9,13 @@ from PySide6.QtWidgets import QDialog, QWidget
 from bpe_studio.analysis.pruning import Pruning, check_size, order_of_removal
 from bpe_studio.analysis.usage import Usage
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import column, row
+from bpe_studio.gui.messages import Notice
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.plotting.charts import Line
 from bpe_studio.gui.plotting.plot import Plot
-from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.widgets import Notice, button, column, label, named, number_box, row
+from bpe_studio.gui.state import State
+from bpe_studio.gui.widgets import button, label, named, number_box
 from bpe_studio.gui.wording import counted
 from bpe_studio.tokenizer import Tokenizer
 

@@ -1,12 +1,13 @@
-"""The Decide page, which answers: which tokenizer should I ship?"""
+"""The Decide page: Scorecard, Compare and Health, each with the whole window to itself."""
 
 from PySide6.QtWidgets import QTabWidget
 
+from bpe_studio.gui.decide.compare_tab import CompareTab
+from bpe_studio.gui.decide.health_tab import HealthTab
+from bpe_studio.gui.decide.scorecard.tab import ScorecardTab
+from bpe_studio.gui.layouts import Card, column
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.compare_tab import CompareTab
-from bpe_studio.gui.study.health_tab import HealthTab
-from bpe_studio.gui.study.scorecard_tab import ScorecardTab
-from bpe_studio.gui.widgets import Card, column, named
+from bpe_studio.gui.widgets import named
 
 
 class DecidePage(Card):

@@ -17,14 +17,18 @@ from bpe_studio.analysis.scoring import Ledger
 from bpe_studio.analysis.texts import Text
 from bpe_studio.errors import BpeError
 from bpe_studio.gui import dialogs
+from bpe_studio.gui.decide.corpus_tab import CorpusTab
+from bpe_studio.gui.decide.model_picker import ModelPicker
+from bpe_studio.gui.decide.scorecard.cell_details import CellDetails
+from bpe_studio.gui.decide.scorecard.scores import FLAG
+from bpe_studio.gui.decide.scorecard.sizes import SizesDialog
+from bpe_studio.gui.decide.scorecard.view import ScorecardView
 from bpe_studio.gui.jobs import Job, stop_check
-from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.study.cell_details import CellDetails
-from bpe_studio.gui.study.held_out import CorpusTab
-from bpe_studio.gui.study.parts import ModelPicker, side_by_side
-from bpe_studio.gui.study.scorecard_view import FLAG, ScorecardView
-from bpe_studio.gui.study.sizes_dialog import SizesDialog
-from bpe_studio.gui.widgets import Hint, button, column, combo, holder, icon_button, label, named
+from bpe_studio.gui.layouts import Splitter, column, holder
+from bpe_studio.gui.messages import Hint
+from bpe_studio.gui.open_model import OpenModel
+from bpe_studio.gui.state import State
+from bpe_studio.gui.widgets import button, combo, icon_button, label, named
 from bpe_studio.gui.wording import counted, skipped_summary
 from bpe_studio.measures import MEASURES, RELATIVE
 
@@ -99,7 +103,7 @@ class ScorecardTab(CorpusTab):
         self._lay_out(
             [self._models, self._more, self._sources],
             [None, *views, self._report, self._export],
-            side_by_side("scorecard", (table, 72), (self._details, 28)),
+            Splitter("scorecard", (table, 72), (self._details, 28)),
         )
 
         for box in (self._metric, self._against, self._language):

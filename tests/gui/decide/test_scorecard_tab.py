@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from bpe_studio import Source, train_from_texts
 from bpe_studio.analysis import scoring
-from bpe_studio.gui.study.scorecard_view import FLAG
+from bpe_studio.gui.decide.scorecard.scores import FLAG
 from tests.analysis.samples import HELD_OUT, SAID, TEXT, by_merges, tokenizer, write
+from tests.gui.decide.reading import scores
 from tests.gui.driver import LEFT, find
-from tests.gui.study.reading import scores
 
 
 @pytest.fixture

@@ -1,27 +1,13 @@
-"""What the Decide page's tabs share."""
+"""The button that chooses which of the open models a tab shows."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QSplitter, QWidget
+from PySide6.QtWidgets import QMenu
 
-from bpe_studio.gui.state import OpenModel, State
-from bpe_studio.gui.tables import shortened
+from bpe_studio.gui.open_model import OpenModel
+from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import MenuButton
-
-
-def side_by_side(name: str, *panes: tuple[QWidget, int]) -> QSplitter:
-    """Each pane comes with its share of the width."""
-    splitter = QSplitter(childrenCollapsible=False, handleWidth=12)
-    splitter.setObjectName(name)
-    for pane, _ in panes:
-        splitter.addWidget(pane)
-    splitter.setSizes([share * 100 for _, share in panes])
-    return splitter
-
-
-def menu_text(text: str) -> str:
-    """A menu would read & as the mark of a shortcut."""
-    return shortened(text, 60).replace("&", "&&")
+from bpe_studio.gui.wording import menu_text
 
 
 class ModelPicker(MenuButton):

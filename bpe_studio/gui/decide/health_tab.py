@@ -14,17 +14,18 @@ from bpe_studio.analysis.texts import Text
 from bpe_studio.analysis.usage import Usage, UsageReport, usage_steps
 from bpe_studio.analysis.vocabulary import KINDS, VocabularyTable, write_vocabulary_csv
 from bpe_studio.gui import dialogs
-from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.decide.corpus_tab import CorpusTab, open_texts
+from bpe_studio.gui.decide.prune_dialog import PruneDialog
+from bpe_studio.gui.inspector.spans import NO_SPANS, Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
+from bpe_studio.gui.layouts import Splitter, column, holder, row
+from bpe_studio.gui.messages import Hint
 from bpe_studio.gui.plotting.plot import Plot
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.held_out import CorpusTab, open_texts
-from bpe_studio.gui.study.parts import side_by_side
-from bpe_studio.gui.study.prune_dialog import PruneDialog
-from bpe_studio.gui.tables import Cell, Column, Rows, rows_view, shortened
-from bpe_studio.gui.widgets import Hint, button, column, holder, icon_button, label, named, row
-from bpe_studio.gui.wording import counted, skipped_summary
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
+from bpe_studio.gui.widgets import button, icon_button, label, named
+from bpe_studio.gui.wording import counted, shortened, skipped_summary
 from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
 
@@ -74,6 +75,16 @@ def _token_cells(findings: _Findings, ids: NDArray[np.intp], row: int) -> list[C
     return [str(id_), (findings.table.text(id_),), uses]
 
 
+def _examples_of(token: int, usage: Usage) -> tuple[str, Spans]:
+    """A paragraph for each example, and where the token stands in them."""
+    text, spans = "", []
+    for before, shown, after in usage.examples(token):
+        start = len(text) + len(before)
+        spans.append((token, start, start + len(shortened(shown))))
+        text += f"{before}{shortened(shown)}{after}\n\n"
+    return text.removesuffix("\n\n"), Spans.of(spans)
+
+
 class HealthTab(CorpusTab):
     def __init__(self, state: State) -> None:
         super().__init__(state, "Health", "Count uses", self._run)
@@ -104,7 +115,7 @@ class HealthTab(CorpusTab):
         self._prune = button("Prune…", self._ask_prune)
         self._prune.setToolTip("Count uses, and then remove the tokens that the text needs least")
         actions = holder(row(self._prune, self._export))
-        self._lay_out([self._sources], [self._status, actions], side_by_side("health", *panes))
+        self._lay_out([self._sources], [self._status, actions], Splitter("health", *panes))
 
         self._kinds_view.selectionModel().currentRowChanged.connect(self._choose_group)
         self._tokens_view.selectionModel().currentRowChanged.connect(self._choose_token)
@@ -208,22 +219,16 @@ class HealthTab(CorpusTab):
 
     def _show_examples(self) -> None:
         usage, token = self._state.usage, self._state.selected_token
-        examples = []
+        text, spans = "", NO_SPANS
         if usage is None:
             self._examples_hint.setText("Count uses to see tokens in their context.")
         elif token is None or token >= len(usage.counts):
             self._examples_hint.setText("Select a token to see it in its context.")
         else:
-            examples = usage.examples(token)
-            self._examples_hint.setText("" if examples else "The text never uses this token.")
-        text, spans = "", []
-        for before, shown, after in examples:
-            start = len(text) + len(before)
-            spans.append((token, start, start + len(shortened(shown))))
-            text += f"{before}{shortened(shown)}{after}\n\n"
-        self._examples.set_text(text.removesuffix("\n\n"))
-        columns = np.array(spans, np.int64).reshape(-1, 3).T.copy()
-        self._examples.set_tokens(Spans(*columns), dim_rest=False)
+            text, spans = _examples_of(token, usage)
+            self._examples_hint.setText("" if text else "The text never uses this token.")
+        self._examples.set_text(text)
+        self._examples.set_tokens(spans, dim_rest=False)
 
     def _ask_prune(self) -> None:
         state = self._state

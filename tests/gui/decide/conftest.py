@@ -3,8 +3,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from bpe_studio.gui import jobs
-from bpe_studio.gui.state import OpenModel
-from bpe_studio.gui.study import DecidePage
+from bpe_studio.gui.decide.page import DecidePage
+from bpe_studio.gui.open_model import OpenModel
 from tests.gui.driver import LEFT, cells, find, settle
 
 

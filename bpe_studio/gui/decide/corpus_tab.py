@@ -12,20 +12,12 @@ from bpe_studio.gui import dialogs
 from bpe_studio.gui.binding import Bound
 from bpe_studio.gui.corpus.reading import ReadingForm
 from bpe_studio.gui.jobs import Job, stop_check
+from bpe_studio.gui.layouts import PADDING, column, row
+from bpe_studio.gui.messages import Notice
+from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.state import State
-from bpe_studio.gui.study.parts import menu_text
-from bpe_studio.gui.widgets import (
-    PADDING,
-    ElidedLabel,
-    MenuButton,
-    Notice,
-    OnDemand,
-    button,
-    column,
-    named,
-    row,
-)
-from bpe_studio.gui.wording import counted
+from bpe_studio.gui.widgets import ElidedLabel, MenuButton, button, named
+from bpe_studio.gui.wording import counted, menu_text
 from bpe_studio.progress import Progress
 from bpe_studio.source import Source
 

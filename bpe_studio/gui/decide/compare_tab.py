@@ -11,27 +11,25 @@ from PySide6.QtWidgets import QWidget
 from bpe_studio.analysis.comparison import Overlap, overlap, own_boundaries
 from bpe_studio.display import token_text
 from bpe_studio.encoding.spans import Annotation
-from bpe_studio.gui.inspector.boxes import Spans
+from bpe_studio.gui.decide.model_picker import ModelPicker
 from bpe_studio.gui.inspector.paged_edit import PagedEdit
+from bpe_studio.gui.inspector.spans import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
-from bpe_studio.gui.state import State
-from bpe_studio.gui.study.parts import ModelPicker, side_by_side
-from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
-from bpe_studio.gui.widgets import (
+from bpe_studio.gui.layouts import (
     PADDING,
-    ElidedLabel,
-    Hint,
-    Notice,
-    OnDemand,
+    Splitter,
     column,
-    combo,
     holder,
-    label,
-    named,
     row,
     scrolling,
+    with_any_height,
 )
+from bpe_studio.gui.messages import Hint, Notice
+from bpe_studio.gui.on_demand import OnDemand
+from bpe_studio.gui.state import State
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
+from bpe_studio.gui.widgets import ElidedLabel, combo, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.tokenizer import Tokenizer
 
@@ -65,23 +63,14 @@ def _token_cells(tokenizer: Tokenizer, ids: list[int], row: int) -> list[Cell]:
     return [str(ids[row]), (token_text(tokenizer.model, ids[row]),)]
 
 
-class _FollowingText(TokenText):
-    def scroll_to(self, top: int) -> None:
-        if top != self.visible_range()[0]:
-            self._load(top)
-
-
 class _Pane(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.title = ElidedLabel()
         self.count = label(role="muted")
-        self.text = _FollowingText()
+        self.text = with_any_height(TokenText())
         self.text.setReadOnly(True)
         self.text.setMinimumHeight(44)
-        policy = self.text.sizePolicy()
-        policy.setVerticalPolicy(policy.Policy.Ignored)
-        self.text.setSizePolicy(policy)
         self.setLayout(column(row(self.title, self.count), (self.text, 1), spacing=1))
 
     def show_cuts(self, cuts: _Cuts, name: str) -> None:
@@ -126,7 +115,7 @@ class CompareTab(OnDemand):
         self._vocabularies = holder(column(self._which, self._table, spacing=4))
         header = row(self._models, self._summary)
         texts = holder(column(header, self._editor, self._notice, self._texts, spacing=6))
-        panes = side_by_side("comparison", (texts, 76), (self._vocabularies, 24))
+        panes = Splitter("comparison", (texts, 76), (self._vocabularies, 24))
         self.setLayout(column(panes, margin=PADDING))
 
         self._editor.edited.connect(lambda: state.set_text(self._editor.text))

@@ -1,0 +1,1 @@
+"""The views that answer: which tokenizer should I ship?"""

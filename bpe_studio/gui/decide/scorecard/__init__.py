@@ -1,0 +1,1 @@
+"""The Scorecard tab: texts down, models across, and one cell in detail."""
