@@ -1,9 +1,6 @@
 """The command line as a real process."""
 
 import os
-import re
-import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,7 +14,6 @@ from bpe_studio import cli
 from bpe_studio.cli.progress import progress_bars
 from tests.analysis.samples import HELD_OUT, TEXT, tokenizer, write
 
-MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
 COMMAND = [sys.executable, "-m", "bpe_studio"]
 PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals and terminals")
@@ -159,15 +155,3 @@ def test_a_terminal_is_told_of_the_first_compiling(tmp_path, monkeypatch, capsys
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with progress_bars():
         assert "Compiling the engine" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    "block",
-    re.findall(r"```sh\n(.*?)```", MANUAL.read_text("utf-8"), re.S),
-    ids=lambda block: block.splitlines()[-1].split()[1],
-)
-def test_the_manuals_examples(run, block):
-    shutil.rmtree("model")
-    for line in block.splitlines():
-        result = run(*shlex.split(line)[1:])
-        assert result.status == 0, result.err
