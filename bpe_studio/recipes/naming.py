@@ -59,7 +59,7 @@ class Naming:
             for id_, token in enumerate(tokens)
         ]
         for token_id, (token, name) in enumerate(zip(tokens, names, strict=True)):
-            if token is not None and name is not None:
+            if token is not None and name is not None and (self.marker or name in specials):
                 name += " " * ((name in specials) + self._only_looks_marked(token, name))
                 while name in specials:
                     name += "  "  # Two, since `TextNames` reads meaning into an odd number.
@@ -89,7 +89,7 @@ class ByteMapNames(Naming):
     may_hold_spaces = False
 
     def name(self, token: bytes) -> str:
-        return token.decode("latin-1").translate(BYTE_MAP)
+        return codecs.charmap_decode(token, "strict", BYTE_MAP)[0]
 
     def token(self, name: str) -> bytes:
         """A name outside the byte map is its own text, as Hugging Face decodes it."""

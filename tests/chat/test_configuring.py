@@ -241,5 +241,5 @@ def test_a_rename_that_would_break_the_template_is_refused():
 
 def test_no_token_is_added_where_an_owners_special_tokens_may_be(tmp_path):
     ranks_file(tmp_path / "r.tiktoken", [])
-    with pytest.raises(bpe.BpeError, match="open that file with special_tokens"):
+    with pytest.raises(bpe.BpeError, match="state its special_tokens"):
         bpe.load(tmp_path / "r.tiktoken", split="gpt2").configured(chat_template="chatml")

@@ -181,7 +181,7 @@ def test_an_unknown_file_is_extended_only_once_its_special_tokens_are_stated(tmp
     ranks_file(path := tmp_path / "r.tiktoken", [b"ab"])
     bpe.load(path, split="gpt2").save(tmp_path / "saved")
     for base in (bpe.load(path, split="gpt2"), bpe.load(tmp_path / "saved")):
-        with pytest.raises(bpe.BpeError, match="open that file with special_tokens"):
+        with pytest.raises(bpe.BpeError, match="state its special_tokens"):
             bpe.train_from_texts(["xy xy"], base=base, merges=1)
     for specials, new_id in [({}, 257), ({"<s>": 257, "</s>": 258}, 259)]:
         base = bpe.load(path, split="gpt2", special_tokens=specials)

@@ -6,11 +6,11 @@ A string is a u64 length and UTF-8. An array is a u32 type, a u64 length and the
 The `gguf` package takes seconds for one vocabulary, and believes any length that a file claims.
 """
 
-import os
 import struct
 from collections.abc import Mapping
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +32,10 @@ _MOST_ITEMS = 5 * limits.VOCABULARY_SIZE
 
 
 def read_header(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        reader = _Reader(file)
+    if not path.stat().st_size:
+        raise BpeError("the file is empty")
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+        reader = _Reader(content)
         reader.number("Q")  # The number of tensors.
         if (count := reader.number("Q")) > _MOST_ENTRIES:
             raise BpeError(f"it claims {count:,} entries, and the limit is {_MOST_ENTRIES:,}")
@@ -48,10 +50,9 @@ def read_header(path: Path) -> dict[str, Any]:
 class _Reader:
     """It checks each length against what is left before it takes any memory."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._items_left = file, _MOST_ITEMS
-        self._size = os.fstat(file.fileno()).st_size
-        self._bytes_left = min(self._size, _MOST_BYTES)
+    def __init__(self, content: mmap) -> None:
+        self._content, self._items_left = content, _MOST_ITEMS
+        self._place, self._end = 0, min(len(content), _MOST_BYTES)
         if self._take(len(MAGIC)) != MAGIC:
             raise BpeError("it does not begin as a GGUF file does")
         # A big-endian file shows in its version, which is a small number.
@@ -64,9 +65,18 @@ class _Reader:
         return struct.unpack(self._order + code, self._take(struct.calcsize(code)))[0]
 
     def strings(self, count: int) -> list[str]:
-        take, length_of = self._take, struct.Struct(f"{self._order}Q").unpack
-        # Only a string that we use must be valid, so that is checked later.
-        return [take(length_of(take(8))[0]).decode(errors="surrogateescape") for _ in range(count)]
+        """Without `_take`, whose calls would add half to the time."""
+        content, place, last = self._content, self._place, self._end - 8
+        length_at = struct.Struct(f"{self._order}Q").unpack_from
+        strings = []
+        for _ in range(count):
+            start = place + 8
+            if place > last or (place := start + length_at(content, place)[0]) > self._end:
+                raise self._overrun()
+            # Only a string that we use must be valid, so that is checked later.
+            strings.append(content[start:place].decode("utf-8", "surrogateescape"))
+        self._place = place
+        return strings
 
     def value(self, kind: int) -> Any:
         if kind != _ARRAY:
@@ -89,12 +99,15 @@ class _Reader:
         return list(np.frombuffer(self._take(count * dtype.itemsize), dtype).tolist())
 
     def _take(self, count: int) -> bytes:
-        self._bytes_left -= count
-        if self._bytes_left >= 0 and len(content := self._file.read(count)) == count:
-            return content
-        if self._size > _MOST_BYTES:
-            raise BpeError(f"the metadata is over the limit of {_MOST_BYTES // limits.MIB} MiB")
-        raise BpeError("the file is cut off or damaged")
+        start, self._place = self._place, self._place + count
+        if self._place > self._end:
+            raise self._overrun()
+        return self._content[start : self._place]
+
+    def _overrun(self) -> BpeError:
+        if len(self._content) > _MOST_BYTES:
+            return BpeError(f"the metadata is over the limit of {_MOST_BYTES // limits.MIB} MiB")
+        return BpeError("the file is cut off or damaged")
 
 
 def dump_header(entries: Mapping[str, Any]) -> bytes:

@@ -1,8 +1,11 @@
 """A model from the `tokenizer.` entries of a GGUF file, with llama.cpp's IDs."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
+from itertools import compress
+from operator import add
+from typing import Any, TypeVar, cast
 
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, quoted
@@ -44,9 +47,9 @@ class Entries:
             raise BpeError(f"it has no {key}")
         with blaming(key):
             value = convert(value, shape)
-            texts = value if isinstance(value, list) else [value]
             try:
-                "".join(text for text in texts if isinstance(text, str)).encode()
+                if shape in (str, list[str]):
+                    "".join(cast(Iterable[str], value)).encode()
             except UnicodeEncodeError:
                 raise BpeError("it is not UTF-8 text") from None
         return value
@@ -100,12 +103,8 @@ def _merges(entries: Entries) -> Pairs:
 
 def _within_lines(merges: Pairs) -> Pairs:
     """For `gemma4`, llama.cpp cuts out runs of newlines, so no merge joins them to other text."""
-    kept = [
-        pair
-        for pair in zip(*merges, strict=True)
-        if "\n" not in (text := "".join(pair)) or not text.strip("\n")
-    ]
-    return Pairs([left for left, _ in kept], [right for _, right in kept])
+    is_kept = ["\n" not in text or not text.strip("\n") for text in map(add, *merges)]
+    return Pairs(*(list(compress(side, is_kept)) for side in merges))
 
 
 def _from_pieces(entries: Entries, names: list[str], kinds: list[int]) -> Model:

@@ -69,7 +69,10 @@ def model_of(pieces: Sequence[Piece], metaspace: Metaspace, merges: Pairs | None
     ]
     unknown = next((piece.text for piece in pieces if piece.kind == Kind.UNKNOWN), None)
     metaspace = replace(metaspace, unknown=unknown, any_split=not merges)
-    names = [None if piece == _unused(id_) else piece.text for id_, piece in enumerate(pieces)]
+    names = [
+        None if piece.kind == Kind.UNUSED and piece == _unused(id_) else piece.text
+        for id_, piece in enumerate(pieces)
+    ]
     model = assembled(tuple(names), added, merges, Conventions(metaspace=metaspace))
     return model if merges else _with_merges_by_score(model, metaspace, pieces)
 

@@ -5,8 +5,6 @@ tokenizer.tiktoken   aA== 104
 tiktoken.json        {"pat_str": "...", "special_tokens": {"<|endoftext|>": 257}}
 """
 
-import base64
-import binascii
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -34,10 +32,10 @@ from bpe_studio.formats.registry import Format, Given
 from bpe_studio.formats.storage import Folder
 from bpe_studio.formats.tiktoken.checks import check_fits, check_has_all_bytes, split_of
 from bpe_studio.formats.tiktoken.known import known_ranks
+from bpe_studio.formats.tiktoken.lines import dump_ranks, parse_ranks
 from bpe_studio.formats.tiktoken.ranks import merges_from_ranks
 from bpe_studio.formats.vocabulary import (
     check_size,
-    check_text_size,
     in_id_order,
     longer_ids,
     names_by_id,
@@ -93,7 +91,7 @@ class Tiktoken(Format):
         """What is given counts first, then what `tiktoken.json` says, then what the owner does."""
         path, stored = folder.require(_RANKS if name == _SETTINGS else name), _read_settings(folder)
         with blaming(path):
-            tokens = _parse_ranks(text := read_text(path))
+            tokens = parse_ranks(text := read_text(path))
         known = known_ranks(text)
         normalizers: tuple[Normalizer, ...] = ()
         if given.split:
@@ -120,17 +118,12 @@ class Tiktoken(Format):
 
     def write(self, model: Model) -> dict[str, bytes]:
         self.check(model)
-        lines = [
-            b"%b %d\n" % (base64.b64encode(token), token_id)
-            for token_id, token in enumerate(model.tokens)
-            if token is not None
-        ]
         split = split_of(model)
         pattern = exported_pattern(split, Engine.TIKTOKEN)
         if not leaves_no_gaps(split):
             pattern = _with_gaps(pattern)
         specials = in_id_order(model.special_tokens)
-        return {_RANKS: b"".join(lines), _SETTINGS: dump(_Settings(pattern, specials))}
+        return {_RANKS: dump_ranks(model.tokens), _SETTINGS: dump(_Settings(pattern, specials))}
 
 
 def model_of_ranks(tokens: Tokens, specials: Mapping[str, int], split: Split) -> Model:
@@ -146,7 +139,7 @@ def check_extendable(model: Model) -> None:
     if model.conventions.extras.get(_SPECIALS_UNSTATED):
         raise BpeError(
             "this model came from a file of ranks, which leaves out its special tokens, so new "
-            "tokens could take their IDs; open that file with special_tokens, empty if need be"
+            "tokens could take their IDs; state its special_tokens, or that it has none"
         )
 
 
@@ -163,28 +156,6 @@ def _read_settings(folder: Folder) -> _Settings:
         return _Settings()
     with blaming(path):
         return parse(read_json(path), _Settings)
-
-
-def _parse_ranks(text: str) -> Tokens:
-    ranks: dict[str, int] = {}
-    by_rank: dict[int, bytes] = {}
-    for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip() or line.startswith("= "):  # Whisper's file lists an empty token.
-            continue
-        try:
-            spelled, rank = line.split()
-            token = binascii.a2b_base64(spelled, strict_mode=True)
-            by_rank[int(rank)] = token
-        except ValueError:
-            raise BpeError(f"line {number}, {quoted(line)}, is not base64 and a rank") from None
-        spelled = base64.b64encode(token).decode()
-        if spelled in ranks:
-            raise BpeError(f"line {number}: the token {quoted(spelled)} is listed twice")
-        ranks[spelled] = int(rank)
-        check_size(len(ranks))
-    tokens = tuple(map(by_rank.get, range(len(names_by_id(ranks)))))
-    check_text_size(tokens)
-    return tokens
 
 
 def _with_room_for(specials: Mapping[str, int], tokens: Tokens) -> Tokens:

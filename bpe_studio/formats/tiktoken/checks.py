@@ -6,20 +6,12 @@ import numpy as np
 
 from bpe_studio.batch import TEXT_BYTES
 from bpe_studio.errors import BpeError
-from bpe_studio.formats.documents import (
-    quoted,
-)
+from bpe_studio.formats.documents import quoted
 from bpe_studio.formats.export_checks import check_is_plain_byte_level, check_matched_plainly
 from bpe_studio.formats.merges import first_of_each_pair, pair_keys
-from bpe_studio.formats.patterns import (
-    Engine,
-    exported_pattern,
-)
+from bpe_studio.formats.patterns import Engine, exported_pattern
 from bpe_studio.formats.tiktoken.ranks import merges_from_ranks
-from bpe_studio.formats.vocabulary import (
-    longer_ids,
-    missing_bytes,
-)
+from bpe_studio.formats.vocabulary import longer_ids, missing_bytes
 from bpe_studio.model import RESULT, Model
 from bpe_studio.recipes.naming import Tokens
 from bpe_studio.splitting.splits import Split
