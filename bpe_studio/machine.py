@@ -36,12 +36,12 @@ def free_memory() -> int:
 
 def _room_under_limits() -> Iterator[int]:
     yield psutil.virtual_memory().available
-    for group in _control_groups():
-        for limit_file, lines in _MEMORY_LIMITS.items():
-            with suppress(OSError, ValueError):  # No such file, or it says "max".
-                limit = int((group / limit_file).read_text())
-                used = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-                yield limit - sum(int(used.get(line, 0)) for line in lines)
+    for limit_file in _memory_limit_files():
+        with suppress(OSError, ValueError):  # The group has gone, or its limit is now "max".
+            limit, lines = int(limit_file.read_text()), _MEMORY_LIMITS[limit_file.name]
+            stat = limit_file.with_name("memory.stat").read_text()
+            used = dict(map(str.split, stat.splitlines()))
+            yield limit - sum(int(used.get(line, 0)) for line in lines)
     process = psutil.Process()
     taken = process.memory_info()
     if sys.platform == "linux":
@@ -51,6 +51,18 @@ def _room_under_limits() -> Iterator[int]:
     # Slurm may enforce its limit by watching the job, without a control group.
     if mebibytes := _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE"):
         yield (mebibytes << 20) - taken.rss
+
+
+@cache
+def _memory_limit_files() -> list[Path]:
+    """Those that set a real limit. Trying them all took 2 ms, several times in each run."""
+    files, installed = [], psutil.virtual_memory().total
+    for group in _control_groups():
+        for name in _MEMORY_LIMITS:
+            with suppress(OSError, ValueError):  # There is no such file, or it says "max".
+                if int((group / name).read_text()) <= installed:
+                    files.append(group / name)
+    return files
 
 
 def usable_cores() -> int:

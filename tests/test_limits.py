@@ -20,6 +20,7 @@ def groups(tmp_path, monkeypatch):
     def forget():
         machine._control_groups.cache_clear()
         machine._cpu_quotas.cache_clear()
+        machine._memory_limit_files.cache_clear()
 
     def make(cgroup, mounts, files):
         lines = [
