@@ -5,7 +5,7 @@ lowest 2
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bpe_studio.batch import Batch
 from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, gathered
@@ -14,7 +14,9 @@ from bpe_studio.corpus.stream import Stream
 from bpe_studio.errors import BpeError
 from bpe_studio.limits import MIB
 
-_COUNT = re.compile(r"[0-9]{1,18}")
+_COUNT = "([0-9]{1,18})"
+_PUNCTUATED = [re.compile(rf"([^\s{mark}]+)\s*{mark}\s*{_COUNT}") for mark in ":,;"]
+_SPACED = re.compile(rf"(\S+)\s+{_COUNT}")
 _MOST_LISTED_BYTES = 16 * MIB
 _MOST_REPEATED_BYTES = 1024 * MIB
 _MOST_IN_A_BLOCK = 1 << 16
@@ -32,18 +34,27 @@ def _entries(stream: Stream) -> list[tuple[bytes, int]]:
         if len(text) > _MOST_LISTED_BYTES:
             raise BpeError(f"{path} is over {_MOST_LISTED_BYTES // MIB} MiB: {_ADVICE}")
     stream.check_text()
-    entries = []
-    for number, stored in enumerate(text.splitlines(), 1):
-        if line := stored.decode().strip():
-            *word, count = line.rsplit(maxsplit=1)
-            if not word or not _COUNT.fullmatch(count):
-                raise BpeError(
-                    f"{path}, line {number}: {quoted(line)} is not a word and then its count, "
-                    "as in 'low 5'"
-                )
-            entries.append((word[0].encode(), int(count)))
+    stripped = (line.decode().strip() for line in text.splitlines())
+    entries = _parsed({number: line for number, line in enumerate(stripped, 1) if line}, path)
     if sum(len(word) * count for word, count in entries) > _MOST_REPEATED_BYTES:
         raise BpeError(f"{path} stands for over {_MOST_REPEATED_BYTES // MIB:,} MiB: {_ADVICE}")
+    return entries
+
+
+def _parsed(lines: Mapping[int, str], path: str) -> list[tuple[bytes, int]]:
+    """A colon or a comma is a separator only if every line has it, since it may end a word."""
+    form = next((one for one in _PUNCTUATED if all(map(one.fullmatch, lines.values()))), _SPACED)
+    entries = []
+    for number, line in lines.items():
+        if not (found := form.fullmatch(line)):
+            raise BpeError(
+                f"{path}, line {number}: {quoted(line)} is not a word and then its count, "
+                "as in 'low 5'"
+            )
+        entries.append((found[1].encode(), int(found[2])))
+    counts = [count for _, count in entries]
+    if counts[2:] and entries[-1][0].lower() == b"total" and counts[-1] == sum(counts[:-1]):
+        raise BpeError(f"{path}, line {max(lines)}: this is the total, not a word: remove it")
     return entries
 
 

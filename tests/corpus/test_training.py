@@ -11,7 +11,7 @@ import pytest
 
 import bpe_studio as bpe
 from bpe_studio.corpus import open_corpus
-from tests.corpus.reading import DOCUMENTS, divide_finely, read_part, write
+from tests.corpus.reading import DOCUMENTS, divide_finely, read, read_part, write
 
 TEXTS = [*DOCUMENTS * 200, "one long record\n" * 200_000]
 
@@ -103,9 +103,25 @@ def test_word_counts_train_like_the_counts():
         ("low", "line 2"),
         ("7", "line 2"),
         ("low -1", "line 2"),
+        ("low 1 200", "line 2"),
+        ("l o w 5", "line 2"),
+        ("low 2\nTotal 3", "line 3: this is the total"),
         ("low 9000000000", "over 1,024 MiB"),
     ],
 )
 def test_bad_word_counts(line, cause):
     with pytest.raises(bpe.BpeError, match=cause):
         bpe.train(bpe.Source(text=f"tea 1\n{line}", format="wordcounts"))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("low: 2\nnew:1", ["low", "low", "new"]),
+        ("low,2\nnew, 1", ["low", "low", "new"]),
+        ("low;2", ["low", "low"]),
+        ("low, 2\nnew 1", ["low,", "low,", "new"]),
+    ],
+)
+def test_word_counts_with_other_separators(tmp_path, text, words):
+    assert read(write(tmp_path / "counts", text), format="wordcounts") == words
