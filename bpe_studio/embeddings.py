@@ -12,14 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from bpe_studio.batch import Batch
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import FORMATS
-from bpe_studio.formats.names import ID_MAP
 from bpe_studio.model import Model
 from bpe_studio.outputs import whole_file
 from bpe_studio.paths import PathLike
 from bpe_studio.recipes.layouts import TokenKind
 from bpe_studio.tokenizer import Tokenizer
-
-ID_MAP_NAME = ID_MAP
 
 _PRUNED = "pruned"
 _ROWS_AT_ONCE = 4096

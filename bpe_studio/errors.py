@@ -1,4 +1,4 @@
-"""The one exception that bad input raises."""
+"""The exception that bad input raises, and two checks that are needed everywhere."""
 
 from collections.abc import Collection
 from numbers import Integral
@@ -6,6 +6,10 @@ from numbers import Integral
 
 class BpeError(ValueError):
     """Bad input. The message is one line that names the cause and what to change."""
+
+
+class FieldNeeded(BpeError):
+    """A file's records cannot be read until the user says which field holds their text."""
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -1,6 +1,6 @@
 """Declaring an option once, for the API, the command line, the project file and the window."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import field, fields
 from difflib import get_close_matches
 from functools import cache
@@ -82,3 +82,14 @@ def check_values(owner: Any) -> None:
             check_choice(name, value, declaration.choices)
         if declaration.least is not None:
             whole_number(name, value, least=declaration.least, most=HIGHEST_COUNT)
+
+
+def checked_names(what: str, given: object) -> tuple[str, ...]:
+    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
+        raise BpeError(f"{what} must be a list of names, not {given!r:.60}")
+    names = list(given)
+    for name in names:
+        if not isinstance(name, str):
+            raise BpeError(f"{what} must hold only text, not {name!r:.60}")
+    # A set has no order of its own, so it is numbered by name.
+    return tuple(map(str, sorted(names) if isinstance(given, set | frozenset) else names))

@@ -3,14 +3,14 @@
 To add an option, declare it here, use it in `plan.py`, and give it a control in the window.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bpe_studio.chat.settings import ChatSettings
 from bpe_studio.errors import BpeError
-from bpe_studio.options import option, typed
+from bpe_studio.options import checked_names, option, typed
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.recipes import RECIPES, TIES
 from bpe_studio.recipes.layouts import SpecialTokens
@@ -176,15 +176,6 @@ def _checked_sources(project: Project) -> Project:
 
 
 def _frozen_specials(given: Any) -> SpecialTokens | None:
-    if given is None:
-        return None
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-        raise BpeError(f"special_tokens must be a list of names, not {given!r:.60}")
-    names = list(given)
-    for name in names:
-        if not isinstance(name, str):
-            raise BpeError(f"a special token needs a name of valid text, not {name!r:.60}")
     if isinstance(given, Mapping):
-        return {str(name): token_id for name, token_id in given.items()}
-    # A set has no order of its own, so it is numbered by name.
-    return tuple(map(str, sorted(names) if isinstance(given, set | frozenset) else names))
+        return dict(zip(checked_names("special_tokens", list(given)), given.values(), strict=True))
+    return None if given is None else checked_names("special_tokens", given)

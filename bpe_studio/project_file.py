@@ -33,7 +33,6 @@ from bpe_studio.source import READING_OPTIONS, Source
 from bpe_studio.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
-FILE_NAME = PROJECT
 _LARGEST_FILE = 16 << 20
 _PATH_KEYS = ("path", "parallel")
 _FOR_ALL_SOURCES = (*READING_OPTIONS, "weights")

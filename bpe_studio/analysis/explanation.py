@@ -57,7 +57,7 @@ def explain(
         return _explain_tokens(tokenizer, text, annotation, range(len(annotation.ids)))
     position = whole_number("position", position, least=0)
     if position >= len(text):
-        raise BpeError(f"position {position} is outside the text, of {len(text)} characters")
+        raise BpeError(f"position {position} is outside the text, whose length is {len(text)}")
     return explain_word(tokenizer, text, annotation, position)
 
 

@@ -125,7 +125,8 @@ def _uses(
         with closing(usage_steps(tokenizer, group, specials=specials, threads=threads)) as reports:
             for report in reports:
                 done, skipped = before.done + report.done, before.skipped + report.skipped
-                progress = replace(before, done=done, skipped=skipped)
+                fields = {**before.fields, **report.fields}
+                progress = replace(before, done=done, skipped=skipped, fields=fields)
                 yield progress
         assert report.usage is not None
         counted.append(report.usage.counts)

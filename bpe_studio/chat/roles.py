@@ -3,6 +3,7 @@
 from bpe_studio.chat.settings import CHATML, ChatSettings
 from bpe_studio.chat.templates import CHATML_TEMPLATE
 from bpe_studio.formats.huggingface.companions import (
+    name_of,
     named_templates,
     stated_settings,
     tokenizer_config,
@@ -23,7 +24,9 @@ def roles(model: Model) -> dict[str, str]:
 def guessed_roles(model: Model) -> set[str]:
     """The roles that nobody stated, and that follow only from a special token's name."""
     stated = stated_settings(model)
-    return {role for role in roles(model) if f"{role}_token" not in stated}
+    return {
+        role for role, name in roles(model).items() if name_of(stated.get(f"{role}_token")) != name
+    }
 
 
 def current_settings(model: Model) -> ChatSettings:

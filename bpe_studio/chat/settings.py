@@ -1,13 +1,13 @@
 """The chat settings, declared once for training and for changing a finished tokenizer."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from bpe_studio import limits
 from bpe_studio.errors import BpeError, whole_number
-from bpe_studio.options import declared, option, typed
+from bpe_studio.options import checked_names, declared, option, typed
 
 CHATML = "chatml"
 CHATML_TOKENS = ("<|im_start|>", "<|im_end|>")
@@ -77,21 +77,13 @@ class Changes(ChatSettings):
         values = typed(cls, (settings.given() if settings else {}) | values)
         for name in ("special_tokens", "added_tokens"):
             if values.get(name) is not None:
-                values[name] = _names(name, values[name])
+                values[name] = checked_names(name, values[name])
         if (rename := values.get("rename")) is not None:
             if not isinstance(rename, Mapping):
                 raise BpeError(f"rename must map old names to new ones, not {rename!r:.60}")
-            old, new = _names("rename", list(rename)), _names("rename", list(rename.values()))
+            old, new = (
+                checked_names("rename", list(rename)),
+                checked_names("rename", list(rename.values())),
+            )
             values["rename"] = dict(zip(old, new, strict=True))
         return cls(**values)
-
-
-def _names(what: str, given: object) -> tuple[str, ...]:
-    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
-        raise BpeError(f"{what} must be a list of names, not {given!r:.60}")
-    names = list(given)
-    for name in names:
-        if not isinstance(name, str):
-            raise BpeError(f"{what} must hold only text, not {name!r:.60}")
-    # A set has no order of its own, so it is numbered by name.
-    return tuple(map(str, sorted(names) if isinstance(given, set | frozenset) else names))

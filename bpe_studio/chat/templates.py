@@ -5,6 +5,7 @@ So templates run in a child process, `sandbox.py`, which is ended if it does eit
 """
 
 import json
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +35,7 @@ SAMPLE_CHAT = (
 SECONDS = 2.0
 MEMORY_BYTES = 256 * MIB
 _POLL_SECONDS = 0.01
+_FILE_NAME = re.compile(r".+\.\w+")
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -43,7 +45,10 @@ def checked_template(template: str) -> str:
     if template == CHATML:
         return CHATML_TEMPLATE
     if "{{" not in template and "{%" not in template:
-        raise BpeError(f"chat_template must be Jinja text or {CHATML}, not {template!r:.60}")
+        advice = ": give a file's text, not its name" if _FILE_NAME.fullmatch(template) else ""
+        raise BpeError(
+            f"chat_template must be Jinja text or {CHATML}, not {template!r:.60}{advice}"
+        )
     tokens = {role: f"<{role}>" for role in ("bos", "eos", "pad", "unk")}
     _render_each(template, tokens, [(SAMPLE_CHAT, True), (SAMPLE_CHAT[1:3], False)])
     return template

@@ -143,11 +143,12 @@ class FieldChoice:
 
     def refusal(self, cause: str, note: str = "") -> BpeError:
         self.in_doubt = True
+        by_size = sorted(self.candidates.values(), key=lambda each: -each.size)
         found = [
-            quoted(each.name)
-            + (f" ({each.size:,} bytes: {quoted(each.words)})" if each.size else "")
-            for each in sorted(self.candidates.values(), key=lambda each: -each.size)
-        ]
+            f"{quoted(each.name)} ({each.size:,} bytes: {quoted(each.words)})"
+            for each in by_size
+            if each.size
+        ] or [quoted(each.name) for each in by_size]
         return BpeError(
             f"{self.file} {cause}: set field to one or more of {_joined(found)}{note}"
             if found

@@ -17,7 +17,7 @@ from bpe_studio.corpus.stream import COLUMNAR_FORMATS, Stream, open_stream
 from bpe_studio.corpus.text import SMALL_FILE_BYTES, read_small_texts, read_text
 from bpe_studio.corpus.thinning import thinned
 from bpe_studio.corpus.word_counts import read_word_counts
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, FieldNeeded
 from bpe_studio.progress import Skipped
 from bpe_studio.source import Source
 
@@ -41,10 +41,9 @@ def read_blocks(stream: Stream, choice: FieldChoice, *, in_bulk: bool = False) -
         yield from read(stream, choice)
     except BpeError as error:
         # Reading real records as text would train on their syntax, so this advice is kept rare.
-        if stream.file.may_be_text:
-            advice = "if this is source code or other text and not a dataset, set format to text"
-            raise BpeError(f"{error}; {advice}") from None
-        raise
+        advice = "; if this is source code or other text and not a dataset, set format to text"
+        kind = FieldNeeded if choice.in_doubt else BpeError
+        raise kind(f"{error}{advice if stream.file.may_be_text else ''}") from None
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,9 @@ def _unrecognised(folder: Folder, name: str | None) -> Stored:
     """The format that a damaged file was meant to be in, or else an error that says what it is."""
     path = folder.path / (name or "")
     if name and not folder.has(name):
-        raise BpeError(f"{path}: no such file or folder")
+        may_be_on_hub = len(path.parts) == 2 and not folder.path.exists()
+        advice = f"; for a model on the Hub, write {hub.PREFIX}{path.as_posix()}"
+        raise BpeError(f"{path}: no such file or folder{advice if may_be_on_hub else ''}")
     if not name and (several := [stored.name for stored in all_in(folder)]):
         raise BpeError(f"{path}: it holds several models; open one of {', '.join(several)}")
     names = [name] if name else folder.few_names()

@@ -114,8 +114,7 @@ def _write(
         for name, content in files.items():
             if len(content) > limits.MODEL_FILE_BYTES:
                 raise BpeError(f"{name} would be over {FILE_LIMIT}")
-        if path.is_file():
-            raise BpeError("it is a file, not a folder")
+        check_can_make(path)
         with locked(path):
             _check_is_not_source(path, format, source)
             old = _replaced_files(Folder(path), format, model, files, overwrite)

@@ -100,6 +100,8 @@ def read_steadily(path: Path, read: Callable[[Folder], _T]) -> _T:
 
 def check_can_make(folder: Path) -> None:
     """Refuses a folder that cannot be written to, or, if it does not exist, cannot be made."""
+    if folder.is_file():
+        raise BpeError("it is a file, not a folder")
     check_writable(next(each for each in (folder, *folder.absolute().parents) if each.exists()))
 
 

@@ -152,3 +152,10 @@ def test_refusals_come_before_the_corpus_is_read(tokenizer, tmp_path):
         tokenizer.pruned(tmp_path / "counts.parquet", vocab_size=300)
     with pytest.raises(bpe.BpeError, match="no text"):
         tokenizer.pruned(bpe.Source(text=""), vocab_size=300)
+
+
+def test_pruning_tells_which_field_it_read():
+    reports = []
+    source = bpe.Source(text='{"body": "ab cd"}', format="jsonl", name="posts")
+    bpe.train_from_texts(["ab", "ab"]).pruned(source, vocab_size=258, progress=reports.append)
+    assert reports[-1].fields == {"posts": ("body",)}

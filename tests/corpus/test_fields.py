@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bpe_studio.corpus import Tally, open_corpus
+from bpe_studio.errors import FieldNeeded
 from bpe_studio.source import Source
 from tests.corpus.reading import divide_finely, read, refusal, write
 
@@ -180,3 +181,9 @@ def test_a_renamed_datasets_loading_script_is_not_data(tmp_path):
     )
     write(tmp_path / "train.jsonl", '{"text": "a"}\n')
     assert read(tmp_path) == ["a"]
+
+
+def test_a_refusal_offers_only_fields_with_text_and_has_a_type_of_its_own(tmp_path):
+    path = write(tmp_path / "a.jsonl", '{"id": 1, "de": "Guten Tag", "en": "Good day"}\n' * 2)
+    with pytest.raises(FieldNeeded, match=r"of 'de' .*, 'en' .*'Good day'\)$"):
+        read(path)

@@ -82,6 +82,7 @@ def test_the_chat_template_and_post_processor_are_kept(tmp_path):
     ],
 )
 def test_roles_that_the_owners_class_implied_are_written_out(name, roles, tmp_path):
+    assert name != GPT2 or not published(name).guessed_roles
     published(name).truncated(1000).save(tmp_path)
     peer = auto_tokenizer(tmp_path)
     assert {role: getattr(peer, f"{role}_token") for role in roles} == roles

@@ -231,3 +231,9 @@ def test_a_folder_of_several_models_is_refused_with_their_names(tmp_path):
         ranks_file(tmp_path / name, [])
     with pytest.raises(bpe.BpeError, match=r"one of a\.tiktoken, b\.tiktoken"):
         bpe.load(tmp_path, split="gpt2")
+
+
+def test_a_missing_path_that_looks_like_a_name_on_the_hub(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(bpe.BpeError, match=r"no such file or folder; .* write hf:owner/name$"):
+        bpe.load("owner/name")

@@ -32,7 +32,7 @@ _TRAINING_HEAD = re.compile(r'\s*\{.*"distinct_pieces"\s*:', re.DOTALL)
 class ModelFolder(Format):
     name = "folder"
     title = "Model folder"
-    purpose = "Everything, plots included, for BPE Studio and, with merges, transformers."
+    purpose = "All that BPE Studio knows of the model. If it has merges, transformers opens it too."
     file_names = SAVED
     claims = (MERGES, SPECIALS)
     exportable = False

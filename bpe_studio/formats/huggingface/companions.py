@@ -38,7 +38,7 @@ _ROLES = {
     "mask_token": re.compile(r"\W*mask\W*", re.IGNORECASE),
 }
 _END_OF_TURN = re.compile(r"\W*(im_end|eot(_id)?|end(_of_turn)?)\W*", re.IGNORECASE)
-# GPT-2's class fills two roles by itself, which the class that we write does not.
+# GPT-2's class fills three roles by itself, which the class that we write does not.
 _DEFAULT_CLASS = re.compile(r"(GPT2Tokenizer(Fast)?)?")
 # In transformers 4 these classes rebuild the post-processor from add_bos_token and add_eos_token.
 _FRAMING_CLASS = re.compile(r"(Llama|CodeLlama|Gemma|Cohere|GPTNeoX)Tokenizer(Fast)?")
@@ -116,11 +116,11 @@ class Companions:
         named_class = self.config.get("tokenizer_class")
         kept = {key: value for key, value in self.config.items() if not _NOT_KEPT.fullmatch(key)}
         if kept and _DEFAULT_CLASS.fullmatch(str(named_class or "")):
-            kept = dict.fromkeys(("bos_token", "unk_token"), "<|endoftext|>") | kept
+            kept = dict.fromkeys(("bos_token", "eos_token", "unk_token"), "<|endoftext|>") | kept
         is_obeyed = not has_post_processor or _FRAMING_CLASS.fullmatch(str(named_class))
         if is_obeyed and kept.keys() & {"add_bos_token", "add_eos_token"}:
             before, after = (
-                (_name_of(kept.get(role)) or "",) if kept.get(f"add_{role}") else ()
+                (name_of(kept.get(role)) or "",) if kept.get(f"add_{role}") else ()
                 for role in ("bos_token", "eos_token")
             )
             model = with_frame(model, Frame(before, after))
@@ -195,7 +195,7 @@ def tokenizer_config(
     # A special token that the model lacks would be added by transformers, with a new ID.
     known = {token.text for token in model.added_tokens}
     config |= {
-        key: _name_of(value) if key in _ROLES else value
+        key: name_of(value) if key in _ROLES else value
         for key, value in stated_settings(model).items()
         if known.issuperset(_named_specials({key: value}))
     }
@@ -226,7 +226,7 @@ def parse_settings(folder: Folder, name: str) -> dict[str, Any]:
         return parse(_NOT_A_NUMBER.sub(b"null", read_json(path)), dict[str, Any])
 
 
-def _name_of(token: object) -> str | None:
+def name_of(token: object) -> str | None:
     """The settings give a token by its name, or as an object with its flags."""
     name = token.get("content") if isinstance(token, dict) else token
     return name if isinstance(name, str) else None
@@ -237,4 +237,4 @@ def _named_specials(config: dict[str, Any]) -> Iterator[str]:
     for listed in map(config.get, _SPECIAL_LISTS):
         if isinstance(listed, list | dict):
             tokens += listed.values() if isinstance(listed, dict) else listed
-    return filter(None, map(_name_of, tokens))
+    return filter(None, map(name_of, tokens))
