@@ -1,12 +1,14 @@
 """Limits on memory and cores, with made-up control groups."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
 from bpe_studio import BpeError, limits, machine
+from bpe_studio.counting.memory import Footprint, sample_advice
 from bpe_studio.parallel import thread_count
 from bpe_studio.sizes import byte_size, parse_size
 
@@ -98,3 +100,16 @@ def test_sizes():
     for bad in "", "-1", "GB", "1,5GB", "2 gigs", "1e999":
         with pytest.raises(BpeError, match="not a size"):
             parse_size(bad)
+
+
+@pytest.mark.parametrize(("free", "least", "most"), [(1000, 30, 50), (400, 15, 25), (300, 1, 4)])
+def test_the_advised_sample_follows_the_shortfall(monkeypatch, free, least, most):
+    """The footprint is a real one of many languages, which took 240 MB."""
+    monkeypatch.setattr(limits, "free_memory", lambda: free * MB)
+    with (
+        pytest.raises(BpeError) as refusal,
+        sample_advice(lambda: Footprint(69 * MB, 587_000, 13_500_000)),
+    ):
+        raise MemoryError
+    [sample] = re.findall("a sample of (.*) in all would fit", str(refusal.value))
+    assert least * MB < parse_size(sample) < most * MB

@@ -159,7 +159,10 @@ def count_streams(
     """
     is_large = feed is None and groups == 1 and total >= threads * _LARGE_FROM
     crew = _Crew(streams, is_fed=feed is not None, is_large=is_large)
-    with sample_advice(crew.footprint), ThreadPoolExecutor(threads, "bpe-studio") as pool:
+    with (
+        sample_advice(crew.footprint, is_partial=True),
+        ThreadPoolExecutor(threads, "bpe-studio") as pool,
+    ):
         try:
             futures = [pool.submit(crew.count) for _ in range(threads)]
             while True:
