@@ -8,10 +8,19 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
-# Python's own modules link to these by names that change from one release of a system to the next.
+# The only system libraries to bundle: their names change from one release of a system to the next.
 PYTHON_LIBRARIES = ["libpython", "libbz2", "libcrypto", "libffi", "liblzma", "libmpdec", "libssl"]
-# PyInstaller's hook takes all of Arrow, with its network service, headers and test data.
-UNUSED = re.compile(r"arrow\S*_flight|^pyarrow/(includes?|src|tests)/")
+UNUSED_MODULES = ["PIL", "pyarrow.tests", "readline", "sqlite3", "tkinter"]
+# These also hold other projects' code without its licence texts.
+UNUSED_MODULES += ["hf_xet", "pkg_resources", "setuptools"]
+UNUSED_FILES = re.compile(
+    r"""
+    arrow\S*_flight | ^pyarrow/(includes?|src|tests)/  # Arrow's network service, headers, test data
+    | /imageformats/(lib)?q(?!svg)                     # The window needs only SVG, and Qt's own PNG
+    | direct_url\.json                                 # It names the folder that this was built in
+    """,
+    re.VERBOSE,
+)
 
 
 def icon_file():
@@ -32,12 +41,12 @@ analysis = Analysis(
     # Numba and parts of the package are imported by name, on first use.
     hiddenimports=["numba", *collect_submodules("bpe_studio")],
     datas=[*collect_data_files("bpe_studio"), *copy_metadata("bpe-studio"), *copy_metadata("numba")],
-    excludes=["PIL", "pyarrow.tests", "readline", "sqlite3", "tkinter"],
+    excludes=UNUSED_MODULES,
     # The folder of compiled kernels is named after their source.
     module_collection_mode={"bpe_studio.kernels": "py"},
 )
 analysis.binaries, analysis.datas = (
-    [entry for entry in entries if not UNUSED.search(Path(entry[0]).as_posix())]
+    [entry for entry in entries if not UNUSED_FILES.search(Path(entry[0]).as_posix())]
     for entries in (analysis.binaries, analysis.datas)
 )
 if sys.platform == "linux":

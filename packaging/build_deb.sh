@@ -38,6 +38,7 @@ Depends: libc6 (>= $(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)), $(with_commas
 Recommends: $(with_commas "${FONTS[@]}")
 Description: Train, inspect and export BPE tokenizers
  A window and a command line that learn a tokenizer from a corpus, show how it
- splits text, and export it for Hugging Face and tiktoken.
+ splits text, and export it for Hugging Face, tiktoken, SentencePiece and
+ llama.cpp.
 CONTROL
 dpkg-deb --root-owner-group -Zzstd -z9 --build "$TREE" dist

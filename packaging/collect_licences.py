@@ -2,7 +2,7 @@
 
     python packaging/collect_licences.py WORK_FOLDER TARGET
 
-Run it with the Python that was frozen. It fails if anything bundled has no text.
+Run it with the Python that was frozen. It fails if any bundled file is left without a text.
 """
 
 import ast
@@ -14,6 +14,7 @@ import sysconfig
 from collections.abc import Iterator
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import NamedTuple
 
 LICENCE_NAME = re.compile(r"(?i)licen[cs]e|copying|notice")
 SYSTEM_TEXTS = Path("/usr/share/common-licenses")
@@ -34,46 +35,67 @@ includes, is the one in the build system's own ICU package.
 """
 
 
+class Part(NamedTuple):
+    name: str
+    texts: list[Path]
+    files: list[Path]
+    """The files that those licence texts cover."""
+
+
 def bundled_files(work: Path) -> set[Path]:
-    """PyInstaller lists each bundled file as (name, source, kind), last in these two tables."""
+    """PyInstaller lists what it bundled as (name, source, kind), at the end of these two files."""
     tables = (
         ast.literal_eval((work / f"{name}-00.toc").read_text()) for name in ("PYZ", "COLLECT")
     )
-    return {Path(source) for table in tables for _, source, _ in table[-1] if source}
+    sources = {Path(source) for table in tables for _, source, _ in table[-1] if source}
+    # The relative ones are links. Those in the work folder are PyInstaller's own making.
+    return {one for one in sources if one.is_absolute() and not one.is_relative_to(work.absolute())}
 
 
-def python_packages(bundled: set[Path]) -> Iterator[tuple[str, list[Path]]]:
+def python_packages(bundled: set[Path]) -> Iterator[Part]:
     for package in distributions(path=[sysconfig.get_path("purelib")]):
         files = [Path(str(file.locate())) for file in package.files or []]
         # Of PyInstaller, the app has the program that starts it.
-        is_bundled = package.name == "pyinstaller" or not bundled.isdisjoint(files)
-        if is_bundled and package.name != "bpe-studio":
+        if package.name == "pyinstaller" or not bundled.isdisjoint(files):
             texts = [f for f in files if LICENCE_NAME.search(f.name) and ".py" not in f.suffix]
-            yield f"{package.name}-{package.version}", texts or LACKING.get(package.name, [])
+            name = f"{package.name}-{package.version}"
+            yield Part(name, texts or LACKING.get(package.name, []), files)
 
 
-def system_packages(bundled: set[Path]) -> Iterator[tuple[str, list[Path]]]:
-    names = {ICU_PACKAGE}
-    for file in bundled:
-        if re.match(r"(/usr)?/lib/[^/]*-linux-", str(file)):
-            # dpkg may know it under /lib or /usr/lib.
-            pattern = f"*/{file.parent.name}/{file.name}"
-            names.add(subprocess.check_output(["dpkg", "-S", pattern], text=True).split(":")[0])
-    return ((name, [Path("/usr/share/doc", name, "copyright")]) for name in names)
+def python_itself(bundled: set[Path]) -> Part:
+    library = Path(sysconfig.get_path("stdlib"))
+    files = [f for f in bundled if f.is_relative_to(library) or f.name.startswith("libpython")]
+    return Part(f"Python-{sys.version.split()[0]}", [library / "LICENSE.txt"], files)
+
+
+def system_packages(files: set[Path]) -> Iterator[Part]:
+    for name in {ICU_PACKAGE, *map(system_package_of, files)}:
+        yield Part(name, [Path("/usr/share/doc", name, "copyright")], [])
+
+
+def system_package_of(file: Path) -> str:
+    # /lib is a link to /usr/lib, and dpkg may know the file under either.
+    pattern = "*" + str(file).removeprefix("/usr")
+    found = subprocess.run(["dpkg", "--search", pattern], capture_output=True, text=True)
+    if found.returncode:
+        sys.exit(f"error: {file} is bundled, and is in no package: build with the system's Python")
+    return found.stdout.split(":")[0]
 
 
 def main() -> None:
     work, target = map(Path, sys.argv[1:])
     bundled = bundled_files(work)
-    python = f"Python-{sys.version.split()[0]}", [Path(sysconfig.get_path("stdlib"), "LICENSE.txt")]
-    parts = dict([python, *python_packages(bundled), *system_packages(bundled)])
-    for part, texts in parts.items():
+    parts = [python_itself(bundled), *python_packages(bundled)]
+    parts += system_packages(bundled.difference(*(part.files for part in parts)))
+    parts = [part for part in parts if not part.name.startswith("bpe-studio-")]
+    for name, texts, _ in parts:
         if not texts or not all(map(Path.is_file, texts)):
-            sys.exit(f"error: {part} is bundled, and its licence text was not found")
-        (target / part).mkdir(parents=True)
+            sys.exit(f"error: {name} is bundled, and its licence text was not found")
+        (target / name).mkdir(parents=True)
         for number, text in enumerate(texts, 1):  # One package may have several of one name.
-            shutil.copyfile(text, target / part / f"{number}-{text.name}")
-    (target / "README").write_text(NOTICE + "\n".join(sorted(parts, key=str.lower)) + "\n")
+            shutil.copyfile(text, target / name / f"{number}-{text.name}")
+    names = sorted((part.name for part in parts), key=str.lower)
+    (target / "README").write_text(NOTICE + "\n".join(names) + "\n")
 
 
 if __name__ == "__main__":
