@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from bpe_studio.cli.terminal import OutputClosed, tell
-from bpe_studio.errors import BpeError
+from bpe_studio.errors import BpeError, FieldNeeded
 
 _USAGE_ERROR, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 
@@ -26,11 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
     except BpeError as error:
-        from bpe_studio.formats import WouldReplace
-
-        return _fail(
-            f"{error} (add --overwrite)" if isinstance(error, WouldReplace) else str(error)
-        )
+        return _fail(_with_advice(error))
     except MemoryError:
         return _fail("out of memory: try a smaller input, or close other programs")
     except OSError as error:
@@ -68,6 +64,20 @@ def _run(arguments: Sequence[str]) -> int:
     except OutputClosed:
         return _fail("the output was closed before all of it was written", _BROKEN_PIPE)
     return 0
+
+
+def _with_advice(error: BpeError) -> str:
+    """The core's messages name no options, since the window and the API show them too."""
+    from bpe_studio.formats import WouldReplace
+
+    if isinstance(error, WouldReplace):
+        return f"{error} (add --overwrite)"
+    if isinstance(error, FieldNeeded):
+        return (
+            f"{error} (--field NAME is for all corpora; for one alone, use a project file, "
+            "or --set N.field=NAME in train, count and shard)"
+        )
+    return str(error)
 
 
 def _fail(message: str, status: int = 1) -> int:

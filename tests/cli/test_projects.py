@@ -133,6 +133,7 @@ def test_evaluating_knows_the_sources_of_a_model_saved_with_its_project(run):
         ("corpus.txt -o out --set 2.field=a", "from 1 to 1"),
         ("corpus.txt -o out --set 1.feild=a", "'field'"),
         ("forum.jsonl -o out --field absent", "absent"),
+        ("corpus.txt forum.jsonl -o out", "--set N.field=NAME"),
         ("corpus.txt -o out --chat-template {%", "template"),
         ("corpus.txt -o out --chat-template-file absent.jinja", "absent.jinja"),
     ],
@@ -165,7 +166,10 @@ def test_the_other_commands_take_a_project(run):
 
 @pytest.mark.parametrize(
     "command",
-    ["count -o c.parquet", "shard model -o out", "evaluate model --on", "health model --on"],
+    [
+        *("count -o c.parquet", "shard model -o out", "prune model"),
+        *("evaluate model --on", "health model --on", "vocabulary model --on"),
+    ],
 )
 def test_the_field_that_was_read_is_told(run, command):
     assert "it's -odd.dat: a=b" in run(*command.split(), "it's -odd.dat", "--format", "jsonl").err
