@@ -1,6 +1,6 @@
 """Controls that are tied to the fields of frozen data, in both directions.
 
-    form = Form(state.draft)
+    form = Form(state.draft, Project)
     form.add_option("min_count", "Minimum count")
 
 An edit replaces the data, and new data updates every control, so no control holds any state.
@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineE
 
 from bpe_studio.errors import BpeError
 from bpe_studio.gui.layouts import column, holder, row, scrolling
-from bpe_studio.gui.widgets import combo, label, named, tooltip
+from bpe_studio.gui.widgets import Combo, label, named, tooltip
 from bpe_studio.options import declared
 from bpe_studio.sizes import byte_size, parse_size
 
@@ -70,7 +70,7 @@ class Link(QObject):
 
 def choice(bound: Bound[Any], name: str, title: str, choices: Collection[str]) -> QComboBox:
     """The first entry stands for None. A mapping to strings gives each choice a title."""
-    box = combo(title)
+    box = Combo(title)
     box.addItem("Default", None)
     for each in choices:
         text = choices[each] if isinstance(choices, Mapping) else each
@@ -121,12 +121,25 @@ def size_line(bound: Bound[Any], name: str, title: str) -> QLineEdit:
     return box
 
 
-def switch(bound: Bound[Any], name: str, title: str) -> QCheckBox:
-    """Unticked stands for None."""
-    box = named(QCheckBox(title), title)
-    link = Link(box, bound, name, lambda value: box.setChecked(bool(value)))
-    box.toggled.connect(lambda ticked: link.write(ticked or None))
-    return box
+class Switch(QCheckBox):
+    """It shows the default while the field is None, and writes None for the default."""
+
+    def __init__(self, bound: Bound[Any], name: str, title: str) -> None:
+        super().__init__(title)
+        self.setAccessibleName(title)
+        self._default = False
+        self._link = Link(self, bound, name, self._show)
+        self.toggled.connect(self._write)
+
+    def set_default(self, default: bool) -> None:
+        self._default = default
+        self._link.show_again()
+
+    def _show(self, value: bool | None) -> None:
+        self.setChecked(self._default if value is None else value)
+
+    def _write(self, ticked: bool) -> None:
+        self._link.write(None if ticked == self._default else ticked)
 
 
 class Form(QWidget):
@@ -149,22 +162,25 @@ class Form(QWidget):
         *,
         beside: tuple[str, QWidget] | None = None,
     ) -> None:
-        """Without a `control`, the declaration decides which. `beside` is a second option's."""
+        """Without a `control`, the declaration decides which. `beside` adds a second option."""
         option = self._options[name]
-        if control is None and option.choices:
-            control = choice(self._bound, name, title, option.choices)
-        elif control is None and option.is_size:
-            control = size_line(self._bound, name, title)
-        elif control is None and option.type is bool:
-            control = switch(self._bound, name, title)
-        self.controls[name] = control = control or line(
-            self._bound, name, title, option.type, option.least
-        )
+        self.controls[name] = control = control or self._control_for(name, title)
+        title = "" if isinstance(control, Switch) else title  # It has its own.
         if beside is not None:
             self.controls[beside[0]] = beside[1]
             beside[1].setToolTip(tooltip(self._options[beside[0]].help))
             control = holder(row((control, 1), beside[1]))
         self.add(title, control, option.help)
+
+    def _control_for(self, name: str, title: str) -> QWidget:
+        option = self._options[name]
+        if option.choices:
+            return choice(self._bound, name, title, option.choices)
+        if option.is_size:
+            return size_line(self._bound, name, title)
+        if option.type is bool:
+            return Switch(self._bound, name, title)
+        return line(self._bound, name, title, option.type, option.least)
 
     def add(self, title: str, control: QWidget, explanation: str) -> None:
         if self._explained:
@@ -189,3 +205,5 @@ class Form(QWidget):
                 control.setItemText(0, f"Default ({defaults[name]})")
             elif name in defaults and isinstance(control, QLineEdit):
                 control.setPlaceholderText(str(defaults[name]))
+            elif name in defaults and isinstance(control, Switch):
+                control.set_default(bool(defaults[name]))

@@ -4,18 +4,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QSettings, QSize, Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QPushButton, QTabWidget, QWidget
 
 from bpe_studio.gui import helper
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.layouts import column, row
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import button, label
-from bpe_studio.gui.wording import wrappable
+from bpe_studio.gui.widgets import button, label, named, set_role
+from bpe_studio.gui.wording import sentence, without_middle, wrappable
 from bpe_studio.outputs import check_output_file
 
 _LAST_FOLDER = "last_folder"
+_SHEET_SIZE = QSize(1080, 620)
+_LONGEST_DETAIL = 1200
+"""A message box does not scroll, and must fit on a small screen."""
 
 
 def last_folder() -> Path:
@@ -33,12 +36,16 @@ def choose_files(parent: QWidget, title: str, filters: str = "") -> list[Path]:
     return [Path(name) for name in names]
 
 
+def choose_file(parent: QWidget, title: str, filters: str = "") -> Path | None:
+    return next(iter(choose_files(parent, title, filters)), None)
+
+
 def choose_folder(parent: QWidget, title: str) -> Path | None:
     return _chosen(QFileDialog.getExistingDirectory(parent, title, str(last_folder())))
 
 
 class FileExport(Job):
-    """Asks where to write a file, holds that to the one check of an output, and writes it."""
+    """Asks where to write a file, refuses a source or a model's file, and writes it."""
 
     def __init__(self, parent: QWidget, state: State) -> None:
         super().__init__(parent, failed=partial(tell, parent), needs_engine=False)
@@ -80,6 +87,7 @@ def ask(
     buttons = [box.addButton(answer, QMessageBox.ButtonRole.AcceptRole) for answer in answers]
     cancel = box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(buttons[0] if default else cancel)
+    set_role(box.defaultButton(), "primary")
     box.exec()
     answer = box.clickedButton().text() if box.clickedButton() in buttons else None
     box.deleteLater()
@@ -87,7 +95,7 @@ def ask(
 
 
 def tell(parent: QWidget, message: str, heading: str = "That did not work.") -> None:
-    box = _box(parent, heading, message)
+    box = _box(parent, heading, sentence(message))
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.open()
 
@@ -96,7 +104,7 @@ def _box(parent: QWidget, heading: str, detail: str) -> QMessageBox:
     """Only the detail wraps, so names and paths belong there."""
     box = QMessageBox(QMessageBox.Icon.NoIcon, "BPE Studio", heading, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setInformativeText(wrappable(detail))
+    box.setInformativeText(wrappable(without_middle(detail, _LONGEST_DETAIL)))
     box.setContentsMargins(0, 10, 10, 8)
     return box
 
@@ -118,3 +126,22 @@ class Question(QDialog):
         self.exec()
         self.deleteLater()
         return self.result() == QDialog.DialogCode.Accepted
+
+
+class Sheet(QDialog):
+    """A roomy dialog with pages, above a note and its buttons."""
+
+    def __init__(self, parent: QWidget, title: str, pages_name: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.pages, self.note = named(QTabWidget(), pages_name), label("", "muted", wrap=True)
+        self._footer = row((self.note, 1), margin=(18, 0, 14, 14))
+        self.setLayout(column(self.pages, self._footer, spacing=0))
+        self.resize(parent.size().boundedTo(_SHEET_SIZE))
+
+    def add_buttons(self, *buttons: QPushButton) -> None:
+        """Enter clicks the last."""
+        for each in buttons:
+            self._footer.addWidget(each)
+        buttons[-1].setDefault(True)

@@ -30,7 +30,9 @@ def call(function: Callable[..., _T], *arguments: Any, **keywords: Any) -> _T:
     assert process.stdin and process.stdout
     _busy.add(process)
     try:
-        pickle.dump((function, arguments, keywords), process.stdin)
+        pickler = pickle.Pickler(process.stdin)
+        pickler.fast = True  # Growing its table of the objects seen holds the GIL for 20 ms.
+        pickler.dump((function, arguments, keywords))
         process.stdin.flush()
         result, error = pickle.load(process.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):

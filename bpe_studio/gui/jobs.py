@@ -19,6 +19,7 @@ from PySide6.QtCore import QDeadlineTimer, QObject, QThread, QTimer, Signal
 
 from bpe_studio.errors import BpeError
 from bpe_studio.gui import helper
+from bpe_studio.progress import Progress, Steps
 
 _T = TypeVar("_T")
 _POLL_MILLISECONDS = 20
@@ -34,7 +35,7 @@ _this_thread = threading.local()
 class _Task:
     steps: Callable[[], Generator[Any, None, Any]]
     progress: Callable[[Any], object] | None
-    done: Callable[[Any], object]
+    done: Callable[["_Worker"], object]
 
 
 class _Worker(QThread):
@@ -42,10 +43,12 @@ class _Worker(QThread):
         super().__init__()
         self.task = task
         self.latest: Any = None
+        self.result: Any = None
         self.error: Exception | None = None
         self.unwanted = threading.Event()
         self.cancelled = False
         self.is_last = False
+        """The window is closing, so work that waits for this must not start."""
         self.unpaused = threading.Event()
         self.unpaused.set()
         self._needs_engine, self._delay = needs_engine, delay
@@ -59,11 +62,11 @@ class _Worker(QThread):
                 return
         try:
             with closing(self.task.steps()) as steps:
-                for item in steps:
-                    self.latest = item
+                while not self.unwanted.is_set():
+                    self.latest = next(steps)
                     self.unpaused.wait()
-                    if self.unwanted.is_set():
-                        break
+        except StopIteration as end:
+            self.result = end.value
         except Exception as error:
             self.error = error
 
@@ -108,8 +111,8 @@ class Job(QObject):
     @property
     def latest(self) -> Any:
         """What the generator has yielded last, while it runs and during the call of `failed`."""
-        running = self._worker is not None and not self._worker.cancelled
-        return self._worker.latest if self._worker and running else self._failed_at
+        worker = self._worker
+        return worker.latest if worker and not worker.cancelled else self._failed_at
 
     def run(self, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
         self.cancel()
@@ -121,7 +124,7 @@ class Job(QObject):
         def steps() -> Generator[_T, None, None]:
             yield work()
 
-        self._submit(_Task(steps, None, done))
+        self._submit(_Task(steps, None, lambda worker: done(worker.latest)))
 
     def follow(
         self,
@@ -136,7 +139,17 @@ class Job(QObject):
         """
         self.cancel()
         self._paused = False
-        self._submit(_Task(steps, progress, done))
+        self._submit(_Task(steps, progress, lambda worker: done(worker.latest)))
+
+    def run_steps(
+        self,
+        steps: Callable[[], Steps[_T]],
+        progress: Callable[[Progress], object],
+        done: Callable[[_T | None], object],
+    ) -> None:
+        """Like `follow`, but `done` gets what the generator returns, or None after `stop`."""
+        self.cancel()
+        self._submit(_Task(steps, progress, lambda worker: done(worker.result)))
 
     def set_paused(self, paused: bool) -> None:
         self._paused = paused
@@ -196,7 +209,7 @@ class Job(QObject):
         if worker.cancelled:
             return
         if worker.error is None:
-            worker.task.done(worker.latest)
+            worker.task.done(worker)
             return
         is_expected = isinstance(worker.error, BpeError | OSError)
         self._failed_at = worker.latest

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSettings
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
+from PySide6.QtWidgets import QApplication, QMenu
 
-from bpe_studio.gui import recent, theme
+from bpe_studio.gui import dialogs, recent, theme
 from bpe_studio.gui.corpus import adding
+from bpe_studio.gui.shortcuts import ShortcutsDialog
+from bpe_studio.gui.wording import menu_text
 
 if TYPE_CHECKING:
     from bpe_studio.gui.window import MainWindow
@@ -30,16 +32,19 @@ class Menus(QObject):
         super().__init__(window)
         self._window = window
         self._needs_model: list[QAction] = []
-        self._shortcuts: list[QAction] = []
         bar = window.menuBar()
-        self._file_menu(bar.addMenu("&File"))
-        self._model_menu(bar.addMenu("&Model"))
-        self._view_menu(bar.addMenu("&View"))
-        help_menu = bar.addMenu("&Help")
+        titles = "&File", "&Edit", "&Model", "&View", "&Help"
+        file, edit, model, view, help_menu = map(bar.addMenu, titles)
+        self._file_menu(file)
+        self._edit_menu(edit)
+        self._model_menu(model)
+        self._view_menu(view)
+        self._with_shortcuts = file, edit, model, view
         self._add(help_menu, "&Keyboard shortcuts", self._list_shortcuts, "F1")
         self._add(help_menu, "&About BPE Studio", self._about)
         window.state.tokenizer_changed.connect(self._enable)
         window.train.run.changed.connect(self._enable)
+        window.history.changed.connect(self._enable)
         self._enable()
 
     def _add(
@@ -47,14 +52,11 @@ class Menus(QObject):
         menu: QMenu,
         text: str,
         command: Callable[[], object],
-        keys: str = "",
-        *,
+        *keys: str,
         needs_model: bool = False,
     ) -> QAction:
         action = menu.addAction(text, partial(_perform, command))
-        if keys:
-            action.setShortcut(QKeySequence(keys))
-            self._shortcuts.append(action)
+        action.setShortcuts(list(map(QKeySequence, keys)))
         if needs_model:
             self._needs_model.append(action)
         return action
@@ -81,15 +83,21 @@ class Menus(QObject):
         self._recent.aboutToShow.connect(self._list_recent)
         menu.addSeparator()
         add("&Export model…", window.export, "Ctrl+S", needs_model=True)
-        add("Shard the corp&us…", window.shard, needs_model=True)
+        self._shard = add("Shard the corp&us…", window.shard, needs_model=True)
         add("Export &vocabulary as CSV…", window.browser.vocabulary.export_csv, needs_model=True)
         add("Export coloured te&xt as HTML…", window.inspector.export_html, needs_model=True)
         menu.addSeparator()
         add("&Quit", window.close, "Ctrl+Q")
 
+    def _edit_menu(self, menu: QMenu) -> None:
+        """A text box that has the focus takes these keys for its own text."""
+        history = self._window.history
+        self._undo = self._add(menu, "&Undo change to sources", history.undo, "Ctrl+Z")
+        self._redo = self._add(menu, "&Redo change to sources", history.redo, "Ctrl+Shift+Z")
+
     def _model_menu(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add, menu, needs_model=True)
-        self._train = self._add(menu, "&Train", self._start_training, "Ctrl+Return")
+        self._train = self._add(menu, "&Train", self._start_training, "Ctrl+Return", "Ctrl+Enter")
         self._pause = self._add(menu, "&Pause or resume", window.train.run.toggle_pause, "Ctrl+P")
         self._stop = self._add(menu, "&Stop", window.train.run.stop, "Ctrl+.")
         self._add(menu, "Training s&ettings…", window.train.settings.open_sheet, "Ctrl+,")
@@ -101,7 +109,7 @@ class Menus(QObject):
         add("&Why this split?", window.inspector.explain_at_caret, "Ctrl+I")
         add("Copy &IDs", window.inspector.copy_ids, "Ctrl+Shift+C")
         menu.addSeparator()
-        add("&Details: name, training and chat…", window.chooser.open_sheet, "Ctrl+E")
+        add("Model &details…", window.chooser.open_sheet, "Ctrl+E")
         add("&Next model", window.chooser.choose_next, "Ctrl+Shift+M")
         add("&Close model", window.close_model, "Ctrl+W")
 
@@ -115,7 +123,9 @@ class Menus(QObject):
         self._add(menu, "&Next tab", window.show_next_tab, "Ctrl+T")
         self._add(menu, "Toggle &whitespace", window.inspector.whitespace.toggle, "Ctrl+Shift+W")
         state = window.state
-        self._add(menu, "&Larger text", lambda: state.set_zoom(state.zoom * 1.25), "Ctrl+=")
+        self._add(
+            menu, "&Larger text", lambda: state.set_zoom(state.zoom * 1.25), "Ctrl+=", "Ctrl++"
+        )
         self._add(menu, "S&maller text", lambda: state.set_zoom(state.zoom / 1.25), "Ctrl+-")
         self._add(menu, "&Usual text size", lambda: state.set_zoom(1), "Ctrl+0")
         sorting = menu.addMenu("S&ort vocabulary by")
@@ -146,7 +156,7 @@ class Menus(QObject):
         self._recent.clear()
         for origin in recent.paths():
             opening = partial(self._window.open_paths, [origin])
-            self._recent.addAction(origin.replace("&", "&&"), opening)
+            self._recent.addAction(menu_text(origin), opening)
         self._recent.addSeparator()
         self._recent.addAction("Clear this list", recent.forget).setEnabled(bool(recent.paths()))
 
@@ -154,19 +164,16 @@ class Menus(QObject):
         state, running = self._window.state, self._window.train.run.running
         for action in self._needs_model:
             action.setEnabled(state.current is not None and state.snapshot is None)
+        self._shard.setEnabled(self._shard.isEnabled() and bool(state.sources))
+        self._undo.setEnabled(bool(self._window.history.undoable))
+        self._redo.setEnabled(bool(self._window.history.redoable))
         self._train.setEnabled(not running)
         self._pause.setEnabled(running)
         self._stop.setEnabled(running)
 
     def _list_shortcuts(self) -> None:
-        native = QKeySequence.SequenceFormat.NativeText
-        rows = "".join(
-            f"<tr><td>{action.iconText()}</td>"
-            f"<td style='padding-left:30px'>{action.shortcut().toString(native)}</td></tr>"
-            for action in self._shortcuts
-        )
-        QMessageBox.about(self._window, "Keyboard shortcuts", f"<table>{rows}</table>")
+        ShortcutsDialog(self._window, *self._with_shortcuts).open()
 
     def _about(self) -> None:
-        text = f"<h3>BPE Studio {version('bpe-studio')}</h3>Train, inspect and export tokenizers."
-        QMessageBox.about(self._window, "About BPE Studio", text)
+        heading = f"BPE Studio {version('bpe-studio')}"
+        dialogs.tell(self._window, "Train, inspect and export tokenizers.", heading)

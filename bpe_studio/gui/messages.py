@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QSizePolicy
 
 from bpe_studio.gui.layouts import column
 from bpe_studio.gui.widgets import set_role
-from bpe_studio.gui.wording import wrappable
+from bpe_studio.gui.wording import sentence, without_middle, wrappable
 
 _LONGEST_NOTICE = 600
 
@@ -21,7 +21,7 @@ class Notice(QLabel):
         self.hide()
 
     def show_error(self, message: str) -> None:
-        self._show(message, "error")
+        self._show(sentence(message), "error")
 
     def show_note(self, message: str) -> None:
         self._show(message, "note")
@@ -31,10 +31,7 @@ class Notice(QLabel):
         self.hide()
 
     def _show(self, message: str, role: str) -> None:
-        if len(message) > _LONGEST_NOTICE:
-            half = _LONGEST_NOTICE // 2
-            message = f"{message[:half]} … {message[-half:]}"
-        self.setText(wrappable(message))
+        self.setText(wrappable(without_middle(message, _LONGEST_NOTICE)))
         set_role(self, role)
         self.setVisible(bool(message))
 

@@ -17,7 +17,7 @@ from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.session import Session
 from bpe_studio.gui.settings.special_tokens import parse
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import combo, named
+from bpe_studio.gui.widgets import Combo, named
 from bpe_studio.project_file import is_project_file
 from bpe_studio.source import Source
 from bpe_studio.splitting.splits import SPLITS
@@ -36,10 +36,10 @@ class _Request(NamedTuple):
 
 
 def read_tokenizer(origin: str | Path, **stated: Any) -> Tokenizer:
-    """Call it on a job's thread, which also takes the slow first look at a large model."""
+    """Call it on a job's thread. It also fills the caches that the GUI thread would wait for."""
     tokenizer = Tokenizer(helper.call(load_model, origin, **stated), source=origin)
     tokenizer.truncated(tokenizer.model.minimum_size)
-    _why_slow(tokenizer)  # The answer is cached.
+    _why_slow(tokenizer)
     return tokenizer
 
 
@@ -58,10 +58,10 @@ def _sort_out(origins: Sequence[str]) -> _Sorted:
     for origin in origins:
         if helper.call(identify, origin):
             found.models.append(origin)
+        elif is_project_file(Path(origin)):
+            found.projects.append(Path(origin))
         else:
-            (found.projects if is_project_file(Path(origin)) else found.corpora).append(
-                Path(origin)
-            )
+            found.corpora.append(Path(origin))
     return found
 
 
@@ -83,6 +83,7 @@ def _load(request: _Request) -> list[OpenModel] | _Request:
 
 class Opener(QObject):
     began = Signal()
+    new_project_wanted = Signal()
     failed = Signal(str)
 
     def __init__(self, window: QWidget, state: State, session: Session) -> None:
@@ -90,7 +91,7 @@ class Opener(QObject):
         self._window, self._state, self._session = window, state, session
         self._unsorted: deque[tuple[list[str], Purpose]] = deque()
         self._requests: deque[_Request] = deque()
-        self._sorting = Job(self, failed=self.failed.emit, needs_engine=False)
+        self._sorting = Job(self, failed=self._fail_sorting, needs_engine=False)
         self._loading = Job(self, failed=self._fail)
         session.opened.connect(self._open_base)
 
@@ -132,9 +133,13 @@ class Opener(QObject):
             batch, purpose = self._unsorted.popleft()
             self._sorting.run(partial(_sort_out, batch), partial(self._route, purpose))
 
+    def _fail_sorting(self, message: str) -> None:
+        self.failed.emit(message)
+        self._sort_next()
+
     def _route(self, purpose: Purpose, found: _Sorted) -> None:
         if purpose == "new project" and (found.corpora or found.projects):
-            self._session.set_aside()
+            self.new_project_wanted.emit()
         self.open_models(found.models)
         if not found.projects and purpose == "measure":
             extra = self._state.extra_sources
@@ -172,7 +177,7 @@ class Opener(QObject):
         self._load_next()
 
     def _ask_about_ranks(self, origin: str) -> None:
-        split = combo("Split of the file")
+        split = Combo("Split of the file")
         split.addItems(list(SPLITS))
         split.setPlaceholderText("Choose a split")
         split.setCurrentIndex(-1)
@@ -186,7 +191,15 @@ class Opener(QObject):
             "IDs. To extend it, also state its special tokens, whose IDs must stay free."
         )
         fields = split, pattern, specials, none
-        if dialogs.Question(self._window, "Open a ranks file", text, "Open", *fields).is_accepted():
+        question = dialogs.Question(self._window, "Open a ranks file", text, "Open", *fields)
+
+        def enable() -> None:
+            question.accept_button.setEnabled(bool(pattern.text() or split.currentText()))
+
+        split.currentIndexChanged.connect(enable)
+        pattern.textChanged.connect(enable)
+        enable()
+        if question.is_accepted():
             stated = {
                 "pattern": pattern.text() or None,
                 "split": None if pattern.text() else split.currentText() or None,

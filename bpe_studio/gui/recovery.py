@@ -27,7 +27,7 @@ _NAME_FILE = "name.txt"
 _RETRY_MILLISECONDS, _LONGEST_WAIT_MILLISECONDS = 1000, 30_000
 
 
-def _lock_for(folder: Path) -> QLockFile:
+def lock_for(folder: Path) -> QLockFile:
     lock = QLockFile(str(folder.with_suffix(".lock")))
     lock.setStaleLockTime(0)  # Stale only once its process has gone, however old it is.
     return lock
@@ -35,7 +35,7 @@ def _lock_for(folder: Path) -> QLockFile:
 
 def _adopt(root: Path, own: Path) -> Iterator[Path]:
     for folder in sorted(root.iterdir()):
-        lock = _lock_for(folder)
+        lock = lock_for(folder)
         if folder.is_dir() and folder != own and lock.tryLock(0):
             with suppress(OSError):  # Another new window was quicker.
                 for copy in sorted(folder.iterdir()):
@@ -47,7 +47,7 @@ def _adopt(root: Path, own: Path) -> Iterator[Path]:
 def _name_of(copy: Path) -> str:
     try:
         return (copy / _NAME_FILE).read_text("utf-8", "replace")
-    except OSError:  # Version 0.1.0 put the name in the folder's own.
+    except OSError:  # Version 0.1.0 kept the model's name in the folder's name.
         return unquote(copy.name.partition("-")[2]) or "model"
 
 
@@ -69,7 +69,7 @@ class Recovery(QObject):
         super().__init__(parent)
         self._state, self._root = state, root
         self._folder = root / secrets.token_hex(4)
-        self._lock = _lock_for(self._folder)
+        self._lock = lock_for(self._folder)
         self._copies: dict[OpenModel, Path] = {}
         self._unfinished: list[Path] = []
         self._has_warned = False

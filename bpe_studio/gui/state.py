@@ -14,7 +14,7 @@ from bpe_studio.errors import BpeError
 from bpe_studio.gui.binding import Bound
 from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.plan import fixed_options, recipe_of
-from bpe_studio.project import Project
+from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project
 from bpe_studio.recipes import Recipe
 from bpe_studio.source import Source
 from bpe_studio.tokenizer import Tokenizer
@@ -26,15 +26,15 @@ class State(QObject):
     models_changed = Signal()
     """A model was opened, closed or saved, or another became current."""
     tokenizer_changed = Signal()
-    """`tokenizer` is another: a new model, size or snapshot. It fires often, so start a `Job`,
-    and while `training` is true do only what must be live."""
+    """`tokenizer` changed: there is a new model, size or snapshot. This fires often, so do the work
+    in a `Job`, and while `training` is true do only what must be live."""
     selection_changed = Signal()
     text_changed = Signal()
     """`text` or `match_specials` changed."""
     word_clicked = Signal(int)
     """The user asks why the text splits as it does at this code point."""
     project_changed = Signal()
-    """`project` may be another: it was edited, or its base was opened or resized."""
+    """`project` may have changed: it was edited, or its base was opened, resized or exported."""
     sources_changed = Signal()
     usage_changed = Signal()
     zoom_changed = Signal()
@@ -97,6 +97,12 @@ class State(QObject):
         return replace(draft, **changes) if changes else draft
 
     @property
+    def size_asked(self) -> int:
+        """The number beside the recipe: of new merges, or else of all tokens."""
+        sizes = self.draft.value.merges, self.draft.value.vocab_size, DEFAULT_VOCAB_SIZE
+        return next(size for size in sizes if size is not None)
+
+    @property
     def inputs(self) -> list[Path]:
         """The files and folders that the window reads, which no export may replace."""
         return Project([*self.sources, *self.extra_sources.value]).inputs
@@ -149,6 +155,7 @@ class State(QObject):
 
     def rename_model(self, model: OpenModel, name: str) -> None:
         if name != model.name:
+            model.name = ""  # Its own old name is free again.
             model.name = self._unused_name(name)
             self.models_changed.emit()
             self.project_changed.emit()
@@ -170,6 +177,7 @@ class State(QObject):
             elif model.origin and Path(model.origin).resolve() == folder.resolve():
                 model.saved, model.origin = False, None
         self.models_changed.emit()
+        self.project_changed.emit()
 
     def set_current(self, model: OpenModel | None) -> None:
         self.current = model
@@ -179,9 +187,12 @@ class State(QObject):
         self.models_changed.emit()
 
     def set_size(self, size: int) -> None:
-        model = self.current
-        if model is not None and size != len(model.shown):
-            model.shown = model.full if size == len(model.full) else model.full.truncated(size)
+        """Show the current model at the nearest size that it can have."""
+        if (model := self.current) is None:
+            return
+        size = min(max(size, model.full.model.minimum_size), len(model.full))
+        if size != len(model.shown):
+            model.shown = model.full.truncated(size)
             self._tokenizer_replaced()
             if model is self.base:
                 self.project_changed.emit()
@@ -225,7 +236,9 @@ class State(QObject):
             self.draft.edit(sources=[*self.sources[:row], *new, *self.sources[row + 1 :]])
 
     def remove_source(self) -> None:
-        self.replace_source(self.source_row)
+        if source := self.source.value:
+            self.replace_source(self.source_row)
+            self.announced.emit(f"Removed {source.title}. Edit › Undo brings it back.")
 
     def select_source(self, row: int) -> None:
         self.source_row = min(max(row, 0), len(self.sources) - 1)

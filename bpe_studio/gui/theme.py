@@ -5,12 +5,13 @@ Widgets that paint themselves ask `colors()` as they paint. Others take their lo
 """
 
 from dataclasses import asdict, dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QApplication
 
 RESOURCES = Path(str(files("bpe_studio.resources")))
@@ -80,12 +81,27 @@ DARK = Colors(
 )
 
 
+@cache
 def colors() -> Colors:
+    """Cached until the theme changes, since one repaint asks hundreds of times."""
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
 
 
 def icon(name: str) -> QIcon:
-    return QIcon(str(RESOURCES / f"{name}.svg"))
+    """Disabled, it fades. Qt would lighten it, which in the dark theme makes it stand out."""
+    drawn = QIcon(str(RESOURCES / f"{name}.svg"))
+    faded = drawn.pixmap(64)
+    with QPainter(faded) as painter:
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationIn)
+        painter.fillRect(faded.rect(), QColor(0, 0, 0, 100))
+    drawn.addPixmap(faded, QIcon.Mode.Disabled)
+    return drawn
+
+
+def scaled_font(scale: float) -> QFont:
+    font = QGuiApplication.font()
+    font.setPointSizeF(font.pointSizeF() * scale)
+    return font
 
 
 def fixed_font() -> QFont:
@@ -120,6 +136,7 @@ class Theme(QObject):
         if not application.styleSheet():
             application.setStyle("Fusion")
         application.setPalette(_palette(chosen))
+        colors.cache_clear()
         application.setStyleSheet(sheet)
 
 

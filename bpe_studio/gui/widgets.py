@@ -1,4 +1,4 @@
-"""The small parts that panels are made of. None reads its text as rich text."""
+"""Labels, buttons and other controls. None reads its text as rich text."""
 
 import html
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QLabel,
     QMenu,
+    QProgressBar,
     QPushButton,
     QSizePolicy,
     QSpinBox,
@@ -21,10 +22,12 @@ from PySide6.QtWidgets import (
 )
 
 from bpe_studio.gui.theme import icon
+from bpe_studio.progress import Progress
 
 _W = TypeVar("_W", bound=QWidget)
-_COMBO_MARGINS = 38
-"""The padding and the arrow, as theme.qss sets them."""
+CONTROL_MARGINS = 38
+"""The padding and arrows of a drop-down list or a number box, as theme.qss sets them."""
+_WIDEST_LIST = 600
 
 
 def named(widget: _W, name: str, tip: str | None = None) -> _W:
@@ -69,24 +72,44 @@ def icon_button(icon_name: str, name: str, clicked: Callable[[], object]) -> QTo
     return widget
 
 
-class _ElidedCombo(QComboBox):
+class Combo(QComboBox):
+    """A drop-down list whose entries, however long, do not widen its panel."""
+
+    def __init__(self, name: str, tip: str | None = None, *, characters: int = 8) -> None:
+        super().__init__(minimumContentsLength=characters)
+        named(self, name, tip)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
+    def full_width(self) -> int:
+        """What the longest entry needs."""
+        texts = map(self.itemText, range(self.count()))
+        return max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + CONTROL_MARGINS
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(self.full_width(), _WIDEST_LIST))
+        super().showPopup()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         self.initStyleOption(option := QStyleOptionComboBox())
-        text = self.currentText() or self.placeholderText()
-        room = self.width() - _COMBO_MARGINS
-        option.currentText = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
+        text, room = self.currentText() or self.placeholderText(), self.width() - CONTROL_MARGINS
+        # Models often differ only in the end of their names.
+        option.currentText = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
         painter = QStylePainter(self)
         with painter:
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
 
-def combo(name: str, tip: str | None = None, *, characters: int = 8) -> QComboBox:
-    """A drop-down list whose entries, however long, do not widen its panel."""
-    widget = named(_ElidedCombo(), name, tip)
-    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    widget.setMinimumContentsLength(characters)
-    return widget
+class ProgressBar(QProgressBar):
+    def __init__(self, name: str) -> None:
+        super().__init__(maximum=1000, textVisible=False)
+        self.setAccessibleName(name)
+
+    def show_report(self, report: Progress | None) -> None:
+        part = 0 if report is None else 1 if report.finished else report.done / max(report.total, 1)
+        self.setUpdatesEnabled(False)  # Or Qt repaints the whole window then and there.
+        self.setValue(round(part * self.maximum()))
+        self.setUpdatesEnabled(True)
 
 
 def number_box(name: str, value: int = 0, *, step: int = 1) -> QSpinBox:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabBar, QTabWidget, QWidget
 
 from bpe_studio.gui import dialogs, jobs
-from bpe_studio.gui.banner import Banner
+from bpe_studio.gui.corpus.history import SourceHistory
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.page import CorpusPage
 from bpe_studio.gui.decide.page import DecidePage
@@ -16,6 +16,7 @@ from bpe_studio.gui.inspector.panel import InspectorPanel
 from bpe_studio.gui.layouts import Splitter, column, holder, row
 from bpe_studio.gui.menus import Menus
 from bpe_studio.gui.model.bar import ModelChooser, SizeControl
+from bpe_studio.gui.next_launch import NextLaunch
 from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.opening import Opener
 from bpe_studio.gui.recovery import Recovery
@@ -24,12 +25,13 @@ from bpe_studio.gui.shipping.export_dialog import ExportDialog
 from bpe_studio.gui.shipping.shard_dialog import ShardDialog
 from bpe_studio.gui.startup import Startup
 from bpe_studio.gui.state import State
+from bpe_studio.gui.status_bar import StatusBar
 from bpe_studio.gui.theme import Theme, icon
 from bpe_studio.gui.train.panel import TrainPanel
 from bpe_studio.gui.vocabulary.browser import Browser
-from bpe_studio.gui.widgets import button, label, named, pop_up_under
+from bpe_studio.gui.widgets import button, named, pop_up_under
 
-_ANNOUNCEMENT_MILLISECONDS = 8000
+_MOST_NAMED = 10
 _PATIENCE_SECONDS = 3
 _FIRST_SIZE = QSize(1440, 900)
 _FRAME = QSize(8, 40)
@@ -49,7 +51,9 @@ class MainWindow(QMainWindow):
         self.train = TrainPanel(self.state, self._looks)
         self.inspector = InspectorPanel(self.state)
         self.browser = Browser(self.state)
-        self.session = Session(self, self.state, data_folder / "projects")
+        self.session = Session(self, self.state)
+        self.history = SourceHistory(self.state)
+        self._next_launch = NextLaunch(self, self.state, self.session, data_folder / "projects")
         self.opener = Opener(self, self.state, self.session)
         self._shard = button("Shard…", self.shard, "quiet")
         self.startup = Startup(self)
@@ -57,28 +61,34 @@ class MainWindow(QMainWindow):
         self._menus = Menus(self)
         self._open = button("Open…", self._offer_opening)
         self._export = button("Export…", self.export, "primary")
-        self._notice = Banner("Window message")
-        self._recovery_notice = Banner("Recovery message")
-        self._activity = named(label("", "muted"), "Activity")
+        self._status = StatusBar()
         self.setWindowIcon(icon("icon"))
         self.setAcceptDrops(True)
         self._lay_out()
         self._restore_layout()
+        self._connect()
+        self._refresh()
 
+    def _connect(self) -> None:
         self.train.corpus_wanted.connect(lambda: self.show_page("Corpus"))
         self._switch.currentChanged.connect(self._pages.setCurrentIndex)
-        self.opener.began.connect(self._notice.dismiss)
-        self.opener.failed.connect(self._notice.add_error)
-        self.session.failed.connect(self._notice.add_error)
-        self.session.noted.connect(self._recovery_notice.add_note)
-        self.session.changed.connect(self._refresh)
-        self._recovery.failed.connect(self._recovery_notice.add_error)
-        self._recovery.noted.connect(self._recovery_notice.add_note)
-        self.startup.activity.connect(self._activity.setText)
-        self.state.announced.connect(self._announce)
-        self.state.models_changed.connect(self._refresh)
-        self.state.tokenizer_changed.connect(self._refresh)
-        self._refresh()
+        status = self._status
+        self.opener.began.connect(status.problems.dismiss)
+        self.opener.new_project_wanted.connect(self._next_launch.start_afresh)
+        self.opener.failed.connect(status.problems.add_error)
+        self.session.failed.connect(status.problems.add_error)
+        self.session.opened.connect(self.history.forget)
+        for keeper in (self._recovery, self._next_launch):
+            keeper.failed.connect(status.kept_work.add_error)
+            keeper.noted.connect(status.kept_work.add_note)
+        self.startup.activity.connect(status.activity.setText)
+        self.state.announced.connect(status.announce)
+        for changed in (
+            self.session.changed,
+            self.state.models_changed,
+            self.state.tokenizer_changed,
+        ):
+            changed.connect(self._refresh)
 
     def _lay_out(self) -> None:
         right = Splitter("right", (self.inspector, 38), (self.browser, 62), upright=True)
@@ -86,7 +96,7 @@ class MainWindow(QMainWindow):
         command = button("Copy as command", self.session.copy_command, "quiet")
         pages = {
             "Build": Splitter("panels", (self.train, 28), (right, 72)),
-            "Corpus": CorpusPage(self.state, self._looks, save, command, self._shard),
+            "Corpus": CorpusPage(self.state, self._looks, self.history, save, command, self._shard),
             "Decide": DecidePage(self.state),
         }
         for title, page in pages.items():
@@ -96,19 +106,16 @@ class MainWindow(QMainWindow):
         buttons = row(self._open, self._export)
         bar = row(self._switch, self.chooser, (self.size_control, 1), buttons, spacing=18)
         self.setCentralWidget(holder(column(bar, self._pages, margin=(8, 2, 8, 0))))
-        self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().setContentsMargins(6, 0, 6, 0)
-        self.statusBar().setFixedHeight(self.fontMetrics().height() + 16)
-        for banner in (self._recovery_notice, self._notice):
-            self.statusBar().addPermanentWidget(banner, 1)
-        self.statusBar().addPermanentWidget(self._activity)
+        self.setStatusBar(self._status)
+        # Each page remembers its focus. On Corpus it would start at a button, where Space saves.
+        pages["Corpus"].setFocus()
         self.inspector.editor.setFocus()
 
     def start(self, paths: Iterable[str] = ()) -> None:
         """Begin the work that should wait until the window is on the screen."""
         self.startup.start()
         self._recovery.start()
-        self.session.restore()
+        self._next_launch.start()
         self.opener.open(paths, "new project")
 
     def open_paths(self, paths: Iterable[str]) -> None:
@@ -163,11 +170,11 @@ class MainWindow(QMainWindow):
             settings.setValue(f"layout/{each.objectName()}", each.saveState())
         self.hide()
         jobs.end_all(_PATIENCE_SECONDS)
-        self.session.end()
+        self._next_launch.end()
         self._recovery.end()
 
     def _may_quit(self) -> bool:
-        known = self.state.models
+        known = self.state.models  # A run that ends during its question is not asked about again.
         if self.train.run.running:
             answers = ["Stop and keep", "Discard and quit"]
             detail = "Stopping keeps the merges so far as a model that you can export."
@@ -183,10 +190,11 @@ class MainWindow(QMainWindow):
         return not unsaved or self._may_discard(unsaved, "Discard and quit")
 
     def _may_discard(self, models: list[OpenModel], discard: str) -> bool:
-        names = "\n".join(model.name for model in models)
-        question = (
-            f"{'This model has' if len(models) == 1 else 'These models have'} not been exported."
-        )
+        names = "\n".join(model.name for model in models[:_MOST_NAMED])
+        if more := len(models[_MOST_NAMED:]):
+            names += f"\nand {more:,} more"
+        subject = "This model has" if len(models) == 1 else "These models have"
+        question = f"{subject} not been exported."
         detail = f"{names}\n\nTo keep a model, export it at its full size."
         answer = dialogs.ask(self, question, detail, ["Export…", discard])
         if answer == "Export…":
@@ -210,10 +218,6 @@ class MainWindow(QMainWindow):
         menu = QMenu(self)
         menu.addActions(self._menus.open_actions)
         pop_up_under(self._open, menu)
-
-    def _announce(self, message: str) -> None:
-        lasts = 0 if message.endswith("…") else _ANNOUNCEMENT_MILLISECONDS
-        self.statusBar().showMessage(message, lasts)
 
     def _refresh(self) -> None:
         model = self.state.current

@@ -66,7 +66,7 @@ def wrappable(text: str) -> str:
 
 def menu_text(text: str) -> str:
     """A menu would read & as the mark of a shortcut."""
-    return shortened(text, 60).replace("&", "&&")
+    return without_middle(text, 70).replace("&", "&&")
 
 
 _LONGEST_SHOWN = 200
@@ -74,3 +74,19 @@ _LONGEST_SHOWN = 200
 
 def shortened(text: str, longest: int = _LONGEST_SHOWN) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def sentence(message: str) -> str:
+    """The library's messages start in lower case. A path or an option's name stays as it is."""
+    message = re.sub(r"^[a-z]+(?= )", lambda word: word[0].capitalize(), message)
+    return f"{message}." if re.search(r" [a-z]+$", message) else message
+
+
+def stem(name: str) -> str:
+    """german.jsonl.gz gives german."""
+    return name.lstrip(".").split(".")[0]
+
+
+def without_middle(text: str, longest: int) -> str:
+    """For paths and for messages about them, whose end matters as much as their start."""
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"

@@ -18,7 +18,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-PARTS = ("launch", "first_launch", "training", "inspector", "large_model", "study", "project")
+LARGE_PARTS = ("large_model", "large_study")
+PARTS = ("launch", "first_launch", "training", "inspector", *LARGE_PARTS, "study", "project")
 LARGE_SIZE = 250_000
 
 
@@ -226,6 +227,38 @@ def large_model(session, arguments):
     return figures
 
 
+def large_study(session, arguments):
+    """Two large models in the views that `study` shows with small ones."""
+    from functools import partial
+
+    session.settle()
+    state, corpus, figures = session.state, arguments.corpora[0], {}
+    for _ in range(2):
+        session.timed(partial(session.window.open_paths, [arguments.model]))
+    state.set_size(len(state.tokenizer) * 9 // 10)
+    state.set_text(megabyte(corpus)[:2000])
+    state.draft.edit(sources=[corpus], hold_out=0.05)
+    session.settle()
+    with session.watching(figures, "compare"):
+        session.timed(partial(session.show_tab, "Compare"))
+    for tab, verb in ("Scorecard", "Evaluate"), ("Health", "Count uses"):
+        with session.watching(figures, tab.lower()):
+            session.timed(partial(session.show_tab, tab))
+            session.timed(session[verb].click)
+    with session.watching(figures, "prune"):
+        session.timed(session["Prune"].click, lambda: True)
+        session.settle()
+        session["Pruned size"].setValue(len(state.tokenizer) // 2)
+        session.timed(session["Prune to this size"].click, lambda: len(state.models) == 3)
+        session.settle()
+    with session.watching(figures, "candidates"):
+        session.timed(partial(state.set_current, state.models[1]))
+        session.timed(partial(session.show_tab, "Candidates"))
+        back = session.window.size_control.step_back
+        figures["candidates_step_back_ms"] = median([session.timed(back) for _ in range(3)])
+    return figures
+
+
 def study(session, arguments):
     from functools import partial
 
@@ -314,14 +347,13 @@ def run_part(part, arguments, folder):
     environment = dict(os.environ)
     if part == "first_launch":
         environment["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
-    if part == "large_model":
+    model = Path(folder, "large")
+    if part in LARGE_PARTS and not model.exists():
         import bpe_studio
 
-        model = Path(folder, "large")
         tokenizer = bpe_studio.train(arguments.corpora[0], vocab_size=LARGE_SIZE, min_count=1)
         tokenizer.save(model, words=True)
-        command += ["--model", str(model)]
-    command += ["--spawned", str(time.time())]
+    command += ["--model", str(model), "--spawned", str(time.time())]
     return json.loads(subprocess.check_output(command, env=environment))
 
 

@@ -90,3 +90,17 @@ def test_the_plots_mark_where_phrases_start(launch):
     assert app.train().merges == expected.merges and app.state.project.phrase_sample == 10**6
     canvases = [app[name].canvas for name in ("Merge count plot", "Compression plot")]
     app.wait(lambda: [one.mark and one.mark.x for one in canvases] == [201, 201])
+
+
+def test_several_parallel_texts_go_to_the_sources_of_their_names(launch, tmp_path, monkeypatch):
+    (tmp_path / "said").mkdir()
+    said = [tmp_path / "said" / name for name in ("French.txt", "german.txt", "greek.txt")]
+    paths = [tmp_path / name for name in ("german.2024.txt", "code.txt", "french.txt")]
+    for path in (*said, *paths):
+        path.write_text("some text")
+    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (list(map(str, said)), ""))
+    app = launch(*paths)
+    app.show_tab("Corpus")
+    app.click("Choose a parallel text")
+    assert [source.parallel for source in app.state.sources] == [said[1], None, said[0]]
+    assert app["Corpus message"].text().endswith("greek.txt")

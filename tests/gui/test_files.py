@@ -172,7 +172,7 @@ def test_replacing_a_model_needs_a_yes(trained, folder):
 def test_a_folder_that_cannot_be_written_is_named(trained, tmp_path):
     (tmp_path / "file").write_text("kept")
     export(trained, tmp_path / "file" / "model")
-    assert "cannot save" in trained["Export message"].text() and not trained.state.current.saved
+    assert "Cannot save" in trained["Export message"].text() and not trained.state.current.saved
 
 
 def test_plots_export_as_png_and_svg(trained, tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 import bpe_studio
 from bpe_studio import Project, Source
+from bpe_studio.chat.roles import current_settings
 from bpe_studio.counting import sources as counting
 from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.shipping import shard_dialog
@@ -118,7 +119,7 @@ def test_from_datasets_to_a_chat_tokenizer_and_its_shards(launch, datasets, tmp_
         shown = scores(app["Scorecard"])["Held-out text"]
         assert list(shown) == ["a.txt", "Forum", "chat.jsonl", "b.parquet"]
         assert list(shown.values()) == [[f"{row.tokens:,}"] for row in expected]
-        assert not app["Evaluation message"].isVisible()
+        assert not app["Held-out message"].isVisible()
 
     export(app, tmp_path / "model")
     theirs = AutoTokenizer.from_pretrained(tmp_path / "model")
@@ -395,7 +396,7 @@ def test_a_model_that_saw_the_held_out_text_is_pointed_out(launch, datasets):
     app.show_tab("Decide")
     app.click("Evaluate")
     app.settle()
-    assert app.state.current.name in app["Evaluation message"].text()
+    assert app.state.current.name in app["Held-out message"].text()
 
 
 def test_the_size_snaps_to_multiples_of_128(app, sample_tokenizer):
@@ -441,3 +442,23 @@ def test_text_can_be_zoomed(app):
     app.window.theme.choose("light")
     app.press("Ctrl+0")
     assert app["Text to inspect"].font().pointSizeF() == usual
+
+
+def test_an_extension_shows_the_bos_of_its_base_and_can_drop_it(launch, datasets, sample_tokenizer):
+    app = launch(datasets[0])
+    app.show(sample_tokenizer.configured(bos_token="<s>", add_bos=True), "base")
+    with app.settings("Extending"):
+        app.choose("Base", "base")
+        app.show_tab(CHAT)
+        assert app["Add BOS"].isChecked() and app.state.project.add_bos is None
+        app.click("Add BOS")
+    assert not current_settings(app.train().model).add_bos
+
+
+def test_the_field_list_starts_with_a_chat_and_offers_no_numbers(launch, tmp_path):
+    turn = {"from": "human", "value": "The kettle sings."}
+    (tmp_path / "chat.jsonl").write_text(json.dumps({"id": 7, "conversations": [turn]}))
+    app = launch(tmp_path / "chat.jsonl")
+    app.show_tab("Corpus")
+    rows = cells(app["Fields"])
+    assert rows[0] == ["conversations", "The kettle sings."] and "id" not in dict(rows)

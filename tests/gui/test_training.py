@@ -323,7 +323,7 @@ def test_the_split_preview_cuts_the_corpus_itself(app, corpus):
         app.paste("Pattern", "[a-z]+")
         assert pieces() == ["pay", " 12345 ", "now"] and not app["Split"].isEnabled()
         app.paste("Pattern", "ab(")
-        assert "bad pattern" in app["Split preview message"].text()
+        assert "Bad pattern" in app["Split preview message"].text()
 
 
 def test_a_field_and_an_encoding_are_offered_where_needed(app, tmp_path):

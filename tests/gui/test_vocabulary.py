@@ -149,3 +149,15 @@ def test_a_tree_ends_at_characters_and_a_wide_one_shows_its_root(app):
     app.state.select_token(*model.encode(alphabet))
     app.wait(lambda: tree.horizontalScrollBar().value() > 0)
     assert tree.widget().visibleRegion().contains(tree.widget().first_root().toPoint())
+
+
+def test_a_words_tree_stops_at_whole_characters_and_follows_the_zoom(app):
+    app.show(bpe_studio.train_from_texts(["да", "да", "д", "д", "а", "а"], merges=3))
+    app.paste("Text to inspect", "да")
+    app.press("Ctrl+I")
+    app.settle()
+    tree = app["Split tree"]
+    assert tree.accessibleDescription() == "(д + а)"
+    height = tree.widget().minimumHeight()
+    app.press("Ctrl+=")
+    assert tree.widget().minimumHeight() > height

@@ -9,13 +9,15 @@ import threading
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QApplication, QSplitter
+from PySide6.QtWidgets import QApplication, QLabel, QSplitter
 
 from bpe_studio import Tokenizer, warmup
 from bpe_studio.gui import theme
 from bpe_studio.gui.corpus.adding import SAMPLE_CORPUS
 from bpe_studio.gui.crashes import CrashReporter
+from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.window import MainWindow
+from bpe_studio.gui.wording import sentence
 from tests.gui.driver import find
 
 NAMES = [
@@ -208,3 +210,55 @@ app.main()
 
 def test_the_process_ends_with_its_window_though_a_thread_is_stuck(tmp_path):
     assert subprocess.run([sys.executable, "-c", STUCK, tmp_path], timeout=60).returncode == 0
+
+
+def fits(dialog):
+    labels = [one for one in dialog.findChildren(QLabel) if one.isVisible() and not one.wordWrap()]
+    is_whole = all(one.width() >= one.sizeHint().width() for one in labels)
+    return is_whole and dialog.width() <= 1280 and dialog.height() <= 680
+
+
+def test_the_list_of_shortcuts_is_whole_and_fits_a_small_screen(app):
+    app.press("F1")
+    dialog = QApplication.activeModalWidget()
+    shown = {one.text() for one in dialog.findChildren(QLabel)}
+    keys = {one.shortcut().toString() for one in app.window.findChildren(QAction)} - {"", "F1"}
+    assert len(keys) > 30 and keys <= shown and fits(dialog)
+
+
+def test_the_quit_dialog_fits_however_many_models_are_unexported(app, sample_tokenizer):
+    seen = []
+
+    def look(box):
+        seen.append((fits(box), box.informativeText()))
+        box.reject()
+
+    models = [OpenModel(f"run {number}", sample_tokenizer) for number in range(50)]
+    app.state.add_models(models)
+    for model in models:
+        model.saved = False  # Only now, so that no copies are written for a crash.
+    app.when_dialog(look)
+    app.press("Ctrl+Q")
+    [(is_whole, text)] = seen
+    assert is_whole and "and 40 more" in text
+
+
+def test_a_standing_error_hides_no_later_news(launch, tmp_path):
+    app = launch(SAMPLE_CORPUS)
+    app.drop(tmp_path / "missing" / "tokenizer.json")
+    app.menu("Copy as command")
+    news = app["Announcement"]
+    assert app["Window message"].isVisible() and news.isVisible()
+    assert news.text().startswith("Copied") and news.width() >= news.sizeHint().width()
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("there is no text", "There is no text."),
+        ("vocab_size 5 is too small: use 258", "vocab_size 5 is too small: use 258"),
+        ("notes.txt: not found in /home/me", "notes.txt: not found in /home/me"),
+    ],
+)
+def test_messages_become_sentences_and_names_stay_as_they_are(message, shown):
+    assert sentence(message) == shown

@@ -11,7 +11,6 @@ from bpe_studio.gui.state import State
 from bpe_studio.progress import Progress
 from bpe_studio.project import Project
 from bpe_studio.sizes import byte_size
-from bpe_studio.source import Source
 
 
 class Balancer(QObject):
@@ -27,7 +26,6 @@ class Balancer(QObject):
         self.short_of_text: set[int] = set()
         self.scale = 1.0
         """The highest cost that this run has shown, so that the bars visibly level out."""
-        self.undoable: tuple[Source, ...] = ()
         self._state, self._project = state, Project()
         self._cache: CountCache = {}
         self._found: Balance | None = None
@@ -46,9 +44,6 @@ class Balancer(QObject):
         report = self._job.latest
         self._job.cancel()
         self._end(report)
-
-    def undo(self) -> None:
-        self._state.draft.edit(sources=self.undoable)
 
     def _show(self, report: Progress) -> None:
         if isinstance(report, BalanceReport):
@@ -73,12 +68,12 @@ class Balancer(QObject):
         if found is None:
             self.status = "Stopped before the first round, so the shares are as they were."
         else:
-            earlier, self.status = self._state.sources, ""  # This edit is not one to follow.
+            self.status = ""  # So that `_follow_project` ignores the edit below.
             self._state.count_cache = self._cache
             self._state.draft.edit(sources=found.sources)
-            self._project, self.undoable = self._state.project, earlier
+            self._project = self._state.project
             self._show_costs(found, found.best)
-            before = f", from {found.before.dearest:,}" if found.before else ""
+            before = f", and took {found.before.dearest:,} before" if found.before else ""
             self.status = f"The dearest language takes {found.best.dearest:,} tokens{before}."
             self.status = f"{self.status} {advice(found) or ''}".strip()
         self.changed.emit()
@@ -99,5 +94,5 @@ class Balancer(QObject):
 
     def _reset(self) -> None:
         self._job.cancel()
-        self.running, self.status, self.scale, self.undoable = False, "", 1.0, ()
+        self.running, self.status, self.scale = False, "", 1.0
         self.costs, self.short_of_text, self._found = {}, set(), None

@@ -1,5 +1,7 @@
 """The selected source: how it is read, and its first documents."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +18,9 @@ from bpe_studio.gui.messages import Notice
 from bpe_studio.gui.settings.previews import SourcePreview, pieces
 from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import ElidedLabel, MenuButton, button, named
-from bpe_studio.gui.wording import counted
+from bpe_studio.gui.wording import counted, stem
 from bpe_studio.progress import Skipped
+from bpe_studio.source import Source
 
 _MOST_LISTED = 200
 
@@ -31,13 +34,28 @@ def _skipped_list(skipped: Skipped) -> str:
     return "\n".join(lines)
 
 
+def _with_parallel_texts(
+    sources: Sequence[Source], paths: Sequence[Path]
+) -> tuple[list[Source], list[Path]]:
+    """Also returns the paths that no source takes. A source goes by its name, or its file's."""
+    by_name = {stem(path.name).casefold(): path for path in paths}
+    matched = []
+    for source in sources:
+        names = source.title, source.path.name if source.path else ""
+        found = filter(None, (by_name.get(stem(name).casefold()) for name in names))
+        matched.append(replace(source, parallel=next(found, source.parallel)))
+    taken = {source.parallel for source in matched}
+    return matched, [path for path in paths if path not in taken]
+
+
 class SourceDetails(Card):
     def __init__(self, state: State, looks: Looks) -> None:
         super().__init__()
         self._state, self._looks = state, looks
         self._title, self._problem = ElidedLabel("heading"), Notice("Corpus message")
         self._form = ReadingForm(state.source)
-        choose = named(button("Choose…", self._choose_parallel), "Choose a parallel text")
+        tip = "Choose several files to give each to the source of the same name"
+        choose = named(button("Choose…", self._choose_parallel), "Choose a parallel text", tip)
         parallel = line(state.source, "parallel", "Parallel text", Path)
         parallel.setPlaceholderText("None. Balance needs one for each language.")
         self._form.add_option("parallel", "Parallel text", holder(row(parallel, choose)))
@@ -72,8 +90,19 @@ class SourceDetails(Card):
         self._skipped.setVisible(bool(self._skipped.toPlainText()))
 
     def _choose_parallel(self) -> None:
-        for path in dialogs.choose_files(self, "Choose the same text in this language")[:1]:
-            self._state.source.edit(parallel=path)
+        """Several files go to the sources of the same names, as german.txt to german.jsonl."""
+        title = "Choose this source's parallel text, or one for each source of the same name"
+        paths = dialogs.choose_files(self, title)
+        if len(paths) == 1:
+            self._state.source.edit(parallel=paths[0])
+        elif paths:
+            sources, unmatched = _with_parallel_texts(self._state.sources, paths)
+            self._state.draft.edit(sources=sources)
+            matched = counted(len(paths) - len(unmatched), "parallel text")
+            self._state.announced.emit(f"Gave {matched} to the sources of the same names.")
+            if unmatched:
+                names = ", ".join(path.name for path in unmatched)
+                self._problem.show_error(f"No source has the same name as {names}")
 
     def _edit_text(self) -> None:
         adding.type_source(self, self._state, self._state.source.value)
@@ -85,8 +114,6 @@ class SourceDetails(Card):
     def _move(self, *, is_folder: bool) -> None:
         """The source keeps its name, share and other settings."""
         title = "Locate the source"
-        found = (
-            [dialogs.choose_folder(self, title)] if is_folder else dialogs.choose_files(self, title)
-        )
-        if found and found[0]:
-            self._state.source.edit(path=found[0])
+        choose = dialogs.choose_folder if is_folder else dialogs.choose_file
+        if path := choose(self, title):
+            self._state.source.edit(path=path)

@@ -8,6 +8,7 @@ from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import tooltip
 
 _MOST_ROWS = 6
+_LONGEST_SAMPLE = 100
 _State = Qt.CheckState
 
 
@@ -41,10 +42,12 @@ class FieldList(QTreeWidget):
         if seen is None and source is not None and source.path == self._path:
             return  # The file is being read again, after a tick.
         self._path = source.path if source else None
-        words = {each.name: each.words for each in seen.candidates} if seen else {}
+        found = {each.name: each.words for each in seen.candidates if each.words} if seen else {}
         read = [str(field) for field in source.fields] if source else []
         read = list(seen.chosen) if seen and seen.chosen else read
-        words |= {name: "" for name in read if name not in words}
+        # What is read need not be among those found: a chat is read by the name of its list.
+        opening = "".join(seen.documents[:1])[:_LONGEST_SAMPLE] if seen and len(read) == 1 else ""
+        words = {name: opening for name in read if name not in found} | found
         with QSignalBlocker(self):
             if list(words) != [item.text(0) for item in self._items()]:
                 self.clear()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from bpe_studio.corpus import Preview, open_corpus, preview
 from bpe_studio.counting.files import describe
@@ -15,6 +15,8 @@ from bpe_studio.sizes import byte_size
 from bpe_studio.source import Source
 
 _CHARACTERS = 2000
+_TELLING_MILLISECONDS = 100
+"""Looks that come in quick succession are shown together, as each showing redraws all rows."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Looks(QObject):
         """A run has read all sources whole, so it knows more than their first looks."""
         self._looks: dict[Source, Look] = {}
         self._looking_at: Source | None = None
+        self._soon = QTimer(self, singleShot=True, interval=_TELLING_MILLISECONDS)
+        self._soon.timeout.connect(self.changed)
         self._job = Job(self, failed=self._fail, needs_engine=False)
         state.sources_changed.connect(self._follow_sources)
 
@@ -81,10 +85,12 @@ class Looks(QObject):
         self.skipped_in_training = skipped if skipped != Skipped() else None
         self._looks = {key: look for key, look in self._looks.items() if not look.problem}
         self._keep_up()
+        self.changed.emit()
 
     def _follow_sources(self) -> None:
         self.skipped_in_training = None
         self._keep_up()
+        self.changed.emit()
 
     def _keep_up(self) -> None:
         wanted = dict.fromkeys(map(_key, self._state.sources))
@@ -94,7 +100,6 @@ class Looks(QObject):
             self._job.cancel()
             if self._looking_at is not None:
                 self._job.run(partial(_look_at, self._looking_at), self._take)
-        self.changed.emit()
 
     def _fail(self, message: str) -> None:
         self._take(Look(problem=message))
@@ -103,3 +108,8 @@ class Looks(QObject):
         assert self._looking_at is not None
         self._looks[self._looking_at], self._looking_at = look, None
         self._keep_up()
+        if self._looking_at is None:
+            self._soon.stop()
+            self.changed.emit()
+        elif not self._soon.isActive():
+            self._soon.start()

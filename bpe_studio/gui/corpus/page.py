@@ -9,12 +9,13 @@ from bpe_studio.gui.binding import Link
 from bpe_studio.gui.corpus import adding
 from bpe_studio.gui.corpus.balancing import Balancer
 from bpe_studio.gui.corpus.details import SourceDetails
+from bpe_studio.gui.corpus.history import SourceHistory
 from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.corpus.table import SourceTable
 from bpe_studio.gui.layouts import PADDING, Splitter, card, column, row
 from bpe_studio.gui.messages import Notice
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import ElidedLabel, button, label, named
+from bpe_studio.gui.widgets import CONTROL_MARGINS, ElidedLabel, button, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.options import declared
 from bpe_studio.project import Project
@@ -33,21 +34,25 @@ def _hold_out_box(state: State) -> QDoubleSpinBox:
     box = _PercentBox(suffix="%", decimals=4, maximum=99)
     named(box, "Hold out", declared(Project)["hold_out"].help)
     box.setLocale(QLocale.c())
-    box.setFixedWidth(box.fontMetrics().horizontalAdvance("10.25%") + 38)
+    box.setFixedWidth(box.fontMetrics().horizontalAdvance("10.25%") + CONTROL_MARGINS)
     link = Link(box, state.draft, "hold_out", lambda fraction: box.setValue(100 * (fraction or 0)))
     box.valueChanged.connect(lambda percent: link.write(round(percent / 100, 6) or None))
     return box
 
 
 class CorpusPage(QWidget):
-    def __init__(self, state: State, looks: Looks, *actions: QWidget) -> None:
+    def __init__(
+        self, state: State, looks: Looks, history: SourceHistory, *actions: QWidget
+    ) -> None:
         """`actions` are the buttons for the project as a whole."""
         super().__init__()
-        self._state, self._looks = state, looks
+        self._state, self._looks, self._history = state, looks, history
         self._balancer = Balancer(self, state)
         table, self._notice = SourceTable(state, looks, self._balancer), Notice("Sources message")
         self._balance = named(button("Balance", self._start_or_stop), "Balance", _WHY_BALANCE)
-        self._undo = button("Undo", self._balancer.undo, "quiet")
+        self._undo = named(
+            button("Undo", history.undo, "quiet"), "Undo", "Undo the last change to the sources"
+        )
         self._total = named(ElidedLabel("muted"), "Corpus total")
         self._advice = named(label("", "caption", wrap=True), "Mix status")
         self._remove = button("Remove", state.remove_source, "quiet")
@@ -74,6 +79,7 @@ class CorpusPage(QWidget):
         state.sources_changed.connect(self._notice.dismiss)
         self._balancer.failed.connect(self._notice.show_error)
         self._balancer.changed.connect(self._refresh)
+        history.changed.connect(self._refresh)
         looks.changed.connect(self._refresh)
         self._refresh()
 
@@ -92,7 +98,7 @@ class CorpusPage(QWidget):
         )
         self._remove.setEnabled(bool(sources))
         self._clear.setVisible(has_shares(sources))
-        self._undo.setVisible(bool(self._balancer.undoable))
+        self._undo.setVisible(bool(self._history.undoable))
         self._balance.setEnabled(len(sources) > 1)
         self._balance.setText("Stop" if self._balancer.running else "Balance")
         if self._balancer.status:

@@ -29,7 +29,7 @@ from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
-from bpe_studio.gui.widgets import ElidedLabel, combo, label, named
+from bpe_studio.gui.widgets import Combo, ElidedLabel, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.tokenizer import Tokenizer
 
@@ -108,7 +108,7 @@ class CompareTab(OnDemand):
         self._editor.setPlaceholderText("Type or paste text. The inspector shows the same text.")
         self._editor.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 12)
         self._hint = Hint(self._texts)
-        self._which = combo("Tokens to list", characters=12)
+        self._which = Combo("Tokens to list", characters=12)
         self._rows = Rows(self, [Column("ID", 64, numeric=True, muted=True), Column("Token", 100)])
         self._table = rows_view("Compared tokens", self._rows)
         self._table_hint = Hint(self._table)

@@ -1,10 +1,10 @@
-"""The corpora that Scorecard and Health read, and the controls that run over them."""
+"""What Scorecard and Health share: the texts that they read, and a job that runs over those."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from bpe_studio.analysis.texts import OF_THE_PROJECT, Text, distinct_names, texts_of
 from bpe_studio.corpus import Corpus
@@ -16,12 +16,9 @@ from bpe_studio.gui.layouts import PADDING, column, row
 from bpe_studio.gui.messages import Notice
 from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import ElidedLabel, MenuButton, button, named
+from bpe_studio.gui.widgets import ElidedLabel, MenuButton, ProgressBar, button, named
 from bpe_studio.gui.wording import counted, menu_text
-from bpe_studio.progress import Progress
 from bpe_studio.source import Source
-
-_BAR_STEPS = 1000
 
 
 def open_texts(texts: Sequence[Text]) -> list[Corpus]:
@@ -46,7 +43,7 @@ class CorpusTab(OnDemand):
         self._sources = MenuButton(f"{name} corpora", self._list_sources)
         self._start = button(verb, start, "primary")
         self._stop = named(button("Stop", self._job.stop), f"Stop {name.lower()}")
-        self._bar = QProgressBar(maximum=_BAR_STEPS, textVisible=False)
+        self._bar = ProgressBar(f"{name} progress")
         policy = self._bar.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self._bar.setSizePolicy(policy)
@@ -83,16 +80,13 @@ class CorpusTab(OnDemand):
         )
         self._show_busy(False)
 
-    def _show_progress(self, report: Progress) -> None:
-        self._bar.setValue(report.done * _BAR_STEPS // max(report.total, 1))
-
     def _fail(self, message: str) -> None:
         self._status.clear()
         self._notice.show_error(message)
 
     def _show_busy(self, busy: bool) -> None:
         had_focus = (self._start if busy else self._stop).hasFocus()
-        self._bar.setValue(0)
+        self._bar.show_report(None)
         self._bar.setVisible(busy)
         self._stop.setVisible(busy)
         self._start.setVisible(not busy)

@@ -30,6 +30,8 @@ from bpe_studio.model import Model
 from bpe_studio.tokenizer import Tokenizer
 
 _MOST_BARS = 14
+_USES = 2
+"""The column of the tokens' table that is empty until uses are counted."""
 _KINDS_SHOWN = ("all", *CONCERNS)
 
 
@@ -113,7 +115,9 @@ class HealthTab(CorpusTab):
         self._kinds_pane = holder(column((self._kinds_view, 100), self._meaning, None))
         panes = (self._kinds_pane, 22), (self._tokens_view, 38), (self._details, 40)
         self._prune = button("Prune…", self._ask_prune)
-        self._prune.setToolTip("Count uses, and then remove the tokens that the text needs least")
+        self._prune.setToolTip(
+            "Remove the tokens that the project's sources, or added texts, need least"
+        )
         actions = holder(row(self._prune, self._export))
         self._lay_out([self._sources], [self._status, actions], Splitter("health", *panes))
 
@@ -128,7 +132,8 @@ class HealthTab(CorpusTab):
         state, findings = self._state, self._findings
         whole, shown = state.full_tokenizer, state.tokenizer
         self._start.setEnabled(bool(shown and self.texts and not state.training))
-        self._prune.setEnabled(state.usage is not None and state.snapshot is None)
+        has_text = bool(state.sources or state.extra_sources.value)
+        self._prune.setEnabled(has_text and state.current is not None and state.snapshot is None)
         if whole is None or shown is None or state.training:
             self._examining.cancel()
             self._show(None)
@@ -152,7 +157,7 @@ class HealthTab(CorpusTab):
         if (tokenizer := self._state.tokenizer) is not None:
             self._notice.dismiss()
             work = partial(_count, tokenizer, self.texts, self._state.match_specials)
-            self._job.follow(work, self._show_progress, self._finish)
+            self._job.follow(work, self._bar.show_report, self._finish)
             self._status.setText("Counting…")
 
     def _finish(self, report: UsageReport | None) -> None:
@@ -194,6 +199,7 @@ class HealthTab(CorpusTab):
 
     def _list_tokens(self) -> None:
         findings, ids = self._findings, self._ids()
+        self._tokens_view.setColumnHidden(_USES, findings is None or findings.usage is None)
         self._meaning.setText(CONCERNS.get(_KINDS_SHOWN[self._group], ""))
         self._export.setEnabled(ids is not None and len(ids) > 0)
         if findings is not None and ids is not None:
@@ -232,8 +238,8 @@ class HealthTab(CorpusTab):
 
     def _ask_prune(self) -> None:
         state = self._state
-        if state.current is not None and state.usage is not None:
-            PruneDialog(self, state, state.current, state.usage).open()
+        if state.current is not None:
+            PruneDialog(self, state, state.current).open()
 
     def _ask_export(self) -> None:
         findings, ids = self._findings, self._ids()

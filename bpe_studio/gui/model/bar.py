@@ -1,13 +1,24 @@
 """The bar above the panels: which model, which tier, and at what size."""
 
-from PySide6.QtCore import Qt, QTimer
+import math
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QSlider, QToolButton, QWidget
 
 from bpe_studio.gui.layouts import row
 from bpe_studio.gui.model.sheet import ModelSheet
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import icon
-from bpe_studio.gui.widgets import button, combo, icon_button, label, named, number_box, tooltip
+from bpe_studio.gui.widgets import (
+    CONTROL_MARGINS,
+    Combo,
+    button,
+    icon_button,
+    label,
+    named,
+    number_box,
+    tooltip,
+)
 
 _PLAY_MILLISECONDS = 450
 _MULTIPLE = 128
@@ -20,10 +31,9 @@ class ModelChooser(QWidget):
         self._state = state
         details = button("Details…", self.open_sheet, "quiet")
         named(details, "Model details", "Its name, how it was trained, and its chat settings")
-        self._models = combo("Model", characters=22)
-        self._models.setPlaceholderText("None yet")
+        self._models = Combo("Model", characters=22)
         self._models.activated.connect(self._choose_model)
-        self._tiers = combo("Tier", "The sizes that this model comes in", characters=2)
+        self._tiers = Combo("Tier", "The sizes that this model comes in", characters=2)
         self._tiers.activated.connect(self._choose_tier)
         self._tier_title = label("Tier", "muted")
         self.setLayout(
@@ -37,7 +47,7 @@ class ModelChooser(QWidget):
             )
         )
         state.models_changed.connect(self._refresh)
-        state.tokenizer_changed.connect(self._enable)
+        state.tokenizer_changed.connect(self._show_current)
         self._refresh()
 
     def open_sheet(self) -> None:
@@ -54,8 +64,13 @@ class ModelChooser(QWidget):
     def _choose_tier(self) -> None:
         self._choose_model(self._tiers.currentData())
 
-    def _enable(self) -> None:
-        self.setEnabled(bool(self._state.models) and self._state.snapshot is None)
+    def _show_current(self) -> None:
+        """During a run, the panels show a model that is not yet in the list."""
+        state = self._state
+        current = state.current if state.snapshot is None else None
+        self.setEnabled(current is not None)
+        self._models.setPlaceholderText("None yet" if state.snapshot is None else "In training")
+        self._models.setCurrentIndex(state.models.index(current) if current else -1)
 
     def _refresh(self) -> None:
         current = self._state.current
@@ -66,12 +81,11 @@ class ModelChooser(QWidget):
             if current and model.tier and model.family is current.family:
                 self._tiers.addItem(model.tier, index)
             if model is current:
-                self._models.setCurrentIndex(index)
                 self._tiers.setCurrentIndex(self._tiers.count() - 1)
+        self._show_current()
         self._models.setToolTip(tooltip(self._models.currentText() or "The open models"))
         for widget in (self._tier_title, self._tiers):
             widget.setHidden(self._tiers.count() < 2)
-        self._enable()
 
 
 class SizeControl(QWidget):
@@ -85,7 +99,9 @@ class SizeControl(QWidget):
         self._slider.setToolTip("Show the model as if it had been trained to a smaller size")
         self._number = number_box("Size shown")
         self._number.setKeyboardTracking(False)
-        self._number.setFixedWidth(self.fontMetrics().horizontalAdvance("1,000,000") + 38)
+        self._number.setFixedWidth(
+            self.fontMetrics().horizontalAdvance("1,000,000") + CONTROL_MARGINS
+        )
         self._snap = named(QToolButton(), "Snap to 128", _WHY_SNAP)
         self._snap.setText(f"×{_MULTIPLE}")
         self._snap.setCheckable(True)
@@ -121,7 +137,7 @@ class SizeControl(QWidget):
 
     def _choose(self, size: int) -> None:
         """With snapping, the nearest multiple that the model can be cut to, if there is one."""
-        lowest = -(-self._slider.minimum() // _MULTIPLE)
+        lowest = math.ceil(self._slider.minimum() / _MULTIPLE)
         highest = self._slider.maximum() // _MULTIPLE
         if self._snap.isChecked() and lowest <= highest:
             size = _MULTIPLE * min(max(round(size / _MULTIPLE), lowest), highest)
@@ -140,7 +156,7 @@ class SizeControl(QWidget):
     def _move_to(self, size: int) -> None:
         """Show a size, and select the token that it ends with."""
         if self.isEnabled() and self._state.current is not None:
-            self._state.set_size(min(max(size, self._slider.minimum()), self._slider.maximum()))
+            self._state.set_size(size)
             learned = self._state.current.shown.model.learned_ids
             self._state.select_token(int(learned[-1]) if len(learned) else None)
 
@@ -152,9 +168,8 @@ class SizeControl(QWidget):
         smallest, largest = (0, 0) if full is None else (full.model.minimum_size, len(full))
         step = _MULTIPLE if self._snap.isChecked() else 1
         for control in (self._slider, self._number):
-            control.blockSignals(True)
-            control.setRange(smallest, largest)
-            control.setSingleStep(step)
-            control.setValue(0 if shown is None else len(shown))
-            control.blockSignals(False)
+            with QSignalBlocker(control):
+                control.setRange(smallest, largest)
+                control.setSingleStep(step)
+                control.setValue(0 if shown is None else len(shown))
         self._slider.setPageStep(max((largest - smallest) // 20, step))

@@ -19,18 +19,24 @@ from bpe_studio.gui.on_demand import Deferred
 from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.settings.chat import ChatPreview, add_chat_options
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import combo, label, named
+from bpe_studio.gui.widgets import Combo, label, named
 from bpe_studio.model import Model
 from bpe_studio.options import declared
 from bpe_studio.tokenizer import Tokenizer
+
+_CLEARED: dict[object, object] = {str: "", bool: False}
+"""How `configured` is told to remove a setting, since None would leave it as it is."""
 
 
 def _names(changes: Bound[Changes], field: str, title: str) -> QPlainTextEdit:
     box = named(QPlainTextEdit(tabChangesFocus=True, placeholderText="One on each line"), title)
     box.setFixedHeight(2 * box.fontMetrics().lineSpacing() + 12)
     link = Link(box, changes, field, lambda names: box.setPlainText("\n".join(names or ())))
-    lines = partial(filter, None)
-    box.textChanged.connect(lambda: link.write(tuple(lines(box.toPlainText().split("\n"))) or None))
+
+    def write() -> None:
+        link.write(tuple(name for name in box.toPlainText().split("\n") if name) or None)
+
+    box.textChanged.connect(write)
     return box
 
 
@@ -40,7 +46,7 @@ class _Renaming(QWidget):
     def __init__(self, changes: Bound[Changes], model: Model) -> None:
         super().__init__()
         self._changes = changes
-        self._old, self._new = combo("Token to rename"), named(QLineEdit(), "New name")
+        self._old, self._new = Combo("Token to rename"), named(QLineEdit(), "New name")
         self._old.addItems([token.text for token in model.added_tokens])
         self.setLayout(row((self._old, 1), label("to", "muted"), (self._new, 1)))
         self._old.currentTextChanged.connect(self._show)
@@ -85,13 +91,11 @@ class ChangesPage(Deferred):
         self._job.run(self._work(), self._add)
 
     def _work(self) -> Callable[[], Model]:
-        """Only what differs is asked for. For `configured`, "" removes a role or the template."""
+        """Only what differs from the model is asked for."""
         changes: dict[str, Any] = {}
         for name, option in declared(Changes).items():
             if (value := getattr(self.wanted.value, name)) != getattr(self._present, name):
-                changes[name] = (
-                    option.type() if value is None and option.type in (str, bool) else value
-                )
+                changes[name] = _CLEARED.get(option.type) if value is None else value
         return partial(configured, self._model, Changes(**changes))
 
     def _add(self, model: Model) -> None:

@@ -1,20 +1,20 @@
 """One open model: its name, how it was trained, and what can be changed without training."""
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from bpe_studio.analysis.description import model_facts
-from bpe_studio.gui.layouts import column, holder, row, scrolling
+from bpe_studio.gui.dialogs import Sheet
+from bpe_studio.gui.layouts import holder, row, scrolling
 from bpe_studio.gui.messages import Hint
 from bpe_studio.gui.model.changes import ChangesPage
 from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.state import State
-from bpe_studio.gui.tables import Column, Rows, rows_view
+from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.widgets import button, label, named
 from bpe_studio.gui.wording import changed_settings, percent, wrappable
+from bpe_studio.progress import SourceSummary
 from bpe_studio.sizes import byte_size
 
-_SIZE = QSize(1080, 620)
 _SOURCE_COLUMNS = [
     Column("Source", 0),
     Column("Field", 104, muted=True),
@@ -40,26 +40,23 @@ def _facts(entry: OpenModel) -> dict[str, str]:
     return facts
 
 
-class ModelSheet(QDialog):
+def _source_cells(source: SourceSummary) -> list[Cell]:
+    fields, size = ", ".join(source.fields), byte_size(source.text_bytes)
+    return [source.name, fields, source.documents, size, percent(source.share)]
+
+
+class ModelSheet(Sheet):
     def __init__(self, parent: QWidget, state: State, entry: OpenModel) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Model")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, "Model", "Model pages")
         self._state, self._entry = state, entry
         self._name = named(QLineEdit(entry.name, maxLength=200), "Name of the model")
         self._changes = ChangesPage(state, entry)
-        self._note = label("", "muted", wrap=True)
-        self._cancel = button("Cancel", self.reject)
         self._done = button("Done", self._finish, "primary")
-        self.pages = named(QTabWidget(), "Model pages")
         self.pages.addTab(self._training_page(), "Training")
         self.pages.addTab(self._changes, "Special tokens and chat")
-        footer = row((self._note, 1), self._cancel, self._done, margin=(18, 0, 14, 14))
-        self.setLayout(column(self.pages, footer, spacing=0))
-        self._done.setDefault(True)
+        self.add_buttons(button("Cancel", self.reject), self._done)
         self._name.setFocus()
         self._name.selectAll()
-        self.resize(parent.size().boundedTo(_SIZE))
         self._changes.wanted.changed.connect(self._refresh)
         self._changes.applied.connect(self.accept)
 
@@ -67,26 +64,11 @@ class ModelSheet(QDialog):
         form = QFormLayout(horizontalSpacing=14, verticalSpacing=8)
         form.addRow(label("Name", "muted"), self._name)
         for title, fact in _facts(self._entry).items():
-            form.addRow(
-                label(title, "muted"),
-                named(label(wrappable(fact), wrap=True), f"Model's {title.lower()}"),
-            )
-        rows, summary = (
-            Rows(self, _SOURCE_COLUMNS),
-            self._entry.training and self._entry.training.summary,
-        )
-        rows.set_list(
-            [
-                [
-                    one.name,
-                    ", ".join(one.fields),
-                    one.documents,
-                    byte_size(one.text_bytes),
-                    percent(one.share),
-                ]
-                for one in (summary.sources if summary else ())
-            ]
-        )
+            shown = named(label(wrappable(fact), wrap=True), f"Model's {title.lower()}")
+            form.addRow(label(title, "muted"), shown)
+        rows, training = Rows(self, _SOURCE_COLUMNS), self._entry.training
+        summary = training.summary if training else None
+        rows.set_list(list(map(_source_cells, summary.sources if summary else ())))
         sources = rows_view("Trained on", rows, stretched=0)
         if summary is None:
             sources.horizontalHeader().hide()
@@ -96,7 +78,7 @@ class ModelSheet(QDialog):
     def _refresh(self) -> None:
         changed = self._changes.has_changes
         self._done.setText("Apply" if changed else "Done")
-        self._note.setText("Apply adds a changed copy to the models. No ID moves." * changed)
+        self.note.setText("Apply adds a changed copy of the model. No ID moves." if changed else "")
 
     def _finish(self) -> None:
         self._state.rename_model(self._entry, self._name.text().strip() or self._entry.name)

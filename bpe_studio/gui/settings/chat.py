@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from bpe_studio.chat.roles import current_settings, guessed_roles, roles
 from bpe_studio.chat.settings import CHATML
 from bpe_studio.chat.templates import render_chat
-from bpe_studio.gui.binding import Bound, Form, Link, line, switch
+from bpe_studio.gui.binding import Bound, Form, Link, Switch, line
 from bpe_studio.gui.inspector.spans import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
@@ -20,7 +20,7 @@ from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
 from bpe_studio.gui.theme import fixed_font
-from bpe_studio.gui.widgets import combo, label, named
+from bpe_studio.gui.widgets import Combo, label, named
 from bpe_studio.model import Model
 
 _ROLES = {"bos": "BOS", "eos": "EOS", "pad": "Padding", "unk": "Unknown"}
@@ -30,7 +30,7 @@ _TYPING_SECONDS = 0.2
 class TemplateBox(QWidget):
     def __init__(self, settings: Bound[Any]) -> None:
         super().__init__()
-        self._kind = combo("Chat template")
+        self._kind = Combo("Chat template")
         self._kind.addItem("Not set", None)
         self._kind.addItem("ChatML", CHATML)
         self._kind.addItem("My own, in Jinja", "own")
@@ -60,7 +60,8 @@ def add_chat_options(form: Form, settings: Bound[Any]) -> None:
     form.add_option("reserved_tokens", "Reserved tokens")
     for role in ("bos", "eos"):
         name = line(settings, f"{role}_token", f"{_ROLES[role]} token")
-        added = switch(settings, f"add_{role}", f"Add {_ROLES[role]}")
+        added = Switch(settings, f"add_{role}", f"Add {_ROLES[role]}")
+        added.setMinimumWidth(added.fontMetrics().horizontalAdvance("Add BOS") + 24)
         form.add_option(
             f"{role}_token", f"{_ROLES[role]} token", name, beside=(f"add_{role}", added)
         )

@@ -4,17 +4,14 @@ from PySide6.QtWidgets import QComboBox
 
 from bpe_studio.gui.binding import Link
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import combo
-from bpe_studio.project import DEFAULT_VOCAB_SIZE
+from bpe_studio.gui.widgets import Combo
 
 _DEFAULT_EXTENSION = 5_000
 
 
-class BaseChooser(QComboBox):
+class BaseChooser(Combo):
     def __init__(self, state: State) -> None:
-        super().__init__(minimumContentsLength=8)
-        self.setAccessibleName("Base")
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        super().__init__("Base")
         self._state = state
         self.activated.connect(self._write)
         state.project_changed.connect(self._show)
@@ -45,14 +42,12 @@ class BaseChooser(QComboBox):
 
 def size_unit(state: State) -> QComboBox:
     """Moves the number between `vocab_size` and `merges`."""
-    box, draft = combo("Size counts"), state.draft
+    box, draft = Combo("Size counts"), state.draft
     box.addItem("All tokens", "vocab_size")
     box.addItem("New merges", "merges")
 
     def write() -> None:
-        sizes = draft.value.merges, draft.value.vocab_size, DEFAULT_VOCAB_SIZE
-        size = next(size for size in sizes if size is not None)
-        draft.edit(**{"vocab_size": None, "merges": None, box.currentData(): size})
+        draft.edit(**{"vocab_size": None, "merges": None, box.currentData(): state.size_asked})
 
     def show(merges: int | None) -> None:
         box.setCurrentIndex(box.findData("vocab_size" if merges is None else "merges"))

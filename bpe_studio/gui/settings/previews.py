@@ -13,7 +13,7 @@ from bpe_studio.gui.inspector.spans import Spans
 from bpe_studio.gui.inspector.token_text import TokenText
 from bpe_studio.gui.jobs import Job
 from bpe_studio.gui.layouts import column
-from bpe_studio.gui.messages import Notice
+from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.on_demand import OnDemand
 from bpe_studio.gui.state import State
 from bpe_studio.gui.widgets import label, named
@@ -86,7 +86,7 @@ def under_base(project: Project, text: str) -> Shown:
     if isinstance(project.base, Tokenizer):
         first = len(project.base.model.tokens)
         return _encoded(project.base, text, f"under the base. New IDs start at {first:,}.")
-    return Shown(text, None, "Choose an open model to see how it cuts this text today.")
+    return Shown(text, None, "Open a model in the main window and choose it here, to extend it.")
 
 
 def _encoded(tokenizer: Tokenizer, text: str, caption: str) -> Shown:
@@ -109,6 +109,7 @@ class SourcePreview(OnDemand):
         self._sample = ""
         self._text = named(TokenText(), name)
         self._text.setReadOnly(True)
+        self._hint = Hint(self._text)
         self._caption = named(label("", "caption", wrap=True), f"{name} caption")
         self._problem = Notice(f"{name} message")
         self._job = Job(self, failed=self._fail)
@@ -123,6 +124,7 @@ class SourcePreview(OnDemand):
             self._sample = sample
             self._text.set_text("")  # This scrolls back to the top.
             self._show(Shown(sample, None, ""))  # The engine may still be compiling.
+        self._hint.setText("" if sample else "The selected source's first documents appear here.")
         self._job.cancel()
         if sample and (look.preview or self._stand_in):
             self._job.run(partial(self._make, self._state.project, sample), self._show)

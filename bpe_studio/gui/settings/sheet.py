@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDialog, QLayout, QTabWidget, QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
+from bpe_studio.chat.roles import current_settings
+from bpe_studio.chat.settings import ChatSettings
 from bpe_studio.gui.binding import Form, line
 from bpe_studio.gui.corpus.looks import Looks
-from bpe_studio.gui.layouts import column, row
+from bpe_studio.gui.dialogs import Sheet
 from bpe_studio.gui.on_demand import Deferred
 from bpe_studio.gui.settings import previews
 from bpe_studio.gui.settings.chat import ChatPreview, add_chat_options
@@ -16,36 +17,45 @@ from bpe_studio.gui.settings.extending import BaseChooser, size_unit
 from bpe_studio.gui.settings.special_tokens import SpecialTokensBox
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import fixed_font
-from bpe_studio.gui.widgets import button, label, named
+from bpe_studio.gui.widgets import button
 from bpe_studio.plan import default_settings
 from bpe_studio.project import DEFAULT_PHRASE_SAMPLE, Project
 from bpe_studio.sizes import byte_size
 from bpe_studio.source import has_shares
 
-_SIZE = QSize(1080, 620)
+
+def _defaults(state: State) -> dict[str, object]:
+    """What each option stands for while it is not set."""
+    recipe, base = state.recipe, state.base.full.model if state.base else None
+    learning = default_settings(recipe, base, has_shares(state.sources))
+    chat = current_settings(base) if base else ChatSettings()
+    return learning._asdict() | {
+        "max_token_length": learning.max_token_length or "No bound",
+        "split": "as the base" if base else recipe.spacing.split.name,
+        "pattern": "Your own regular expression",
+        "normalizer": "as the base" if base else "none",
+        "character_coverage": recipe.alphabet.coverage or "",
+        "phrase_tokens": "None",
+        "phrase_sample": byte_size(DEFAULT_PHRASE_SAMPLE),
+        "threads": "All cores",
+        "add_bos": chat.add_bos,
+        "add_eos": chat.add_eos,
+    }
 
 
-class SettingsSheet(QDialog):
+class SettingsSheet(Sheet):
     def __init__(self, parent: QWidget, state: State, looks: Looks) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Training settings")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, "Training settings", "Settings pages")
         self._state, self._looks = state, looks
-        self._note = label("", "muted", wrap=True)
-        self._pages = pages = named(QTabWidget(), "Settings pages")
         for title, build in {
             "Splitting": self._splitting,
             "Special tokens and chat": self._chat,
             "Learning": self._learning,
             "Extending": self._extending,
         }.items():
-            pages.addTab(Deferred(build), title)
-        done = button("Done", self.accept, "primary")
-        footer = row((self._note, 1), done, margin=(18, 0, 14, 14))
-        self.setLayout(column(pages, footer, spacing=0))
-        done.setDefault(True)
-        self.resize(parent.size().boundedTo(_SIZE))
-        pages.currentChanged.connect(self._refresh)
+            self.pages.addTab(Deferred(build), title)
+        self.add_buttons(button("Done", self.accept, "primary"))
+        self.pages.currentChanged.connect(self._refresh)
         state.project_changed.connect(self._refresh)
 
     def _splitting(self) -> QLayout:
@@ -94,28 +104,15 @@ class SettingsSheet(QDialog):
         self._refresh()
 
     def _refresh(self) -> None:
-        recipe, base = self._state.recipe, self._state.base
-        model = base.full.model if base else None
-        defaults = default_settings(recipe, model, has_shares(self._state.sources))._asdict()
-        defaults["max_token_length"] = defaults["max_token_length"] or "No bound"
-        defaults["split"] = "as the base" if base else recipe.spacing.split.name
-        defaults["character_coverage"] = recipe.alphabet.coverage or ""
-        defaults |= {"pattern": "Your own regular expression", "threads": "All cores"}
-        defaults |= {"phrase_tokens": "None", "phrase_sample": byte_size(DEFAULT_PHRASE_SAMPLE)}
-        defaults["normalizer"] = "as the base" if base else "none"
+        state, page = self._state, self.pages.currentWidget()
+        base, unused, defaults = state.base, state.unused_options, _defaults(state)
         for form in self.findChildren(Form):
             form.show_defaults(defaults)
-            form.grey_out(self._state.unused_options)
+            form.grey_out(unused)
         for specials in self.findChildren(SpecialTokensBox):
-            specials.set_defaults(() if model else recipe.layout.default_specials)
-        owner = f"The base, {base.name}," if base else f"The recipe {recipe.name}"
-        page = self._pages.currentWidget()
-        has_fixed = any(
-            page
-            and page.isAncestorOf(form)
-            and form.controls.keys() & (self._state.unused_options - {"split"})
-            for form in self.findChildren(Form)
-        )
-        self._note.setText(
-            f"{owner} decides the settings that are greyed out." if has_fixed else ""
-        )
+            specials.set_defaults(() if base else state.recipe.layout.default_specials)
+        # The split is also greyed out beside a pattern, which is the user's own doing.
+        on_page = page.findChildren(Form) if page else []
+        has_fixed = any(form.controls.keys() & (unused - {"split"}) for form in on_page)
+        owner = f"The base, {base.name}," if base else f"The recipe {state.recipe.name}"
+        self.note.setText(f"{owner} decides the settings that are greyed out." if has_fixed else "")

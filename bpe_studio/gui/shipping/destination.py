@@ -16,9 +16,10 @@ from bpe_studio.gui.layouts import row
 from bpe_studio.gui.widgets import button, named
 
 
-def _unused_folder(name: str) -> Path:
+def _unused_folder(name: str, ending: str) -> Path:
     """A folder that does not exist yet, so that Enter alone never replaces anything."""
-    stem = dialogs.last_folder() / (regex.sub(r"[^\w.+-]+", "-", name).strip("-.")[:60] or "model")
+    plain = regex.sub(r"[^\w.+-]+", "-", name).strip("-.")[:60] or "model"
+    stem = dialogs.last_folder() / (plain + ending)
     folders = chain([stem], (Path(f"{stem}-{number}") for number in count(2)))
     return next(folder for folder in folders if not os.path.lexists(folder))
 
@@ -32,10 +33,10 @@ def _would_replace(check: Callable[[Path], object], folder: Path) -> bool:
 
 
 class Destination(QWidget):
-    def __init__(self, name: str, failed: Callable[[str], object]) -> None:
+    def __init__(self, name: str, ending: str, failed: Callable[[str], object]) -> None:
         super().__init__()
         self._failed = failed
-        self._path = named(QLineEdit(str(_unused_folder(name))), "Folder")
+        self._path = named(QLineEdit(str(_unused_folder(name, ending))), "Folder")
         self._checking = Job(self, failed=failed)
         self.setLayout(row(self._path, button("Browse…", self._browse)))
         self.setFocusProxy(self._path)

@@ -36,7 +36,7 @@ from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.shipping.destination import Destination
 from bpe_studio.gui.state import State
 from bpe_studio.gui.theme import fixed_font
-from bpe_studio.gui.widgets import button, label, named
+from bpe_studio.gui.widgets import button, label, named, set_role
 from bpe_studio.gui.wording import counted, menu_text, wrappable
 from bpe_studio.model import Model
 from bpe_studio.outputs import check_output_file
@@ -106,9 +106,8 @@ class ExportDialog(QDialog):
         group, grid = QButtonGroup(self), QGridLayout()
         grid.setSpacing(10)
         grid.setColumnStretch(1, 1)
-        for place, (name, each) in enumerate(
-            ({_FOLDER: FORMATS[_FOLDER]} | export_formats()).items()
-        ):
+        formats = {_FOLDER: FORMATS[_FOLDER], **export_formats()}
+        for place, (name, each) in enumerate(formats.items()):
             choice = named(QRadioButton(each.title), each.title)
             choice.setChecked(name == _FOLDER)
             choice.setEnabled(name == _FOLDER)
@@ -117,8 +116,8 @@ class ExportDialog(QDialog):
             grid.addWidget(choice, place, 0, Qt.AlignmentFlag.AlignTop)
             grid.addWidget(self._choices[name][1], place, 1)
         is_cut = self._entry.shown is not self._entry.full
-        name = f"{self._entry.name}-at-{self._model.size}" if is_cut else self._entry.name
-        self._folder = Destination(name, self._notice.show_error)
+        ending = f"-at-{self._model.size}" if is_cut else ""
+        self._folder = Destination(self._entry.name, ending, self._notice.show_error)
         gaps = len(self._model.tokens) - self._model.size
         self._words = _option(
             "Include words", "Include the Words view. It holds pieces of your corpus."
@@ -142,7 +141,7 @@ class ExportDialog(QDialog):
     def _make_outcome(self) -> QWidget:
         self._code = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Python code")
         self._code.setFont(fixed_font())
-        self._code.setFixedHeight(11 * self._code.fontMetrics().lineSpacing())
+        self._code.setFixedHeight(14 * self._code.fontMetrics().lineSpacing())
         return holder(column(label("Load it in Python:"), self._code, spacing=6))
 
     def reject(self) -> None:
@@ -222,6 +221,7 @@ class ExportDialog(QDialog):
         self._copy.show()
         self._close.setText("Done")
         self._close.setAccessibleName("Done")
+        set_role(self._close, "primary")
         self._close.setDefault(True)
         self._close.setFocus()
 

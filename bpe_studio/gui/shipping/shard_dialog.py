@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QLineEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QLineEdit, QWidget
 
 from bpe_studio.gui import dialogs
 from bpe_studio.gui.jobs import Job
@@ -14,14 +14,13 @@ from bpe_studio.gui.messages import Notice
 from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.shipping.destination import Destination
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import button, combo, label, named, number_box
+from bpe_studio.gui.widgets import Combo, ProgressBar, button, label, named, number_box, set_role
 from bpe_studio.gui.wording import counted, percent, wrappable
-from bpe_studio.progress import Progress, Steps
+from bpe_studio.progress import Progress
 from bpe_studio.shards import LAYOUTS, check_shard_folder, sharding_steps
 from bpe_studio.sizes import byte_size
 
 _WIDTH = 560
-_BAR_STEPS = 1000
 
 
 class ShardDialog(QDialog):
@@ -30,23 +29,22 @@ class ShardDialog(QDialog):
         self.setWindowTitle("Shard")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._tokenizer, self._project, self._inputs = entry.shown, state.project, state.inputs
-        self._manifest: dict[str, Any] | None = None
         self._notice = Notice("Shard message")
         self._job = Job(self, failed=self._fail)
-        self._layout = combo("Layout")
+        self._layout = Combo("Layout")
         for name, layout in LAYOUTS.items():
             self._layout.addItem(layout.title, name)
         self._tokens = number_box("Tokens in a shard", 100_000_000, step=10_000_000)
         self._separator = named(QLineEdit(), "Separator", "The token after each document")
         self._separator.setPlaceholderText(entry.shown.roles.get("eos", "A special token's name"))
-        self._folder = Destination(f"{entry.name}-shards", self._fail)
+        self._folder = Destination(entry.name, "-shards", self._fail)
         form = QFormLayout(horizontalSpacing=14, verticalSpacing=8)
         form.setContentsMargins(0, 0, 0, 0)
         for control in (self._layout, self._tokens, self._separator):
             form.addRow(label(control.accessibleName(), "muted"), control)
         form.addRow(label("Folder", "muted"), self._folder)
         self._form = holder(form)
-        self._bar = named(QProgressBar(maximum=_BAR_STEPS), "Shard progress")
+        self._bar = ProgressBar("Shard progress")
         self._status = named(label("", "muted", wrap=True), "Shard status")
         self._start = button("Write shards", self._confirm, "primary")
         self._stop = named(button("Stop", self._job.stop), "Stop sharding")
@@ -93,31 +91,26 @@ class ShardDialog(QDialog):
             "threads": self._project.threads,
             "overwrite": overwrite,
         }
-
-        def steps() -> Steps[None]:
-            writing = sharding_steps(self._tokenizer, self._project, folder, **options)
-            self._manifest = yield from writing
-
-        self._manifest = None
+        steps = partial(sharding_steps, self._tokenizer, self._project, folder, **options)
         self._status.setText("Starting…")
-        self._job.follow(steps, self._show_progress, partial(self._finish, folder))
+        self._job.run_steps(steps, self._show_progress, partial(self._finish, folder))
 
     def _show_progress(self, progress: Progress) -> None:
-        self._bar.setValue(_BAR_STEPS * progress.done // max(progress.total, 1))
+        self._bar.show_report(progress)
         self._status.setText(f"{byte_size(progress.done)} of {byte_size(progress.total)}")
 
-    def _finish(self, folder: Path, _: object) -> None:
-        if (manifest := self._manifest) is None:
+    def _finish(self, folder: Path, manifest: dict[str, Any] | None) -> None:
+        if manifest is None:
             self._status.setText("Stopped. Nothing was written.")
             return
         dialogs.remember_folder(folder)
-        self._bar.setValue(_BAR_STEPS)
-        tokens, shards = (
-            counted(manifest["tokens"], "token"),
-            counted(len(manifest["shards"]), "shard"),
-        )
+        self._bar.setValue(self._bar.maximum())
+        tokens = counted(manifest["tokens"], "token")
+        shards = counted(len(manifest["shards"]), "shard")
         documents = counted(manifest["documents"], "document")
         self._status.setText(f"Wrote {documents} to {shards}: {tokens}, as {manifest['dtype']}.")
+        set_role(self._start, "")
+        set_role(self._close, "primary")
         self._close.setDefault(True)
         self._close.setFocus()
 
@@ -126,7 +119,7 @@ class ShardDialog(QDialog):
         self._notice.show_error(message)
 
     def _show_busy(self, busy: bool) -> None:
-        self._bar.setValue(0)
+        self._bar.show_report(None)
         self._form.setEnabled(not busy)
         self._close.setEnabled(not busy)
         self._start.setVisible(not busy)

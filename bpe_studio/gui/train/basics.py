@@ -7,7 +7,7 @@ from bpe_studio.gui.corpus.looks import Looks
 from bpe_studio.gui.layouts import column, row
 from bpe_studio.gui.settings.sheet import SettingsSheet
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import ElidedLabel, button, combo, label, named, number_box, tooltip
+from bpe_studio.gui.widgets import Combo, ElidedLabel, button, label, named, number_box, tooltip
 from bpe_studio.gui.wording import changed_settings
 from bpe_studio.project import DEFAULT_VOCAB_SIZE
 from bpe_studio.recipes import RECIPES
@@ -17,7 +17,7 @@ class BasicSettings(QWidget):
     def __init__(self, state: State, looks: Looks) -> None:
         super().__init__()
         self._state, self._looks = state, looks
-        self._recipe = combo("Recipe")
+        self._recipe = Combo("Recipe")
         for index, recipe in enumerate(RECIPES.values()):
             self._recipe.addItem(recipe.name)
             self._recipe.setItemData(index, tooltip(recipe.summary), Qt.ItemDataRole.ToolTipRole)
@@ -49,8 +49,7 @@ class BasicSettings(QWidget):
 
     def _refresh(self) -> None:
         project, base = self._state.project, self._state.base
-        sizes = project.merges, project.vocab_size, DEFAULT_VOCAB_SIZE
-        size = min(next(size for size in sizes if size is not None), self._size.maximum())
+        size = min(self._state.size_asked, self._size.maximum())
         with QSignalBlocker(self._recipe), QSignalBlocker(self._size):
             self._recipe.setCurrentText(self._state.recipe.name)
             if self._size.value() != size:  # Otherwise the cursor would jump as the user types.

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
 from bpe_studio.display import token_text
 from bpe_studio.gui.chips import paint_chips
@@ -15,8 +15,8 @@ from bpe_studio.gui.state import State
 from bpe_studio.gui.train.basics import BasicSettings
 from bpe_studio.gui.train.plots import TrainingPlots
 from bpe_studio.gui.train.run import TrainingRun
-from bpe_studio.gui.widgets import button, label, named
-from bpe_studio.gui.wording import shortened
+from bpe_studio.gui.widgets import ProgressBar, button, label, named
+from bpe_studio.gui.wording import shortened, stem
 from bpe_studio.source import Source
 
 SAMPLE_TEXT = (
@@ -25,7 +25,6 @@ SAMPLE_TEXT = (
     "def count(words): return len(words) + 2048"
 )
 _LATEST_SHOWN = 8
-_PROGRESS_STEPS = 1000
 _ROOM_FOR_RESULTS = 130, 240
 """The height that the sources leave free, without a model and with one."""
 
@@ -65,7 +64,7 @@ class TrainPanel(Card):
         self._train = button("Train", self.train, "primary")
         self._pause = button("Pause", self.run.toggle_pause)
         self._stop = button("Stop", self.run.stop)
-        self._progress = named(QProgressBar(maximum=_PROGRESS_STEPS), "Training progress")
+        self._progress = ProgressBar("Training progress")
         self._status = named(label("", "muted", wrap=True), "Training status")
         self._latest = _LatestMerges()
         self._latest_row = holder(row(label("Latest", "muted"), (self._latest, 1)))
@@ -112,9 +111,7 @@ class TrainPanel(Card):
         if not sources:
             self._notice.show_error("Add a file or a folder to train on, or try the sample.")
             return
-        name = (
-            base.name if base else self.project_name or sources[0].title.lstrip(".").split(".")[0]
-        )
+        name = base.name if base else self.project_name or stem(sources[0].title)
         self.run.start(name or "model", self._state.project)
 
     def _follow_sources(self) -> None:
@@ -146,15 +143,12 @@ class TrainPanel(Card):
         self._sample.setVisible(not has_sources and not run.running)
         self._status.setText(run.status)
         self._status.setVisible(bool(run.status))
-        report = run.report
-        share = report.done / report.total if report and report.total else 0
-        self._progress.setUpdatesEnabled(False)  # Or it repaints the whole window then and there.
-        self._progress.setValue(int(_PROGRESS_STEPS * (1 if report and report.finished else share)))
-        self._progress.setUpdatesEnabled(True)
+        self._progress.show_report(run.report)
 
     def _show_latest(self) -> None:
+        """They follow a run or the slider, and say nothing about a whole published model."""
         tokenizer, tokens = self._state.tokenizer, []
-        if tokenizer is not None:
+        if tokenizer and (tokenizer.model.history or tokenizer is not self._state.full_tokenizer):
             latest = tokenizer.model.steps[: -_LATEST_SHOWN - 1 : -1].tolist()
             tokens = [shortened(token_text(tokenizer.model, token)) for token in latest]
         self._latest.set_tokens(tokens)

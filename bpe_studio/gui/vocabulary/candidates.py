@@ -24,7 +24,7 @@ from bpe_studio.gui.tables import Cell, Column, Index, Rows, rows_view
 from bpe_studio.gui.theme import colors
 from bpe_studio.gui.vocabulary.zooming import follow_zoom
 from bpe_studio.gui.widgets import label, named
-from bpe_studio.gui.wording import counted, shortened
+from bpe_studio.gui.wording import counted, sentence, shortened
 from bpe_studio.kernels.utf8 import NO_TOKEN
 from bpe_studio.model import Model
 from bpe_studio.progress import Progress, run_to_end
@@ -193,7 +193,7 @@ class CandidatesPanel(OnDemand):
         self.invalidate()
 
     def _fail(self, message: str) -> None:
-        self._show_nothing(f"{message[:1].upper()}{message[1:]}.")
+        self._show_nothing(sentence(message))
 
     def _show_nothing(self, hint: str) -> None:
         self._job.cancel()

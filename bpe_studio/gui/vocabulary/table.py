@@ -17,7 +17,7 @@ from bpe_studio.gui.layouts import column, row
 from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
-from bpe_studio.gui.widgets import combo, icon_button, label, named
+from bpe_studio.gui.widgets import Combo, icon_button, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.model import Model
 
@@ -68,11 +68,12 @@ class VocabularyPanel(QWidget):
         self._wanted: Model | None = None
         self._listing: _Listing | None = None
         self._following = False
+        """Whether the table's row is being moved to the selected token, and not by the user."""
         self.search = named(QLineEdit(clearButtonEnabled=True), "Search vocabulary")
         self.search.setPlaceholderText("Search by text or ID")
         self.search.setAcceptDrops(False)
         self._regex = named(QCheckBox("Regex"), "Regular expression", "Search by expression")
-        self._kind = combo("Show", "The kind of token to list", characters=10)
+        self._kind = Combo("Show", "The kind of token to list", characters=10)
         self._kind.addItem("All", "all")
         self._total = named(label("", "muted"), "Tokens listed")
         self._export = icon_button("save", "Export the listed tokens as CSV", self.export_csv)
@@ -202,9 +203,14 @@ class VocabularyPanel(QWidget):
         self._notice.dismiss()
         self._hint.setText(hint)
         self._export.setEnabled(listing is not None)
-        lacks_merges = listing is not None and listing.table.model.is_longest_match
-        self._view.setColumnHidden(_SORTS.index("uses"), listing is None or listing.usage is None)
-        self._view.setColumnHidden(_SORTS.index("parts"), lacks_merges)
+        model = listing.table.model if listing else None
+        empty_columns = {
+            "count": model is not None and model.history is None,
+            "uses": listing is None or listing.usage is None,
+            "parts": model is not None and model.is_longest_match,
+        }
+        for name, is_empty in empty_columns.items():
+            self._view.setColumnHidden(_SORTS.index(name), is_empty)
         self.table_changed.emit(listing.table if listing else None)
 
     def _take_row(self, index: QModelIndex) -> None:
@@ -213,9 +219,7 @@ class VocabularyPanel(QWidget):
 
     def _show_selection(self) -> None:
         token_id, listing = self._state.selected_token, self._listing
-        rows = np.flatnonzero(
-            listing is not None and token_id is not None and listing.ids == token_id
-        )
+        rows = np.flatnonzero(listing.ids == token_id if listing and token_id is not None else [])
         self._following = True
         if not len(rows):
             self._view.selectionModel().clear()

@@ -10,7 +10,7 @@ from bpe_studio.gui.layouts import column
 from bpe_studio.gui.messages import Hint
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
-from bpe_studio.gui.vocabulary.tree import MOST_LEVELS, Branch, MergeTree
+from bpe_studio.gui.vocabulary.tree import Branch, MergeTree, shows_parts
 from bpe_studio.gui.widgets import ElidedLabel, named
 from bpe_studio.gui.wording import counted, shortened
 
@@ -23,8 +23,7 @@ class TokenDetails(QWidget):
         self._users: list[int] = []
         self._title = named(ElidedLabel("figure"), "Selected token")
         self._facts = ElidedLabel("muted")
-        self._tree = MergeTree("Merge tree")
-        self._tree.token_clicked.connect(state.select_token)
+        self._tree = MergeTree(state, "Merge tree")
         columns = [Column("Used in", 140), Column("ID", 62, True, True), Column("Count", 62, True)]
         self._rows = Rows(self, columns)
         self._view = rows_view("Used in", self._rows, stretched=0)
@@ -83,8 +82,6 @@ def _user_row(table: VocabularyTable, users: list[int], row: int) -> list[Cell]:
 
 
 def _branch(table: VocabularyTable, token_id: int, level: int) -> Branch:
-    # Drawn down to its bytes, a word in most scripts would be several panels wide.
-    is_leaf = level == MOST_LEVELS or (level > 1 and len(table.text(token_id)) == 1)
-    parts = None if is_leaf else table.parts(token_id)
+    parts = table.parts(token_id) if shows_parts(table.text(token_id), level) else None
     branches = tuple(_branch(table, part, level + 1) for part in parts or ())
     return Branch(token_id, table.text(token_id), parts=branches)

@@ -9,14 +9,16 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEve
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from bpe_studio.gui.chips import CHIP_PADDING, paint_chip, token_color
-from bpe_studio.gui.theme import colors
+from bpe_studio.gui.state import State
+from bpe_studio.gui.theme import colors, scaled_font
 from bpe_studio.gui.wording import shortened
 
-MOST_LEVELS = 8
-"""Below this, parts are not drawn: a very long token has thousands."""
+_MOST_LEVELS = 8
+"""A very long token has thousands of parts."""
 _LONGEST_LABEL = 28
-_GAP, _EDGE, _MARGIN = 7, 19, 6
+_GAP, _MARGIN = 7, 6
 _STEM = 5
+_CAPTION_SCALE = 0.75
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Branch:
     text: str
     caption: str = ""
     parts: tuple["Branch", ...] = ()
+
+
+def shows_parts(text: str, level: int) -> bool:
+    """The root is at level 1. Drawn down to its bytes, a word would be several panels wide."""
+    return level == 1 or (level < _MOST_LEVELS and len(text) > 1)
 
 
 class _Placed(NamedTuple):
@@ -41,13 +48,13 @@ class _Canvas(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._placed: list[_Placed] = []
-        self._roots: Sequence[Branch] = ()
+        self.roots: Sequence[Branch] = ()
         self._extent = QSize()
         self._right = 0.0
         self.setMouseTracking(True)
 
     def set_roots(self, roots: Sequence[Branch]) -> None:
-        self._roots, self._placed, self._right = roots, [], 0.0
+        self.roots, self._placed, self._right = roots, [], 0.0
         for number, root in enumerate(roots):
             self._place(root, number)
             self._right += _GAP
@@ -60,8 +67,8 @@ class _Canvas(QWidget):
         self.update()
 
     def first_root(self) -> QPointF:
-        """Its middle."""
-        root = next(placed for placed in self._placed if placed.branch is self._roots[0])
+        """The middle of the first tree's root."""
+        root = next(placed for placed in self._placed if placed.branch is self.roots[0])
         return root.box.center() + self._origin()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -74,15 +81,15 @@ class _Canvas(QWidget):
                 for part in placed.parts:
                     painter.drawPath(_edge(placed.box, part.box))
             for branch, box, _, root, parts in self._placed:
-                fill = token_color(root) if parts or branch in self._roots else theme.hover
+                fill = token_color(root) if parts or branch in self.roots else theme.hover
                 paint_chip(painter, box, shortened(branch.text, _LONGEST_LABEL), fill)
             font = painter.font()
-            font.setPointSizeF(font.pointSizeF() * 0.75)
+            font.setPointSizeF(font.pointSizeF() * _CAPTION_SCALE)
             painter.setFont(font)
             painter.setPen(QColor(theme.muted))
             for placed in self._placed:
                 if placed.parts:
-                    below = QRectF(0, placed.box.bottom() + _STEM, 80, _EDGE - _STEM)
+                    below = QRectF(0, placed.box.bottom() + _STEM, 80, self._edge_height() - _STEM)
                     below.moveLeft(placed.box.center().x() - 40)
                     painter.drawText(below, Qt.AlignmentFlag.AlignCenter, placed.branch.caption)
 
@@ -94,6 +101,10 @@ class _Canvas(QWidget):
         if branch := self._at(event):
             self.clicked.emit(branch.id)
 
+    def _edge_height(self) -> int:
+        """Between two levels, with room for a caption."""
+        return self.fontMetrics().height() + 2
+
     def _origin(self) -> QPointF:
         return QPointF((self.width() - self._extent.width()) // 2, 0)
 
@@ -104,14 +115,19 @@ class _Canvas(QWidget):
     def _place(self, branch: Branch, root: int) -> _Placed:
         metrics, left = self.fontMetrics(), self._right
         width = metrics.horizontalAdvance(shortened(branch.text, _LONGEST_LABEL)) + 2 * CHIP_PADDING
-        parts = tuple(self._place(part, root) for part in branch.parts)
+        parts: tuple[_Placed, ...] = ()
+        for part in branch.parts:
+            if parts:  # The caption stands between the edges that lead to the parts.
+                caption = _CAPTION_SCALE * metrics.horizontalAdvance(branch.caption)
+                self._right = max(self._right, parts[0].box.center().x() + caption)
+            parts += (self._place(part, root),)
         level = max((part.level + 1 for part in parts), default=0)
         if parts:
             middle = (parts[0].box.center().x() + parts[-1].box.center().x()) / 2
             left = max(min(middle - width / 2, self._right - _GAP - width), left)
         self._right = max(self._right, left + width + _GAP)
         height = metrics.height() + 2
-        box = QRectF(round(left), -level * (height + _EDGE), width, height)
+        box = QRectF(round(left), -level * (height + self._edge_height()), width, height)
         self._placed.append(_Placed(branch, box, level, root, parts))
         return self._placed[-1]
 
@@ -129,16 +145,16 @@ def _edge(whole: QRectF, part: QRectF) -> QPainterPath:
 
 
 class MergeTree(QScrollArea):
-    token_clicked = Signal(int)
-
-    def __init__(self, name: str) -> None:
+    def __init__(self, state: State, name: str) -> None:
         super().__init__(widgetResizable=True)
         self.setAccessibleName(name)
-        self._canvas = _Canvas()
-        self._canvas.clicked.connect(self.token_clicked)
+        self._state, self._canvas = state, _Canvas()
+        self._canvas.clicked.connect(state.select_token)
+        state.zoom_changed.connect(lambda: self.set_roots(self._canvas.roots))
         self.setWidget(self._canvas)
 
     def set_roots(self, roots: Sequence[Branch]) -> None:
+        self._canvas.setFont(scaled_font(self._state.zoom))
         self._canvas.set_roots(roots)
         self.setAccessibleDescription(" ".join(map(_spelled, roots)))
         self.setMaximumHeight(self._canvas.minimumHeight() + 12)

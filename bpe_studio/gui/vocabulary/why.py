@@ -11,7 +11,7 @@ from bpe_studio.gui.layouts import column
 from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
-from bpe_studio.gui.vocabulary.tree import MOST_LEVELS, Branch, MergeTree
+from bpe_studio.gui.vocabulary.tree import Branch, MergeTree, shows_parts
 
 
 class WhyPanel(QWidget):
@@ -20,8 +20,7 @@ class WhyPanel(QWidget):
         self._state = state
         self._position: int | None = None
         self._ids: list[int] = []
-        self._tree = MergeTree("Split tree")
-        self._tree.token_clicked.connect(state.select_token)
+        self._tree = MergeTree(state, "Split tree")
         self._note = Notice("Split note")
         columns = [Column("Rank", 58, True, True), Column("Merge", 120), Column("Count", 80, True)]
         self._rows = Rows(self, columns)
@@ -94,5 +93,6 @@ class WhyPanel(QWidget):
 
 
 def _branch(node: Node, level: int) -> Branch:
-    parts = tuple(_branch(part, level + 1) for part in node.parts) if level < MOST_LEVELS else ()
+    shown = node.parts if shows_parts(node.text, level) else ()
+    parts = tuple(_branch(part, level + 1) for part in shown)
     return Branch(node.id, node.text, f"{node.rank:,}" if node.rank else "", parts)

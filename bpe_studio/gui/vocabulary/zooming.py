@@ -1,9 +1,9 @@
 """Tables that grow with the window's zoom, for a projector."""
 
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QHeaderView, QLabel, QTableView
 
 from bpe_studio.gui.state import State
+from bpe_studio.gui.theme import scaled_font
 
 
 def _own_widths(view: QTableView) -> dict[int, int]:
@@ -21,8 +21,7 @@ def follow_zoom(state: State, *views: QTableView, caption: QLabel | None = None)
     widths = [_own_widths(view) for view in views]
 
     def apply() -> None:
-        font = QGuiApplication.font()
-        font.setPointSizeF(font.pointSizeF() * state.zoom)
+        font = scaled_font(state.zoom)
         for view, own in zip(views, widths, strict=True):
             view.setFont(font)
             view.viewport().setFont(font)
@@ -30,8 +29,7 @@ def follow_zoom(state: State, *views: QTableView, caption: QLabel | None = None)
             for number, width in own.items():
                 view.setColumnWidth(number, round(width * state.zoom))
         if caption is not None:
-            font.setPointSizeF(QGuiApplication.font().pointSizeF() * state.zoom**0.5)
-            caption.setFont(font)
+            caption.setFont(scaled_font(state.zoom**0.5))
             caption.setMinimumHeight(2 * caption.fontMetrics().lineSpacing())
 
     state.zoom_changed.connect(apply)

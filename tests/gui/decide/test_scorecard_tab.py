@@ -151,12 +151,12 @@ def test_one_model_at_several_sizes(tab, tmp_path, qtbot):
         qtbot.keyClick(dialog, Qt.Key.Key_Escape)
 
     in_dialog(tab, "Sizes", mistype)
-    assert "many is not a size" in problems[0] and "258 to 380 tokens, not 1,000" in problems[1]
+    assert "“many” is not a size" in problems[0] and "258 to 380 tokens, not 1,000" in problems[1]
     add_sizes(tab, "0.3k, 340 340")
     ids = [tokenizer().truncated(size).encode(TEXT) for size in (380, 340, 300)]
     assert evaluate(tab)["a.txt"] == [times(each, ids[0]) for each in ids]
     add_sizes(tab, " ")
-    assert scores(tab["Scorecard"])["Text"]["a.txt"] == ["1.00×"]
+    assert scores(tab["Scorecard"])["Text"]["a.txt"] == [f"{len(TEXT.encode()) / len(ids[0]):.2f}"]
     assert tab.shows("Add sizes or open another model")
 
 
@@ -221,9 +221,9 @@ def test_files_of_one_name_are_told_apart_and_removable(tab, tmp_path):
         (tmp_path / language).mkdir()
         tab.add_files("Evaluation corpora", write(tmp_path / language, "test.txt", TEXT))
     tab.open(trained=tokenizer())
-    assert list(evaluate(tab)) == ["test.txt (en)", "test.txt (ja)", "Mean"]
+    assert list(evaluate(tab)) == ["test.txt (en)", "test.txt (ja)"]
     tab.choose("Evaluation corpora", "test.txt (en)", "Remove")
-    assert scores(tab["Scorecard"]) == {"Text": {"test.txt": ["1.00×"]}}
+    assert list(scores(tab["Scorecard"])["Text"]) == ["test.txt"]
 
 
 def test_an_error_names_its_cause_and_can_be_mended(tab, tmp_path, qtbot):
@@ -308,3 +308,14 @@ def test_an_export_never_replaces_the_text_that_was_measured(tab, tmp_path):
     assert "one of the inputs" in box.informativeText()
     assert (tmp_path / "held-out.csv").read_text() == "text\nsome words\n"
     box.close()
+
+
+def test_a_model_alone_starts_with_a_metric_that_says_something(tab, tmp_path):
+    tab.open(trained=tokenizer())
+    tab.add_files("Evaluation corpora", write(tmp_path, "a.txt", TEXT))
+    assert tab["Metric"].currentText() == "Bytes per token"
+    tab.open(bytes=by_merges())
+    assert tab["Metric"].currentText() == "Relative cost"
+    pick(tab, "Metric", "Tokens")
+    tab.choose("Models to evaluate", "bytes")
+    assert tab["Metric"].currentText() == "Tokens"

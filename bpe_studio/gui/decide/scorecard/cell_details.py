@@ -54,7 +54,7 @@ class CellDetails(QWidget):
         panes = ((with_any_height(pane), 1) for pane in (self._text, self._plot))
         self.setLayout(column(heading, self._warning, *panes, spacing=6))
         self._plot.hovered.connect(self._read_out)
-        self._plot.clicked.connect(self._choose_size)
+        self._plot.clicked.connect(lambda size: state.set_size(round(size)))
         state.zoom_changed.connect(self._zoom)
         self._zoom()
 
@@ -100,9 +100,3 @@ class CellDetails(QWidget):
         ]
         shown = "  ".join("–" if np.isnan(value) else f"{value:.2f}" for value in values)
         self._plot.readout.setText(f"{size:,.0f}:  {shown}")
-
-    def _choose_size(self, size: float) -> None:
-        current = self._state.current
-        if current is not None and self._state.snapshot is None:
-            least, most = current.full.model.minimum_size, len(current.full)
-            self._state.set_size(min(max(round(size), least), most))

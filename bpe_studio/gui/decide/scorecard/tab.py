@@ -4,11 +4,10 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QSignalBlocker, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from bpe_studio.analysis.evaluation import EvaluationReport, write_evaluation_csv
 from bpe_studio.analysis.report import write_report
@@ -21,14 +20,14 @@ from bpe_studio.gui.decide.corpus_tab import CorpusTab
 from bpe_studio.gui.decide.model_picker import ModelPicker
 from bpe_studio.gui.decide.scorecard.cell_details import CellDetails
 from bpe_studio.gui.decide.scorecard.scores import FLAG
-from bpe_studio.gui.decide.scorecard.sizes import SizesDialog
+from bpe_studio.gui.decide.scorecard.sizes import ExtraSizes, SizesDialog
 from bpe_studio.gui.decide.scorecard.view import ScorecardView
 from bpe_studio.gui.jobs import Job, stop_check
 from bpe_studio.gui.layouts import Splitter, column, holder
-from bpe_studio.gui.messages import Hint
+from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.state import State
-from bpe_studio.gui.widgets import button, combo, icon_button, label, named
+from bpe_studio.gui.widgets import Combo, button, icon_button, label, named
 from bpe_studio.gui.wording import counted, skipped_summary
 from bpe_studio.measures import MEASURES, RELATIVE
 
@@ -36,7 +35,6 @@ _Column = tuple[OpenModel, int | None]
 """A model at a size that was typed, or else at the slider's."""
 
 _FILLING_MILLISECONDS = 250
-_ARROW_ROOM, _WIDEST_LIST = 44, 600
 _SEEN = "Trained before this text was held out, so the figures flatter it: {}. Train again."
 
 
@@ -57,16 +55,29 @@ def _look_for_changes(ledger: Ledger, texts: Sequence[Text]) -> None:
             ledger.look_at(text, stop_check())
 
 
-def _fill(box: QComboBox, items: Sequence[str], chosen: int) -> None:
+def _fill(box: Combo, items: Sequence[str], chosen: int) -> None:
     with QSignalBlocker(box):
         if [box.itemText(index) for index in range(box.count())] != list(items):
             box.clear()
             box.addItems(items)
         box.setCurrentIndex(chosen)
     # It takes the spare room of its row, but no more than its longest entry needs.
-    wanted = max(map(box.fontMetrics().horizontalAdvance, items), default=0) + _ARROW_ROOM
-    box.setMaximumWidth(max(wanted, box.minimumSizeHint().width()))
-    box.view().setMinimumWidth(min(wanted, _WIDEST_LIST))
+    box.setMaximumWidth(max(box.full_width() + 2, box.minimumSizeHint().width()))
+
+
+def _place_of(item: object, items: Sequence[object]) -> int:
+    return items.index(item) if item in items else 0
+
+
+def _has_nothing_to_compare(card: Scorecard) -> bool:
+    return len(card.models) == 1 and not card.languages
+
+
+def _flattery_note(card: Scorecard) -> str:
+    held_out = [text for text in card.texts if text.hold_out]
+    names = (model.name for model in card.models if any(map(model.has_seen, held_out)))
+    listed = ", ".join(dict.fromkeys(names))
+    return _SEEN.format(listed) if listed else ""
 
 
 class ScorecardTab(CorpusTab):
@@ -75,7 +86,9 @@ class ScorecardTab(CorpusTab):
         self._ledger = Ledger()
         self._card = Scorecard((), (), {})
         self._columns: list[_Column] = []
-        self._sizes: WeakKeyDictionary[OpenModel, list[int]] = WeakKeyDictionary()
+        self._sizes = ExtraSizes(self, state)
+        self._is_metric_chosen = False
+        self._flattered = Notice("Held-out message")
         self._ending = ""
         """What there is to say about the last run."""
         self._filling = QTimer(self, singleShot=True, interval=_FILLING_MILLISECONDS)
@@ -84,10 +97,10 @@ class ScorecardTab(CorpusTab):
         self._exporting = dialogs.FileExport(self, state)
         self._models = ModelPicker(state, "Models to evaluate")
         self._more = button("Sizes…", self._ask_sizes)
-        self._metric = combo("Metric", "What the cells show.", characters=14)
+        self._metric = Combo("Metric", "What the cells show.", characters=14)
         self._metric.addItems([measure.title for measure in MEASURES.values()])
-        self._against = combo("Against", "The model that counts as 1.00×.")
-        self._language = combo("Language", "The parallel text that counts as 1.00×.")
+        self._against = Combo("Against", "The model that counts as 1.00×.")
+        self._language = Combo("Language", "The parallel text that counts as 1.00×.")
         self._labels = {
             self._against: label("against", "muted"),
             self._language: label("and", "muted"),
@@ -99,7 +112,7 @@ class ScorecardTab(CorpusTab):
         views: list[QWidget | tuple[QWidget, int]] = [self._metric]
         for box, text in self._labels.items():
             views += [text, (box, 100)]
-        table = holder(column(self._view, self._status, spacing=2))
+        table = holder(column(self._flattered, self._view, self._status, spacing=2))
         self._lay_out(
             [self._models, self._more, self._sources],
             [None, *views, self._report, self._export],
@@ -108,6 +121,7 @@ class ScorecardTab(CorpusTab):
 
         for box in (self._metric, self._against, self._language):
             box.currentIndexChanged.connect(self._show_table)
+        self._metric.activated.connect(self._keep_metric)
         self._view.horizontalHeader().sectionClicked.connect(self._against.setCurrentIndex)
         self._view.selectionModel().currentChanged.connect(self._show_cell)
         for changed in (self._models.changed, state.tokenizer_changed, state.text_changed):
@@ -128,7 +142,7 @@ class ScorecardTab(CorpusTab):
         columns: list[_Column] = [
             (model, size)
             for model in self._models.chosen
-            for size in (None, *self._sizes.get(model, ()))
+            for size in (None, *self._sizes.of(model))
             if size != len(model.shown)
         ]
         # An entrant keeps its truncated tokenizer, so an equal one is used again.
@@ -136,22 +150,26 @@ class ScorecardTab(CorpusTab):
         models = [known.get(new, new) for new in (_entrant(*each) for each in columns)]
         card = self._ledger.card(models, self.texts, self._state.match_specials, self._card)
         if card != self._card:
-            baseline = self._columns[self._against.currentIndex()] if self._columns else None
-            language, languages = self._language.currentText(), card.languages
-            self._card, self._columns = card, columns
-            _fill(self._against, card.titles, columns.index(baseline) if baseline in columns else 0)
-            _fill(
-                self._language, languages, languages.index(language) if language in languages else 0
-            )
-            seen = dict.fromkeys(
-                model.name
-                for model in models
-                if any(text.hold_out and model.has_seen(text) for text in card.texts)
-            )
-            if seen or self._notice.property("role") == "note":
-                self._notice.show_note(_SEEN.format(", ".join(seen)) if seen else "")
-            self._show_table()
+            self._take_card(card, columns)
         self._show_readiness()
+
+    def _take_card(self, card: Scorecard, columns: list[_Column]) -> None:
+        """The chosen model and language stay chosen, if they are still there."""
+        baseline = self._columns[self._against.currentIndex()] if self._columns else None
+        self._card, self._columns = card, columns
+        _fill(self._against, card.titles, _place_of(baseline, columns))
+        _fill(
+            self._language, card.languages, _place_of(self._language.currentText(), card.languages)
+        )
+        if not self._is_metric_chosen:
+            metric = "bytes_per_token" if _has_nothing_to_compare(card) else RELATIVE
+            with QSignalBlocker(self._metric):
+                self._metric.setCurrentText(MEASURES[metric].title)
+        self._flattered.show_note(_flattery_note(card))
+        self._show_table()
+
+    def _keep_metric(self) -> None:
+        self._is_metric_chosen = True
 
     @property
     def _metric_name(self) -> str:
@@ -209,23 +227,20 @@ class ScorecardTab(CorpusTab):
             return "Figures in italics are stale: a size or a text has changed. Click Evaluate."
         if missing:
             return f"{self._ending} Click Evaluate to measure {counted(missing, 'cell')}.".lstrip()
-        if len(card.models) == 1 and not card.languages and MEASURES[self._metric_name].is_relative:
-            advice = "Add sizes or open another model to compare it with, or choose another metric."
-            return f"{advice} {self._ending}"
-        flags = f" {FLAG} marks a figure that flatters its model." * any(
-            map(card.warning, card.results)
-        )
+        if _has_nothing_to_compare(card):
+            return f"Add sizes or open another model, to compare it with. {self._ending}"
+        is_flagged = any(map(card.warning, card.results))
+        flags = f" {FLAG} marks a figure that flatters its model." if is_flagged else ""
         return f"Blue is best and orange worst.{flags} Click a cell to see its text. {self._ending}"
 
     def _run(self) -> None:
         self._watching.cancel()
         self._ending = ""
-        if self._notice.property("role") == "error":
-            self._notice.dismiss()
+        self._notice.dismiss()
         self._job.follow(partial(_measure, self._ledger, self._card), self._follow, self._finish)
 
     def _follow(self, report: EvaluationReport) -> None:
-        self._show_progress(report)
+        self._bar.show_report(report)
         # Painting holds up the measuring, so the table is filled in only a few times a second.
         if not self._filling.isActive():
             self._filling.start()
@@ -237,9 +252,9 @@ class ScorecardTab(CorpusTab):
     def _ask_sizes(self) -> None:
         model = self._state.current
         assert model is not None
-        dialog = SizesDialog(self, model, self._sizes.get(model, ()))
+        dialog = SizesDialog(self, model, self._sizes.of(model))
         if dialog.is_accepted():
-            self._sizes[model] = dialog.sizes
+            self._sizes.set(model, dialog.sizes)
             self.invalidate()
 
     def _ask_report(self) -> None:
