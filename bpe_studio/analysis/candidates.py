@@ -24,6 +24,7 @@ from bpe_studio.splitting.splits import PHRASES
 from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.contest import Contest, contest_steps
 from bpe_studio.training.phrases import sampled
+from bpe_studio.training.respelling import Respeller
 from bpe_studio.training.symbols import Symbols
 
 TOP = 20
@@ -89,6 +90,7 @@ class _Stage:
     def __init__(self, counts: PieceCounts, plan: Plan, *, is_first: bool) -> None:
         self._counts, self._plan = counts, plan
         self._contest: Contest | None = None
+        self._speller = Respeller(counts)
         history = plan.start.history
         self._may_repeat = is_first and history is not None and not history.is_extension
         """Whether training on this corpus from the start may give the model."""
@@ -112,12 +114,13 @@ class _Stage:
         if self._may_repeat:
             afresh = replace(self._plan, start=model.truncated(model.minimum_size))
             first = Symbols(replace(afresh, is_extension=False), counts)
-            contest = yield from contest_steps(first, counts, len(model.learned_ids))
+            merges = len(model.learned_ids)
+            contest = yield from contest_steps(first, first.spelled_pieces(), counts, merges)
             if (yield from contest.advance(symbols.texts)):
                 return contest
             self._may_repeat = False
             del contest
-        return (yield from contest_steps(symbols, counts))
+        return (yield from contest_steps(symbols, self._speller.spelled_pieces(symbols), counts))
 
     def holders(self, pair: Pair, most: int) -> tuple[list[Holder], int]:
         assert self._contest is not None

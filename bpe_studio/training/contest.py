@@ -20,6 +20,7 @@ from bpe_studio.kernels.pairs import (
     TOKEN_BITS,
     TOKEN_MASK,
 )
+from bpe_studio.kernels.utf8 import Alphabet
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.training.merger import Merger
 from bpe_studio.training.steps import count_floors
@@ -99,9 +100,14 @@ class Contest(Merger):
         return ages
 
 
-def contest_steps(symbols: Symbols, counts: PieceCounts, merges: int = 0) -> Steps[Contest]:
+def contest_steps(
+    symbols: Symbols,
+    spelling: Steps[tuple[Spelled, Alphabet, Int64s]],
+    counts: PieceCounts,
+    merges: int = 0,
+) -> Steps[Contest]:
     """At the state of the symbols, with room for this many merges and then some."""
-    pieces, alphabet, lengths = yield from symbols.spelled_pieces()
+    pieces, alphabet, lengths = yield from spelling
     # The higher floor that training tries first holds only for the winners.
     floor = count_floors(symbols.plan, counts, lengths, 0)[-1]
     contest = Contest(symbols, pieces, lengths, merges + _MERGES_AHEAD, floor)

@@ -208,3 +208,17 @@ def test_the_counts_of_training_serve_again(tmp_path):
 def test_refusals(kind, corpus, top, cause):
     with pytest.raises(bpe.BpeError, match=cause):
         bpe.candidates(tokenizer(kind), corpus, top)
+
+
+@pytest.mark.parametrize("recipe", WITH_MERGES)
+def test_on_another_corpus_each_step_equals_a_fresh_look(recipe):
+    chance, project = random.Random(0), bpe.Project(bpe.Source(text=made_up(9) + " ü"))
+    whole = bpe.train(bpe.Source(text=made_up(0)), recipe=recipe, merges=24)
+    last = len(whole) - whole.model.minimum_size
+    candidates = run_to_end(counting_steps(whole, project))
+    for step in [*range(last, -1, -1), *(chance.randint(0, last) for _ in range(6))]:
+        model, fresh = at_step(whole, step).model, run_to_end(counting_steps(whole, project))
+        found, expected = (run_to_end(one.round_steps(model, 1000)) for one in (candidates, fresh))
+        assert found.pairs == expected.pairs
+        for pair in found.pairs[:2]:
+            assert candidates.holders(pair, 99) == fresh.holders(pair, 99)
