@@ -8,17 +8,13 @@ path = "english"
 share = 70
 """
 
-import json
 import os
 import tomllib
-from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
-
-import tomlkit
 
 from bpe_studio.errors import BpeError, whole_number
 from bpe_studio.formats import hub, load_model
@@ -31,6 +27,7 @@ from bpe_studio.paths import checked_path
 from bpe_studio.project import Project
 from bpe_studio.source import READING_OPTIONS, Source
 from bpe_studio.tokenizer import Tokenizer
+from bpe_studio.toml_editing import updated_toml
 
 FORMAT_VERSION = 1
 _LARGEST_FILE = 16 << 20
@@ -119,29 +116,20 @@ def attach_project(project: Project, folder: Path) -> None:
 
 def write_project(project: Project, path: Path, *, is_attached: bool = False) -> None:
     """A project file that is there already keeps its comments and the order of its keys."""
-    document, base = tomlkit.document(), base_location(project)
+    earlier, base = "", base_location(project)
     inputs = [*project.inputs, base] if isinstance(base, Path) else project.inputs
     if is_project_file(path):
-        inputs = []
-        with suppress(BpeError, tomlkit.exceptions.TOMLKitError):
-            document = tomlkit.parse(unstamped(read_text(path).replace("\r\n", "\n")))
+        inputs, earlier = [], unstamped(read_text(path).replace("\r\n", "\n"))
     if isinstance(base, Path):
         base = _seen_from(path, base)
     settings = {"format_version": FORMAT_VERSION, **_options_of(replace(project, base=base))}
-    earlier = document.pop("sources", None)
-    _update(document, settings)
-    tables = [*earlier] if isinstance(earlier, tomlkit.items.AoT) else []
-    sources = tomlkit.aot()
+    sources = []
     for source in project.sources:
         given = {key: getattr(source, key) for key in _PATH_KEYS}
         place = {key: _seen_from(path, value) for key, value in given.items() if value}
-        same = (n for n, table in enumerate(tables) if table.get("path") == place.get("path"))
-        table = tomlkit.table() if (number := next(same, None)) is None else tables.pop(number)
-        _update(table, place | _options_of(replace(source, parallel=None)))
-        sources.append(table)
-    document["sources"] = sources
+        sources.append(place | _options_of(replace(source, parallel=None)))
     try:
-        text = document.as_string()
+        text = updated_toml(earlier, settings, sources)
         content = (stamped(text) if is_attached else text).encode()
     except UnicodeEncodeError as error:
         shown = error.object[max(error.start - 30, 0) : error.end]
@@ -177,29 +165,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     return list(value) if isinstance(value, tuple) else value
-
-
-def _update(table: MutableMapping[str, Any], values: Mapping[str, Any]) -> None:
-    for key in table.keys() - values.keys():
-        del table[key]
-    for key, value in values.items():
-        if key not in table or table[key] != value:
-            table[key] = _written(value)
-
-
-def _written(value: Any) -> Any:
-    """Patterns and templates are easier to edit without TOML's escapes."""
-    if isinstance(value, Mapping):
-        inline = tomlkit.inline_table()
-        inline.update({name: int(token_id) for name, token_id in value.items()})
-        return inline
-    if not isinstance(value, str):
-        return value
-    if ("\\" in value or "\n" in value) and value.replace("\n", "").isprintable():
-        quote = "'" * (3 if "\n" in value or "'" in value else 1)
-        if "'''" not in value:
-            # TOML drops a newline that comes right after the opening quotes.
-            start = "\n" if "\n" in value else ""
-            return tomlkit.value(f"{quote}{start}{value}{quote}")
-    # JSON's escapes are valid in every version of TOML, as the library's `\e` is not.
-    return tomlkit.value(json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f"))

@@ -226,3 +226,21 @@ def test_options_that_need_a_source_are_refused_for_text_in_memory(option):
     for train in bpe.train_from_texts, bpe.train_from_counts:
         with pytest.raises(bpe.BpeError, match="give it to train"):
             train({"low": 2}, **option)
+
+
+def test_comments_stay_above_their_sources_however_often_the_file_is_saved(tmp_path):
+    def text(setting, share):
+        tables = (
+            f'\n# About {name}\n[[sources]] # here\npath = "{name}"\n{share}' for name in "ab"
+        )
+        return f"# Mine\nformat_version = 1\n{setting}{''.join(tables)}# The end\n"
+
+    path = tmp_path / "tokenizer.toml"
+    path.write_text(text("", ""))
+    project = bpe.Project.read(path)
+    project = replace(project, merges=5, sources=[replace(one, share=3) for one in project.sources])
+    for _ in range(2):
+        project.write(path)
+        assert path.read_text() == text("merges = 5\n", "share = 3\n")
+    replace(project, sources=project.sources[1:]).write(path)
+    assert "About a" not in path.read_text() and "# About b\n[[sources]]" in path.read_text()
