@@ -38,10 +38,14 @@ _SEARCHED_BYTES = 1 << 24
 # An array, or a first line that leaves its record open.
 _SPREAD = re.compile(r"\[|[^\r\n]*[{\[,:][ \t]*[\r\n]")
 
+_LIST_ON_EACH_LINE = re.compile(rb"\s*+\[[^\r\n]*\][ \t]*[\r\n]\s*\[")
 _Result = TypeVar("_Result")
 
 
 def is_json_lines(stream: Stream) -> bool:
+    if stream.file.format == "jsonl" and stream.opening.startswith("["):
+        # Each line may be a list, such as a chat's turns.
+        return bool(_LIST_ON_EACH_LINE.match(next(stream.chunks(stream.whole))))
     return not _SPREAD.match(stream.opening)
 
 

@@ -243,3 +243,11 @@ def test_an_input_that_most_records_lack_is_read(tmp_path):
     records = [{"instruction": "a", "output": "c"}] * 9000
     records.append({"output": "c", "input": "b", "instruction": "a"})
     assert read(write(tmp_path / "a.jsonl", lines(records)))[-2:] == ["a\nc", "a\nb\nc"]
+
+
+@early_and_late
+def test_each_line_may_be_a_list_of_turns(tmp_path, before):
+    turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    assert (
+        read(write(tmp_path / "a.jsonl", lines([turns] * 2 * before))) == ["Hi\nHello"] * 2 * before
+    )
