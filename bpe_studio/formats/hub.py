@@ -31,6 +31,8 @@ _REVISION = r"(?P<revision>refs/(?:pr|convert)/[^/]+|[^/]+)"
 _PAGE = re.compile(rf"(?P<name>.+?)(?:/(?:tree|blob|resolve|raw)/{_REVISION}(?P<inner>/.*)?)?")
 _NAME = re.compile(rf"(?P<name>[^@]+)(?:@{_REVISION}(?P<inner>/.*)?)?")
 _MAIN_FILES = ([TOKENIZER], [MERGES_TEXT, VOCAB], ["tekken.json"], ["tokenizer.model"])
+_WORDPIECE = "vocab.txt"
+"""Fetched only so that the refusal can name the kind of tokenizer."""
 _LONE_FILE = re.compile(r"[^/]*(\.tiktoken|\.model(\.v\w+)?)|tokenizer\.gguf")
 _HOW_TO_WRITE = f"that is not a model's name; write it as {PREFIX}owner/name"
 _SETTINGS = {*COMPANIONS, "tiktoken.json"}
@@ -104,15 +106,15 @@ def _wanted(listed: list[str], inner: str) -> list[str]:
     lone = list(filter(_LONE_FILE.fullmatch, here))
     choices = [main for main in _MAIN_FILES if set(main).issubset(here)]
     choices += [lone] if len(lone) == 1 else []
+    choices += [[_WORDPIECE]] if _WORDPIECE in here else []
     if file and file not in settings:
         choices = [main for main in choices if file in main]
         if not choices and (file in lone or file.endswith(".json")):
             choices = [[file]]
     if not choices:
-        raise BpeError(
-            f"it has no tokenizer file, such as {TOKENIZER}; weights are not downloaded, "
-            "so fetch a GGUF file yourself"
-        )
+        advice = "; weights are not downloaded, so fetch a GGUF file yourself"
+        has_gguf = any(name.endswith(".gguf") for name in here)
+        raise BpeError(f"it has no tokenizer file, such as {TOKENIZER}{advice if has_gguf else ''}")
     return [prefix + name for name in sorted(settings + choices[0], key=file.__eq__)]
 
 

@@ -201,6 +201,7 @@ def test_a_refusal_is_one_clear_line(refusal, message, server, name, online):
     ("files", "message"),
     [
         ({"README.md": b""}, ": it has no tokenizer file"),
+        ({"vocab.txt": b"[PAD]\n[UNK]\nthe\n"}, "/vocab.txt: it is a WordPiece"),
         ({"model-q4.gguf": b"GGUF"}, ": .*weights are not downloaded"),
         ({"tokenizer.json": b'{"model": {"type": "WordPiece"}}'}, r".tokenizer\.json: 'WordPiece'"),
     ],
