@@ -26,7 +26,11 @@ _Found = TypeVar("_Found")
 
 
 def run(*command: str | Path, given: bytes = b"") -> bytes:
-    return subprocess.check_output(command, input=given, timeout=PATIENCE_SECONDS)
+    """Gives the command's output. Its messages are shown only if it fails."""
+    done = subprocess.run(command, input=given, capture_output=True, timeout=PATIENCE_SECONDS)
+    if done.returncode:
+        sys.exit(f"FAILED: {' '.join(map(str, command))}\n{done.stderr.decode(errors='replace')}")
+    return done.stdout
 
 
 def require(fact: str, holds: object) -> None:
@@ -115,7 +119,7 @@ def train_in_window(window: Window, corpus: Path, folder: Path) -> None:
         run("xdotool", "key", "Escape")
         return not window.find("^Export$")
 
-    window.wait_for("the dialog close", close_dialog)
+    window.wait_for("the dialog closing", close_dialog)
     run("xdotool", "windowfocus", "--sync", main)
 
 
@@ -149,6 +153,17 @@ def ship_for_chat(program: Path, sample: Path, home: Path) -> None:
     require("it makes shards", (shards / "00000.bin").stat().st_size == 2 * manifest["tokens"] > 0)
 
 
+def export_and_report(program: Path, sample: Path, home: Path) -> None:
+    """These steps need protobuf, the table of scripts, and the report's template."""
+    model, exported, report = home / "llama", home / "llama-export", home / "report.html"
+    run(program, "train", sample, "--recipe", "sentencepiece", "-o", model)
+    run(program, "export", model, "--format", "sentencepiece", "-o", exported)
+    ids = [run(program, "encode", folder, sample) for folder in (model, exported)]
+    require("a SentencePiece export gives the same IDs", ids[0] == ids[1] != b"\n")
+    run(program, "evaluate", model, home / "chat", "--on", sample, "-o", report)
+    require("it writes a report with curves", b"<svg" in report.read_bytes())
+
+
 def check(program: Path, sample: Path, home: Path, screenshots: Path | None) -> None:
     exported, trained = home / "exported", home / "trained"
     with opened(program, sample, screenshots) as window:
@@ -168,6 +183,7 @@ def check(program: Path, sample: Path, home: Path, screenshots: Path | None) -> 
     decoded = run(program, "decode", trained, given=ids)
     require("encoding and decoding give the text back", decoded == sample.read_bytes())
     ship_for_chat(program, sample, home)
+    export_and_report(program, sample, home)
     late = [path.name for path, _ in cached_kernels(home).items() - kernels.items()]
     require(" ".join(["later launches compile nothing", *late]), not late)
     require("no error was logged", not any(map(Path.read_bytes, home.rglob("errors.log"))))
