@@ -2,4 +2,4 @@
 
 from bpe_studio.analysis.evaluation import evaluate
 
-__all__ = ["evaluate"]  # The manual of release 0.1.0 imports it from here.
+__all__ = ["evaluate"]  # Programs that follow the manual of 0.1.0 import it from here.

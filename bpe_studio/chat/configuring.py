@@ -12,7 +12,7 @@ from bpe_studio.chat.templates import checked_template
 from bpe_studio.errors import BpeError
 from bpe_studio.formats import check_extendable
 from bpe_studio.formats.documents import quoted
-from bpe_studio.formats.huggingface.companions import stated_settings, with_stated
+from bpe_studio.formats.huggingface.config import stated_settings, with_stated
 from bpe_studio.formats.huggingface.framing import Frame, frame_of, with_extras, with_frame
 from bpe_studio.formats.vocabulary import check_size, in_id_order, named_ids
 from bpe_studio.model import Model
@@ -179,7 +179,7 @@ def _with_new_names(
 def _template_with_new_names(
     template: str, rename: Mapping[str, str], specials: Collection[str]
 ) -> str:
-    """Only special tokens are followed here: an ordinary one may be any word of the template."""
+    """Renames only special tokens, since an ordinary one could be any word of the template."""
 
     def new_name(found: re.Match[str]) -> str:
         new = rename.get(old := found[0], old)

@@ -2,7 +2,7 @@
 
 from bpe_studio.chat.settings import CHATML, ChatSettings
 from bpe_studio.chat.templates import CHATML_TEMPLATE
-from bpe_studio.formats.huggingface.companions import (
+from bpe_studio.formats.huggingface.config import (
     name_of,
     named_templates,
     stated_settings,

@@ -7,10 +7,10 @@ yields their documents as UTF-8 in blocks, through one reader per format.
 from bpe_studio.corpus.blocks import Block, Tally
 from bpe_studio.corpus.corpus import Corpus, open_as_text, open_corpus
 from bpe_studio.corpus.decoding import decode_stream
-from bpe_studio.corpus.fields import Candidate
 from bpe_studio.corpus.files import refuse_lfs_pointer
 from bpe_studio.corpus.parts import Part
 from bpe_studio.corpus.previews import Preview, preview
+from bpe_studio.corpus.survey import Candidate
 
 __all__ = [
     "Block",

@@ -12,17 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
-from bpe_studio.corpus.fields import (
-    TURN_KEYS,
-    FieldChoice,
-    KeyPath,
-    NotText,
-    Survey,
-    field_title,
-    survey,
-)
+from bpe_studio.corpus.fields import TURN_KEYS, FieldChoice, NotText, field_title
 from bpe_studio.corpus.json_fields import texts_at
 from bpe_studio.corpus.json_values import parse_values
+from bpe_studio.corpus.survey import KeyPath, Survey, survey
 
 # Bytes, not strings: the readers check the encoding, and can then name the place of a fault.
 _BYTES = pa.large_binary()
@@ -96,9 +89,10 @@ def take_texts(rows: Any, choice: FieldChoice) -> Any:
 def choose_stand_ins(
     choice: FieldChoice, strings: Collection[KeyPath], first_rows: Callable[[], Any]
 ) -> None:
-    """Joining datasets gives rows that fill other well-known columns in place of the chosen one.
+    """Finds the columns to read in rows where the chosen one is empty.
 
-    A column that is filled along with the chosen one does not stand in for it.
+    In a mix of datasets, some rows fill `text` and others `messages`. A column that is filled in
+    the same rows as the chosen one is something else, and is not read.
     """
     others = [paths for paths in choice.matches(strings) if paths != choice.paths]
     if others and (rows := first_rows()):

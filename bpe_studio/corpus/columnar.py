@@ -22,10 +22,11 @@ from bpe_studio.corpus.arrow_fields import (
     take_texts,
 )
 from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, no_documents, record_blocks
-from bpe_studio.corpus.fields import Candidate, FieldChoice, KeyPath, NotText, Survey, dotted
+from bpe_studio.corpus.fields import FieldChoice, NotText
 from bpe_studio.corpus.files import File
 from bpe_studio.corpus.lines import BadRecord, too_large
 from bpe_studio.corpus.stream import Stream
+from bpe_studio.corpus.survey import Candidate, KeyPath, Survey, dotted
 from bpe_studio.errors import BpeError
 from bpe_studio.source import FORMAT_TITLES
 
@@ -74,7 +75,7 @@ def _explained(stream: Stream) -> Iterator[None]:
 
 
 def _read_parquet(stored: IO[bytes], choice: FieldChoice, file: File) -> Iterator[Block]:
-    """Of a file with spans, a row group is decoded only as far as its last row in them."""
+    """If only some spans are wanted, each row group is decoded up to the last wanted row."""
     # With a buffer, a row group of any size is streamed page by page.
     parquet = pyarrow.parquet.ParquetFile(
         stored, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
@@ -145,7 +146,7 @@ def _read_arrow(stored: IO[bytes], choice: FieldChoice, _: File) -> Iterator[Blo
 
 
 def _choose(schema: Any, choice: FieldChoice, first_rows: Any) -> list[str]:
-    """Makes the choice, and gives the columns to read: for a guess, all that hold strings."""
+    """Chooses the fields, and returns the columns to read. A guess needs all that hold strings."""
     paths = dict(leaves(schema))
     with_strings = [path for path, kind in paths.items() if has_strings(kind)]
     string_columns = list(dict.fromkeys(path[0] for path in with_strings))

@@ -59,7 +59,7 @@ class Corpus:
         return estimate_text(self.files, self.source)
 
     def held_out(self) -> "Corpus":
-        """What `hold_out` keeps from training. The source's `sample` bounds this text too."""
+        """The text that `hold_out` keeps from training, up to the size of the source's `sample`."""
         return replace(self, is_held_out=True)
 
     @cached_property
@@ -109,7 +109,7 @@ def _groups(files: tuple[File, ...], part_bytes: int) -> Iterator[tuple[File, ..
 def open_corpus(
     source: Source, *, hold_out: float = 0, cancelled: Callable[[], bool] | None = None
 ) -> Corpus:
-    """Lists a file or folder without reading it. Raises BpeError once `cancelled` says so."""
+    """Lists a file or a folder. Raises BpeError once `cancelled` says so."""
     source.check()
     if not 0 <= hold_out < 1:
         raise BpeError(f"hold_out is a fraction from 0 to below 1, such as 0.01, not {hold_out!r}")
@@ -130,7 +130,7 @@ def open_corpus(
 
 
 def _without(files: list[File], unwanted: list[File]) -> tuple[list[File], list[File]]:
-    """The other files, and those that are unwanted under any name or link."""
+    """The files that remain, and those that are among the unwanted, by any name or link."""
     sizes, paths = {file.size for file in unwanted}, {realpath(file.path) for file in unwanted}
     found = [file for file in files if file.size in sizes and realpath(file.path) in paths]
     left_out = set(found)

@@ -1,18 +1,11 @@
-"""Which fields of a file's records hold their text.
-
-A path is the keys from a record down to a value, such as `("data", "paragraphs", "context")`.
-Lists on the way are walked, and have no key.
-"""
+"""Which fields of a file's records hold their text."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
 
+from bpe_studio.corpus.survey import Candidate, KeyPath, Survey, dotted
 from bpe_studio.errors import BpeError
 from bpe_studio.source import Field
-
-KeyPath = tuple[str, ...]
 
 TURN_KEYS = ("content", "value", "text")
 """Where a path ends at an object, such as a chat's turn or one of its parts, these are read."""
@@ -23,19 +16,6 @@ _KNOWN_NAMES = frozenset({*_PLAIN_NAMES, *_CHAT_NAMES, "instruction"})
 _MOST_LISTED = 20
 _MOST_QUOTED = 40
 _SERIALISED = re.compile(r"""\[ ?\{ ?["']\w+["']:""")
-_NOT_TEXT = re.compile(r"\W*\d[\d\WeTZ]*|\s*(true|false|n/?a|nan|null|none)?\s*", re.IGNORECASE)
-
-
-class Candidate(NamedTuple):
-    """A field of the records that were looked at."""
-
-    name: str
-    size: int  # the bytes of its strings; 0 if they are all numbers, dates or the like
-    words: str  # the start of its first text
-    is_label: bool = False  # whether it is a single ASCII word inside a nested object
-
-
-Survey = dict[KeyPath, Candidate]
 
 
 class NotText(Exception):
@@ -166,39 +146,6 @@ def _has_turns(path: KeyPath, leaves: Iterable[KeyPath]) -> bool:
 
 def _folded(name: str) -> str:
     return name.strip().casefold()
-
-
-def survey(values: Sequence[Any], path: KeyPath = (), in_list: bool = False) -> Survey:
-    """Every field at any depth in these records, which are as Python has them from JSON."""
-    found: Survey = {}
-    while lists := [value for value in values if type(value) is list and value]:
-        values = [*(v for v in values if type(v) is not list), *chain.from_iterable(lists)]
-        in_list = True
-    members: dict[str, list[Any]] = {}
-    for value in values:
-        if type(value) is dict:
-            for key, member in value.items():
-                members.setdefault(key, []).append(member)
-    strings = [value for value in values if type(value) is str]
-    if path and (first := next(filter(is_text, strings), None)):
-        text = "".join(strings)
-        is_label = len(path) > 1 and not in_list and text.isascii() and " " not in text
-        words = " ".join(first[: 4 * _MOST_QUOTED].split())
-        found[path] = Candidate(dotted(path), len(text.encode()), words, is_label)
-    elif path and (strings or not members):
-        found[path] = Candidate(dotted(path), 0, "")
-    for key, column in members.items():
-        found |= survey(column, (*path, key), in_list)
-    return found
-
-
-def is_text(value: str) -> bool:
-    """False for a number, a date, a truth value or a blank."""
-    return not _NOT_TEXT.fullmatch(value[:64])
-
-
-def dotted(path: KeyPath) -> str:
-    return ".".join(path)
 
 
 def field_title(path: KeyPath) -> str:

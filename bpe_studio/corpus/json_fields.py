@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice, repeat
 from typing import Any
 
-from bpe_studio.corpus.fields import TURN_KEYS, KeyPath, NotText, field_title
+from bpe_studio.corpus.fields import TURN_KEYS, NotText, field_title
+from bpe_studio.corpus.survey import KeyPath
 
 
 def joined_texts(records: Sequence[Any], paths: Sequence[KeyPath], depth: int = 0) -> list[str]:

@@ -12,21 +12,14 @@ from typing import Any, TypeVar
 
 from bpe_studio.batch import Batch
 from bpe_studio.corpus.blocks import BLOCK_BYTES, Block, record_blocks
-from bpe_studio.corpus.fields import (
-    FieldChoice,
-    KeyPath,
-    NotText,
-    dotted,
-    has_known_name,
-    listed,
-    survey,
-)
+from bpe_studio.corpus.fields import FieldChoice, NotText, has_known_name, listed
 from bpe_studio.corpus.files import Span
 from bpe_studio.corpus.json_fields import joined_texts, texts_at
 from bpe_studio.corpus.json_shortcut import Shortcut
 from bpe_studio.corpus.json_values import Values, line_values, spread_values
 from bpe_studio.corpus.lines import BadRecord, line_ends, whole_lines
 from bpe_studio.corpus.stream import Stream
+from bpe_studio.corpus.survey import KeyPath, dotted, survey
 from bpe_studio.errors import BpeError
 
 # The general parser holds the GIL, and the values of a small chunk stay in the processor's cache.
@@ -123,13 +116,15 @@ class _Picker:
             # Many instruction sets leave `input` out where it is empty, so the sample may lack it.
             choice.paths = (choice.paths[0], ("input",), choice.paths[1])
         self._fields = choice.names
-        # Fields that come along with the chosen ones do not stand in for them.
         keys = {path[0] for path in choice.paths}
         usual = [record for record in sample if type(record) is dict and keys & record.keys()]
-        self._companions = survey(usual)
-        # Joining datasets leaves empty fields in every record, and those may stand in.
+        self._usual_fields = survey(usual)
+        """The fields that occur beside the chosen ones. A record may have only these."""
         filled = survey([record for record in usual if any(map(record.get, keys))])
-        self._filled = {path for path, each in filled.items() if each.size and path[0] not in keys}
+        self._side_texts = {
+            path for path, each in filled.items() if each.size and path[0] not in keys
+        }
+        """Fields that have text while the chosen ones do too, and so never stand in for them."""
         self._record_keys = {path[0] for path in seen}
 
     def shortcut(self) -> Shortcut | None:
@@ -159,8 +154,10 @@ class _Picker:
         try:
             texts = joined_texts(values.records, self._choice.paths)
         except NotText:
-            texts = [""] * len(values.records)  # The loop meets the fault again, on its line.
-        for index, record in enumerate(() if all(texts) else values.records):
+            texts = [""] * len(values.records)  # The loop below then finds the line at fault.
+        if all(texts):
+            return texts
+        for index, record in enumerate(values.records):
             try:
                 texts[index] = texts[index] or self._unusual_text(record)
             except NotText as fault:
@@ -168,18 +165,18 @@ class _Picker:
         return texts
 
     def _unusual_text(self, record: Any) -> str:
-        """Writers leave nulls out, so a record may have none. But no text must be lost."""
+        """For a record with no text in the chosen fields. It is blank unless it has some elsewhere."""
         choice = self._choice
         if text := joined_texts([record], choice.paths)[0]:
             return text
         seen = survey([record])
         if not seen and type(record) is not dict:
             return texts_at([record], (), "the record")[0]
-        for paths in choice.matches(seen.keys() - self._filled):
+        for paths in choice.matches(seen.keys() - self._side_texts):
             if text := joined_texts([record], paths)[0]:
                 self._fields = tuple(dict.fromkeys([*self._fields, *map(dotted, paths)]))
                 return text
-        new = (each for path, each in seen.items() if path not in self._companions)
+        new = (each for path, each in seen.items() if path not in self._usual_fields)
         lost = [each.name for each in new if each.size]
         if lost and not choice.wanted and not any(path in seen for path in choice.paths):
             raise NotText(

@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from bpe_studio.batch import Batch, utf8
-from bpe_studio.corpus.fields import TURN_KEYS, KeyPath
+from bpe_studio.corpus.fields import TURN_KEYS
+from bpe_studio.corpus.survey import KeyPath
 from bpe_studio.kernels.arrays import PADDING
 from bpe_studio.kernels.json_text import (
     GAVE_UP,

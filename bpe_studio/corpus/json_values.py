@@ -82,7 +82,9 @@ def spread_values(
         values, end = _first_records(bytes(waiting), is_array, shortcut)
         if values:
             yield values
-            waiting[: end + is_array] = b"[" * is_array
+            del waiting[:end]
+            if is_array:
+                waiting[0] = ord("[")  # In place of the comma, so that the rest is an array too.
         # Waiting for twice as much keeps the search linear in a long record.
         next_attempt = 2 * len(waiting)
     yield _spread(bytes(waiting), is_array, shortcut)
@@ -91,7 +93,7 @@ def spread_values(
 def _first_records(
     text: bytes, is_array: bool, shortcut: Shortcut | None
 ) -> tuple[Values | None, int]:
-    """Those that are complete, and where they end."""
+    """The complete records at the start of the text, and where they end."""
     opening = _FIRST_KEY.match(text) if is_array and len(text) <= limits.RECORD_BYTES else None
     # Items mostly begin alike, which is far quicker to search for. Parsing proves the guess.
     if opening and (end := text.rfind(b"," + opening[1])) > 0:
@@ -102,7 +104,8 @@ def _first_records(
         raise BadRecord(_line_of(text, is_array, 0), too_large())
     if not len(ends):
         return None, 0
-    return _spread(text[: ends[-1]] + b"]" * is_array, is_array, shortcut), int(ends[-1])
+    end = int(ends[-1])
+    return _spread(text[:end] + (b"]" if is_array else b""), is_array, shortcut), end
 
 
 def _spread(text: bytes, is_array: bool, shortcut: Shortcut | None) -> Values:

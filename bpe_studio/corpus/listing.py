@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 from pathlib import Path
 
-from bpe_studio.corpus.datasets import ABOUT_A_DATASET, is_paper, not_data
+from bpe_studio.corpus.datasets import ABOUT_A_DATASET, is_readme_or_like, not_data
 from bpe_studio.corpus.files import File, kind_by_extensions, unreadable
 from bpe_studio.corpus.sniffing import with_json_recognised
 from bpe_studio.errors import BpeError
@@ -40,23 +40,23 @@ def list_files(
         raise BpeError(f"cannot read {path}: this system's locale cannot spell its name") from None
     except OSError as error:
         raise unreadable(error.filename or path, error) from None
-    files, papers = _without_papers(with_json_recognised(walk.files, source, check_cancelled))
+    files, readmes = _without_readmes(with_json_recognised(walk.files, source, check_cancelled))
     if 2 * sum(file.format == "text" for file in files) > len(files):
         files = [f._replace(may_be_text=True) if f.format in _IN_SOURCE_TREES else f for f in files]
-    return files, Skipped((*walk.skipped, *((Path(f.path), ABOUT_A_DATASET) for f in papers)))
+    return files, Skipped((*walk.skipped, *((Path(f.path), ABOUT_A_DATASET) for f in readmes)))
 
 
-def _without_papers(files: list[File]) -> tuple[list[File], list[File]]:
+def _without_readmes(files: list[File]) -> tuple[list[File], list[File]]:
     """Where all else is records, a README or a licence only describes them."""
-    data, papers = [], []
+    data, readmes = [], []
     for file in files:
-        if is_paper(file.path.rpartition(os.sep)[2]):
-            papers.append(file)
+        if is_readme_or_like(file.path.rpartition(os.sep)[2]):
+            readmes.append(file)
         elif file.format == "text":
             return files, []
         else:
             data.append(file)
-    return (data, papers) if data else (files, [])
+    return (data, readmes) if data else (files, [])
 
 
 def _named_file(path: Path, status: os.stat_result, format: str | None) -> File:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from bpe_studio.corpus.blocks import Block
 from bpe_studio.corpus.corpus import Corpus
-from bpe_studio.corpus.fields import Candidate, FieldChoice
+from bpe_studio.corpus.fields import FieldChoice
 from bpe_studio.corpus.files import COMPRESSION_TITLES, File
 from bpe_studio.corpus.json_records import is_json_lines
 from bpe_studio.corpus.parts import read_blocks
 from bpe_studio.corpus.stream import Stream, open_stream
+from bpe_studio.corpus.survey import Candidate
 from bpe_studio.errors import BpeError
 from bpe_studio.progress import Skipped
 from bpe_studio.source import FORMAT_TITLES

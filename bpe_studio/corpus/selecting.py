@@ -55,7 +55,7 @@ class _Selector:
     def __init__(self, files: Sequence[File], source: Source, wanted: Wanted) -> None:
         self._source, self._files, self._is_held_out = source, files, wanted.is_held_out
         self._total = sum(file.size for file in files)
-        # A sample of the held-out text is the start of each held-out run, so it stays inside.
+        # To sample the held-out text, each held-out run is shortened, so no training text gets in.
         self._held = wanted.hold_out * (wanted.kept if wanted.is_held_out else 1)
         self._sampled = 1 if wanted.is_held_out else wanted.kept
         self._held_runs = self._runs(wanted.hold_out, self._held, HOLD_STEP)
@@ -76,7 +76,8 @@ class _Selector:
 
     def portion(self, file: File, number: int, offset: int) -> File | None:
         """The file with what is wanted of it, or None if that is nothing."""
-        # Ticket 0 is held out at any rate. It goes to the second file, or else the second record.
+        # Ticket 0 is held out however small the fraction. Giving it to the second file, or to a
+        # lone file's second record, leaves text on both sides even in a tiny source.
         hold_start = tickets(0, _HOLD_FILE_STEP, number - 1) if self._files[1:2] else -HOLD_STEP
         sample_start = tickets(0, _SAMPLE_FILE_STEP, number)
         if file.size <= _SHORT_FILE_BYTES and len(self._files) >= _MANY_FILES:

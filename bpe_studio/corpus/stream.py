@@ -20,6 +20,7 @@ from bpe_studio.source import Source
 COLUMNAR_FORMATS = ("parquet", "arrow")
 
 _ROOM = 1024
+"""Spare bytes before a batch, where the chunker can put the unfinished end of the last one."""
 
 
 class Stream:
@@ -77,7 +78,7 @@ class Stream:
         yield from chunks
 
     def batches(self, span: Span) -> Iterator[Batch]:
-        """The `chunks`, with room before each for the unfinished end of the one before."""
+        """The same text as `chunks`, read straight into arrays that have `_ROOM` before it."""
         if not self.is_plain_utf8:
             yield from map(Batch.whole, self.chunks(span))
             return

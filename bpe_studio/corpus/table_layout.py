@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bpe_studio import limits
-from bpe_studio.corpus.fields import FieldChoice, is_text, quoted
+from bpe_studio.corpus.fields import FieldChoice, quoted
 from bpe_studio.corpus.lines import BadRecord
+from bpe_studio.corpus.survey import is_text
 
 NO_HEADER_ADVICE = "; in a table with no header row, set it to a column's number"
 
@@ -76,7 +77,7 @@ def find_layout(lines: Sequence[str], usual_separator: str, choice: FieldChoice)
         return layout
     tables = [table for item in cut.items() if (table := _table(*item, choice))]
     best = max(tables, key=_preference, default=None)
-    # Under its first row, one column of sentences with commas may pass for a table.
+    # One column of sentences with commas can look like a title above a table.
     if not best or (best.titles and not best.is_named and (best.top.is_padded or not best.fits)):
         raise _no_header(cut["\t"][0], choice)
     if not choice.wanted:
@@ -124,7 +125,9 @@ def _without_header(cut: dict[str, list[Row]]) -> Layout:
 
 
 def _are_column_numbers(choice: FieldChoice, cut: dict[str, list[Row]]) -> bool:
-    """Digits in a string count too, but for a year, or under pandas's header of 0, 1, 2."""
+    """The command line gives "3" for 3. It is a name only if it is long, as a year is, or if
+    the header is pandas's 0, 1, 2.
+    """
     if not choice.wanted or not all(name.isdecimal() for name in choice.wanted):
         return False
     tops = (rows[0].names for rows in cut.values())
@@ -135,9 +138,10 @@ def _are_column_numbers(choice: FieldChoice, cut: dict[str, list[Row]]) -> bool:
 def _table(separator: str, rows: list[Row], choice: FieldChoice) -> _Table | None:
     first_rows = rows[:_MOST_TITLE_ROWS]
     named = [index for index, row in enumerate(first_rows) if _names_field(row, choice)]
-    if named[:2] == [0, 1] and len(rows[0].names) == 1 < len(rows[1].names):
-        # The first row is a title that reads "Text", unless the second is a sentence.
-        named = named[not rows[1].is_padded :]
+    # A title that reads "Text" may stand above the header, unless that second row is a sentence.
+    is_lone_above_several = named[:2] == [0, 1] and len(rows[0].names) == 1 < len(rows[1].names)
+    if is_lone_above_several and not rows[1].is_padded:
+        del named[0]
     width = max(2, _usual([len(row.names) for row in rows]))
     for index in named or (index for index, row in enumerate(first_rows) if row.fills(width)):
         return _Table(separator, rows[:index], rows[index], rows[index + 1 :], bool(named))
@@ -162,8 +166,9 @@ def _check_header(table: _Table, choice: FieldChoice) -> None:
         raise _no_header(top, choice)
     if len(top.cells) == 1 and len(titles) > _MOST_TITLES_OF_ONE_COLUMN:
         raise _no_header(titles[0], choice)
-    # A blank line sets titles apart.
-    for row in titles if titles and titles[-1].last_line + 1 == top.line else ():
+    if titles and titles[-1].last_line + 1 < top.line:
+        return  # A blank line sets the titles apart.
+    for row in titles:
         if len(top.cells) == 1:
             may_be_header = row.cells[0].isidentifier() and not row.cells[0].istitle()
         else:

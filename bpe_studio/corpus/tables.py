@@ -99,17 +99,19 @@ def _lines_after(stream: Stream, count: int) -> Iterator[bytes]:
 def _row_chunks(stream: Stream, layout: Layout, may_be_plain: bool) -> Iterator[tuple[bytes, bool]]:
     """Chunks of whole rows, each with whether quotes mark its cells."""
     chunks = _lines_after(stream, layout.lines_above)
-    for chunk in chunks if may_be_plain else ():
-        if b'"' in chunk:
-            chunks = chain([chunk], chunks)
-            # The answer may lie further on, so a second reader looks ahead.
-            with open_stream(stream.file, stream.source) as ahead:
-                is_plain = not has_quoted_cells(_lines_after(ahead, layout.lines_above), layout)
-            if is_plain:
-                yield from zip(chunks, repeat(False))
-            break
-        yield chunk, False
-    yield from zip(whole_rows(chunks, layout), repeat(True))
+    has_quotes = True
+    if may_be_plain:
+        for chunk in chunks:
+            if b'"' in chunk:
+                chunks = chain([chunk], chunks)
+                break
+            yield chunk, False
+        else:
+            return
+        # What this first quote means may show only further on, so a second reader looks ahead.
+        with open_stream(stream.file, stream.source) as ahead:
+            has_quotes = has_quoted_cells(_lines_after(ahead, layout.lines_above), layout)
+    yield from zip(whole_rows(chunks, layout) if has_quotes else chunks, repeat(has_quotes))
 
 
 def _parse(text: bytes, layout: Layout, has_quotes: bool) -> Any:
@@ -123,7 +125,7 @@ def _parse(text: bytes, layout: Layout, has_quotes: bool) -> Any:
         return BadRecord(
             1 + (line_ends(text[: row_starts(text, layout)[row]]) if has_quotes else row),
             f"the table has {len(layout.names)} columns, and this row {cells}: "
-            "text that holds a separator or a line break must be in quotes",
+            "give every row all its cells, and put text with a separator or line break in quotes",
         )
 
     rows, uneven = _read_csv(text, separator, layout.width, has_quotes)

@@ -20,12 +20,8 @@ from bpe_studio.formats.export_checks import (
     check_names_are_mapped,
 )
 from bpe_studio.formats.huggingface import HuggingFace
-from bpe_studio.formats.huggingface.companions import (
-    AddedEntry,
-    Companions,
-    companion_names,
-    tokenizer_config,
-)
+from bpe_studio.formats.huggingface.companions import AddedEntry, Companions, companion_names
+from bpe_studio.formats.huggingface.config import tokenizer_config
 from bpe_studio.formats.huggingface.destination import check_beside
 from bpe_studio.formats.huggingface.published import published_model
 from bpe_studio.formats.merges import Pairs, first_of_each_pair, named_pairs, split_pairs

@@ -13,7 +13,7 @@ import msgspec
 from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, decode, quoted, read_head, read_json, string_count
-from bpe_studio.formats.huggingface.companions import with_roles
+from bpe_studio.formats.huggingface.config import with_roles
 from bpe_studio.formats.registry import Format, Given
 from bpe_studio.formats.storage import Folder
 from bpe_studio.formats.tiktoken import model_of_ranks, stored_split

@@ -10,7 +10,8 @@ import numpy as np
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, decode, dump, parse, quoted, read_json
 from bpe_studio.formats.huggingface import HuggingFace, reader, writer
-from bpe_studio.formats.huggingface.companions import AddedEntry, Companions, tokenizer_config
+from bpe_studio.formats.huggingface.companions import AddedEntry, Companions
+from bpe_studio.formats.huggingface.config import tokenizer_config
 from bpe_studio.formats.huggingface.published import added_tokens
 from bpe_studio.formats.names import TOKENIZER
 from bpe_studio.formats.registry import Given
@@ -53,7 +54,7 @@ def _has_checksum(path: Path, checksum: int) -> bool:
 def _with_tokens_and_settings(
     model: Model, edited: dict[str, Any] | None, companions: Companions
 ) -> Model:
-    """For a recipe that the reader cannot recover from the file, we take over what was added."""
+    """Such recipes cannot be read back from `tokenizer.json`, so only additions are taken over."""
     saved = decode(dump(writer.document(model)), dict[str, Any])
     edited = saved if edited is None else edited
     for part in ("normalizer", "pre_tokenizer", "model"):

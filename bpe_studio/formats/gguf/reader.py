@@ -11,12 +11,8 @@ from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, convert, quoted
 from bpe_studio.formats.gguf.pieces import FAMILIES, model_from
 from bpe_studio.formats.gguf.splits import Splitter, splitters
-from bpe_studio.formats.huggingface.companions import (
-    AddedEntry,
-    template_setting,
-    with_roles,
-    with_stated,
-)
+from bpe_studio.formats.huggingface.companions import AddedEntry
+from bpe_studio.formats.huggingface.config import template_setting, with_roles, with_stated
 from bpe_studio.formats.huggingface.published import published_model
 from bpe_studio.formats.merges import Pairs, split_pairs
 from bpe_studio.formats.sentencepiece.pieces import Kind, Piece

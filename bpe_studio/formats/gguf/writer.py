@@ -13,7 +13,7 @@ from bpe_studio.formats.export_checks import (
 from bpe_studio.formats.gguf.pieces import vocabulary_of
 from bpe_studio.formats.gguf.reader import PREFIX, ROLE_KEYS, TEMPLATE
 from bpe_studio.formats.gguf.splits import splitters
-from bpe_studio.formats.huggingface.companions import named_templates, tokenizer_config
+from bpe_studio.formats.huggingface.config import named_templates, tokenizer_config
 from bpe_studio.formats.huggingface.framing import frame_of
 from bpe_studio.formats.merges import first_of_each_pair, named_pairs
 from bpe_studio.formats.placeholders import check_holes, filled

@@ -33,7 +33,7 @@ class Pipeline(NamedTuple):
     options: Mapping[str, Any] = {}
     """For `model`, where they are not the usual ones."""
     added_tokens: Sequence[AddedToken] | None = None
-    """Those to list, if not all."""
+    """The added tokens to list in the file. None stands for all of the model's."""
 
 
 def pipeline_of(model: Model) -> Pipeline:
@@ -65,7 +65,11 @@ def _byte_decoders(model: Model) -> list[Step]:
 
 
 def _listed_names(model: Model) -> Sequence[str | None]:
-    """Added tokens go in the vocabulary to keep their IDs, unless a piece could find them there."""
+    """The names for `model.vocab`. An added token keeps its ID only if it is listed there.
+
+    But an ordinary piece might then be looked up and find it, so such tokens are left out
+    wherever Hugging Face would number them alike anyway.
+    """
     all_names = filled(model.names)
     literal = [token for token in model.added_tokens if model.is_literal(token.id)]
     findable = [

@@ -3,7 +3,8 @@
 from typing import Any
 
 from bpe_studio.formats.documents import dump
-from bpe_studio.formats.huggingface.companions import AddedEntry, tokenizer_config
+from bpe_studio.formats.huggingface.companions import AddedEntry
+from bpe_studio.formats.huggingface.config import tokenizer_config
 from bpe_studio.formats.huggingface.pipelines import pipeline_of
 from bpe_studio.formats.huggingface.steps import sequence
 from bpe_studio.formats.merges import first_of_each_pair, named_pairs

@@ -12,7 +12,8 @@ from typing import Any
 from bpe_studio import limits
 from bpe_studio.errors import BpeError
 from bpe_studio.formats.documents import blaming, read_start
-from bpe_studio.formats.huggingface.companions import Companions, tokenizer_config, with_stated
+from bpe_studio.formats.huggingface.companions import Companions
+from bpe_studio.formats.huggingface.config import tokenizer_config, with_stated
 from bpe_studio.formats.placeholders import check_holes
 from bpe_studio.formats.registry import Format, Given
 from bpe_studio.formats.sentencepiece.pieces import Kind, Piece, model_of, pieces_of

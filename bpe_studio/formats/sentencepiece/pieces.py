@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
-from itertools import groupby
+from itertools import filterfalse, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -115,8 +115,8 @@ def check_encodes_all_text(model: Model) -> None:
         raise BpeError("it has no token '▁' for a space")
     if not model.fallback_ids and model.unknown_id is None:
         raise BpeError("it has neither an unknown token nor tokens for bytes")
-    for byte in sorted(TEXT_BYTES.difference(model.fallback_ids)) if model.fallback_ids else ():
-        if bytes([byte]) not in own:
+    for byte in sorted(TEXT_BYTES.difference(model.fallback_ids)):
+        if model.fallback_ids and bytes([byte]) not in own:
             raise BpeError(f"the token '<0x{byte:02X}>' is missing")
 
 
@@ -173,8 +173,8 @@ def _check_characters(model: Model) -> None:
     texts = [token.decode() for token in model.mergeable_tokens]
     known = {*texts, *(token.text for token in model.added_tokens)}
     lacking = set("".join(texts)) - known
-    for text in texts if lacking else ():
-        for cut in range(1, len(text)) if lacking.intersection(text) else ():
+    for text in filterfalse(lacking.isdisjoint, texts):
+        for cut in range(1, len(text)):
             if all(part in known or part in lacking for part in (text[:cut], text[cut:])):
                 raise BpeError(f"{quoted(text)} holds a character that is no token itself")
 
