@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os.path import abspath
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -249,7 +250,8 @@ def _overlap(trained_on: Source, measured: Source) -> bool:
     """A source that names no field may be read from any."""
     if 0 in (trained_on.weight, trained_on.share):
         return False
-    is_same = (trained_on.path, trained_on.text) == (measured.path, measured.text)
+    first, second = (one.path and abspath(one.path) for one in (trained_on, measured))  # noqa: PTH100
+    is_same = (first, trained_on.text) == (second, measured.text)
     fields = set(trained_on.fields), set(measured.fields)
     return is_same and (not all(fields) or bool(fields[0] & fields[1]))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -198,3 +199,8 @@ def test_only_what_has_changed_is_measured_again(tmp_path):
     card, trials = measured(at(300, 380))
     assert trials == [(300, "b"), (380, "b")]
     assert card.results[1, 1].tokens == len(whole.encode(HELD_OUT))
+
+
+def test_a_text_that_was_trained_on_is_known_by_another_spelling_of_its_path():
+    model = Entrant("m", tokenizer(), 300, project=bpe.Project("a.txt"))
+    assert model.has_seen(Text("a", bpe.Source(Path.cwd() / "a.txt")))
