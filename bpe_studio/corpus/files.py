@@ -15,8 +15,11 @@ _COMPRESSION_EXTENSIONS = {name: name for name in COMPRESSION_TITLES} | {
     "gzip": "gz",
     "zstd": "zst",
 }
-# Containers whose first bytes may pass for text.
-_BINARY_EXTENSIONS = frozenset({"pdf", "tar", "tgz", "zip", "docx", "xlsx", "ods", "odt", "epub"})
+# Containers, whose first bytes may pass for text; and pictures, which often lie beside a dataset.
+_BINARY_EXTENSIONS = frozenset(
+    {"pdf", "tar", "tgz", "zip", "docx", "xlsx", "ods", "odt", "epub"}
+    | {"png", "jpg", "jpeg", "gif", "webp"}
+)
 _RECORD_EXTENSIONS = {name: name for name in FORMAT_TITLES if name != "wordcounts"} | {
     "ndjson": "jsonl",
     "jsonlines": "jsonl",

@@ -165,7 +165,7 @@ class _Picker:
         return texts
 
     def _unusual_text(self, record: Any) -> str:
-        """For a record with no text in the chosen fields. It is blank unless it has some elsewhere."""
+        """For a record whose chosen fields are empty. It is blank, unless it has text elsewhere."""
         choice = self._choice
         if text := joined_texts([record], choice.paths)[0]:
             return text

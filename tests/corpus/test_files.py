@@ -43,7 +43,7 @@ def test_hidden_and_binary_files_are_skipped_and_listed(tmp_path):
 def test_what_the_user_names_is_never_skipped(tmp_path):
     assert read(write(tmp_path / ".notes", "with\0nul")) == ["with\0nul"]
     assert read(write(tmp_path / ".cache" / "a.txt", "inside").parent) == ["inside"]
-    assert "is binary" in refusal(write(tmp_path / "photo.png", b"\x89PNG\0\0"))
+    assert "is binary" in refusal(write(tmp_path / "photo.bmp", b"\x89PNG\0\0"))
     assert "unpack it" in refusal(write(tmp_path / "texts.tar.gz", "x"))
     assert read(write(tmp_path / "paper.pdf", "%PDF"), format="text") == ["%PDF"]
 
@@ -283,3 +283,13 @@ def test_records_are_opened_as_text_only_on_request(tmp_path, name, content, is_
             text()
     else:
         assert text() == content
+
+
+def test_a_picture_does_not_make_a_datasets_readme_part_of_it(tmp_path):
+    for name, content in {
+        "a.jsonl": RECORD,
+        "README.md": "About",
+        "logo.png": b"\x89PNG\0",
+    }.items():
+        write(tmp_path / name, content)
+    assert read(tmp_path) == ["data"]

@@ -6,10 +6,11 @@ import random
 import pytest
 
 import bpe_studio as bpe
+from bpe_studio.corpus import open_corpus
 from bpe_studio.corpus.json_fields import joined_texts
 from bpe_studio.corpus.json_shortcut import Shortcut
 from bpe_studio.corpus.json_values import line_values, spread_values
-from tests.corpus.reading import DOCUMENTS, write
+from tests.corpus.reading import DOCUMENTS, read_part, write
 
 PATHS = [[("text",)], [("messages",)], [("a", "b")], [("a",), ("b", "a"), ("text",)]]
 KEYS = ["a", "b", "text", "messages", "content", "value", "é"]
@@ -76,3 +77,32 @@ def test_bytes_that_are_not_utf8_are_refused_by_those_who_use_the_text(tmp_path,
     ):
         with pytest.raises(bpe.BpeError, match="not valid utf-8 at line 3001"):
             use()
+
+
+@pytest.mark.parametrize(
+    ("usual", "field"),
+    [
+        ({"text": "the usual text"}, None),
+        ({"messages": [{"content": "the usual turn"}]}, None),
+        ({"a": {"b": "a guessed field, long enough"}, "value": 1}, None),
+        ({"a": "one", "b": "two"}, ["a", "b"]),
+    ],
+)
+def test_a_file_reads_alike_with_and_without_it(monkeypatch, usual, field):
+    def outcome(text):
+        try:
+            return [read_part(part) for part in open_corpus(text).parts()]
+        except bpe.BpeError as error:
+            return str(error)
+
+    monkeypatch.setattr("bpe_studio.corpus.json_records._SAMPLE_CHUNK_BYTES", 100)
+    monkeypatch.setattr("bpe_studio.corpus.json_records._SAMPLE_BYTES", 200)
+    chance = random.Random(1)
+    for _ in range(80):
+        last = record(chance, 3) | (usual if chance.random() < 0.3 else {})
+        lines = "\n".join(map(json.dumps, [usual] * 40 + [last]))
+        text = bpe.Source(text=lines, format="jsonl", field=field)
+        with_shortcut = outcome(text)
+        with monkeypatch.context() as patch:
+            patch.setattr(Shortcut, "fits", lambda paths: False)
+            assert outcome(text) == with_shortcut, last

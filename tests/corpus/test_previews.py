@@ -66,7 +66,7 @@ def test_a_mixed_folder(tmp_path):
 
 
 def test_binary_files_do_not_make_a_folder_mixed(tmp_path):
-    write(tmp_path / "a.png", b"\0")
+    write(tmp_path / "a.bmp", b"\0")
     assert look(tmp_path).problem.startswith("there is no text")
     write(tmp_path / "b.csv", "text\nb\n")
     assert look(tmp_path).format == "CSV"
