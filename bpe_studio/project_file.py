@@ -31,6 +31,7 @@ from bpe_studio.toml_editing import updated_toml
 
 FORMAT_VERSION = 1
 _LARGEST_FILE = 16 << 20
+_PATH_ADVICE = "; write paths with / or in single quotes"
 _PATH_KEYS = ("path", "parallel")
 _FOR_ALL_SOURCES = (*READING_OPTIONS, "weights")
 
@@ -74,7 +75,7 @@ def _parsed(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path) + "\n")  # An error at the very end has no line.
     except (ValueError, RecursionError) as error:
         is_escape = any(sign in str(error) for sign in ("\\", "hex value", "Escaped"))
-        advice = "; write paths with / or in single quotes" if is_escape else ""
+        advice = _PATH_ADVICE if is_escape else ""
         raise BpeError(f"not valid TOML: {error}{advice}") from None
 
 
@@ -94,6 +95,8 @@ def _read_source(table: dict[str, Any], number: int, file: Path) -> Source:
 
 
 def _found_from(file: Path, written: object, key: str) -> Path:
+    if isinstance(written, str) and not set(written).isdisjoint("\b\t\n\f\r"):
+        raise BpeError(f"TOML reads the backslash in {written!r:.60} as an escape{_PATH_ADVICE}")
     joined = file.parent / os.path.expanduser(checked_path(written, key))  # noqa: PTH111
     # Dropping `..` from a path leads elsewhere if the folder before it is a link.
     tidy = Path(os.path.normpath(joined))

@@ -244,3 +244,9 @@ def test_comments_stay_above_their_sources_however_often_the_file_is_saved(tmp_p
         assert path.read_text() == text("merges = 5\n", "share = 3\n")
     replace(project, sources=project.sources[1:]).write(path)
     assert "About a" not in path.read_text() and "# About b\n[[sources]]" in path.read_text()
+
+
+def test_a_windows_path_whose_backslash_became_a_tab(tmp_path):
+    (tmp_path / "p.toml").write_text('[[sources]]\npath = "data\\train.txt"')
+    with pytest.raises(bpe.BpeError, match="write paths with / or in single quotes"):
+        bpe.Project.read(tmp_path / "p.toml")

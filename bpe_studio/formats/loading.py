@@ -1,6 +1,7 @@
 """Opening whatever the user points at: a folder, one of its files, or a name on the Hub."""
 
 import os
+import re
 from collections.abc import Mapping
 from functools import partial
 
@@ -13,6 +14,8 @@ from bpe_studio.formats.storage import Folder, read_steadily
 from bpe_studio.model import Model
 from bpe_studio.paths import PathLike, checked_path
 from bpe_studio.splitting.splits import chosen_split
+
+_OWNER_AND_NAME = re.compile(r"\w[\w-]*/\w[\w.-]*")
 
 
 def load_model(
@@ -66,7 +69,7 @@ def _unrecognised(folder: Folder, name: str | None) -> Stored:
     """The format that a damaged file was meant to be in, or else an error that says what it is."""
     path = folder.path / (name or "")
     if name and not folder.has(name):
-        may_be_on_hub = len(path.parts) == 2 and not folder.path.exists()
+        may_be_on_hub = _OWNER_AND_NAME.fullmatch(path.as_posix()) and not folder.path.exists()
         advice = f"; for a model on the Hub, write {hub.PREFIX}{path.as_posix()}"
         raise BpeError(f"{path}: no such file or folder{advice if may_be_on_hub else ''}")
     if not name and (several := [stored.name for stored in all_in(folder)]):
