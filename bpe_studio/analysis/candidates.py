@@ -17,7 +17,7 @@ from bpe_studio.limits import memory_advice
 from bpe_studio.model import Model
 from bpe_studio.options import declared
 from bpe_studio.plan import Plan, fixed_options, make_plan
-from bpe_studio.progress import OnProgress, Steps, run_to_end
+from bpe_studio.progress import OnProgress, Progress, Steps, run_to_end
 from bpe_studio.project import DEFAULT_PHRASE_SAMPLE, Project, as_project
 from bpe_studio.source import Sources
 from bpe_studio.splitting.splits import PHRASES
@@ -147,6 +147,7 @@ class Candidates:
         phrase_sample: Sequence[Listed] = (),
     ) -> None:
         """From the step `first_phrase` on, pairs are counted in the sample."""
+        self.counted = counted
         self._words = self._last = _Stage(counted.counts, plan, is_first=True)
         self._phrases: _Stage | None = None
         self._plan, self._first_phrase, self._sample = plan, first_phrase, phrase_sample
@@ -208,8 +209,15 @@ def next_round(
     tokenizer: Tokenizer, project: Project, top: int, progress: OnProgress | None = None
 ) -> Round:
     model, top = checked_tokenizer(tokenizer).model, whole_number("top", top, least=1)
-    counted = run_to_end(counting_steps(tokenizer, project), progress)
-    return run_to_end(counted.round_steps(model, top), progress)
+
+    def steps() -> Steps[Round]:
+        found = yield from counting_steps(tokenizer, project)
+        round_ = yield from found.round_steps(model, top)
+        fields = {one.name: one.fields for one in found.counted.sources if one.fields}
+        yield Progress("indexing", 1, 1, found.counted.skipped, finished=True, fields=fields)
+        return round_
+
+    return run_to_end(steps(), progress)
 
 
 def candidates(

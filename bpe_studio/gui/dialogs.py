@@ -66,10 +66,18 @@ def _write(write: Callable[[Path], object], path: Path, inputs: list[Path]) -> P
 
 
 def choose_save_path(parent: QWidget, title: str, name: str) -> Path | None:
-    """Ask where to write a file like `name`. The dialog asks before replacing one."""
+    """Ask where to write a file like `name`. None is replaced without a question."""
     suffix, start = Path(name).suffix, str(last_folder() / name)
     filters = f"{suffix[1:].upper()} (*{suffix})"
-    return _chosen(QFileDialog.getSaveFileName(parent, title, start, filters)[0])
+    path = _chosen(QFileDialog.getSaveFileName(parent, title, start, filters)[0])
+    if path is None or path.suffix:
+        return path
+    path = path.with_suffix(suffix)  # The dialog has not asked about this name.
+    if path.exists() and not ask(
+        parent, "Replace this file?", path.name, ["Replace"], default=False
+    ):
+        return None
+    return path
 
 
 def _chosen(name: str) -> Path | None:

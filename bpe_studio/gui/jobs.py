@@ -92,7 +92,7 @@ class Job(QObject):
         needs_engine: bool = True,
         delay: float = 0,
     ) -> None:
-        """Give long work in pure Python a `delay` in seconds, for the window to repaint first."""
+        """A `delay`, in seconds, lets the window repaint before work that competes for the GIL."""
         super().__init__(parent)
         self._failed = failed
         self._needs_engine, self._delay = needs_engine, delay

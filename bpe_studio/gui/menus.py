@@ -1,4 +1,4 @@
-"""The menus, which are also the list of keyboard shortcuts."""
+"""The menus, and with them all keyboard shortcuts."""
 
 from __future__ import annotations
 

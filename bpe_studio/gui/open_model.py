@@ -12,7 +12,7 @@ class Training:
     """How a model was trained in this window."""
 
     project: Project
-    """Its base is a location, unless that was a model with none."""
+    """Its base is a path or an `hf:` name, unless no file held that model."""
     base_name: str | None
     seconds: float = 0
     summary: Summary | None = None
@@ -35,7 +35,7 @@ class OpenModel:
     """Shared by the tiers that were opened together."""
     training: Training | None = None
     original: "OpenModel | None" = None
-    """What it was first extended or pruned from: the one for which embeddings may exist."""
+    """The model that it was first extended or pruned from, for which embeddings may exist."""
     shown: Tokenizer = field(init=False)
     """`full`, cut to the size that the slider shows."""
 

@@ -82,7 +82,7 @@ class Session(QObject):
     def save_as(self, then: Callable[[], object] | None = None) -> None:
         name = self.path.name if self.path else PROJECT
         if path := dialogs.choose_save_path(self._window, "Save the project", name):
-            self._write(path if path.suffix else path.with_suffix(".toml"), then)
+            self._write(path, then)
 
     def copy_command(self) -> None:
         try:

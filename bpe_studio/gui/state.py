@@ -122,7 +122,7 @@ class State(QObject):
         return self.current.full
 
     def located(self, project: Project) -> Project:
-        """With the base's location in place of the open model, if it opens from there as shown."""
+        """Names the base by its path or `hf:` name, if that holds the model at the size shown."""
         base = self.base
         if isinstance(project.base, Tokenizer) and base and base.origin and base.shown is base.full:
             return replace(project, base=base.origin)

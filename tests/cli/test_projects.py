@@ -169,6 +169,7 @@ def test_the_other_commands_take_a_project(run):
     [
         *("count -o c.parquet", "shard model -o out", "prune model"),
         *("evaluate model --on", "health model --on", "vocabulary model --on"),
+        "candidates model --on",
     ],
 )
 def test_the_field_that_was_read_is_told(run, command):

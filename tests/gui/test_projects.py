@@ -462,3 +462,26 @@ def test_the_field_list_starts_with_a_chat_and_offers_no_numbers(launch, tmp_pat
     app.show_tab("Corpus")
     rows = cells(app["Fields"])
     assert rows[0] == ["conversations", "The kettle sings."] and "id" not in dict(rows)
+
+
+def test_the_exported_project_gives_a_model_that_was_cut_among_its_phrases(launch, tmp_path):
+    Project(SAMPLE_CORPUS, vocab_size=500, phrase_tokens=40).write(tmp_path / "p.toml")
+    app = launch(tmp_path / "p.toml")
+    trained = app.train()
+    app.type("Size shown", "470")
+    export(app, tmp_path / "out", "Include project")
+    again = bpe_studio.train(Project.read(tmp_path / "out" / "tokenizer.toml"))
+    assert again.vocab == trained.truncated(470).vocab
+    app.type("Size shown", "450")
+    app.open_dialog("Export")
+    assert not app["Include project"].isVisible()
+
+
+def test_a_name_without_its_ending_replaces_no_file_unasked(launch, datasets, tmp_path, save_to):
+    Project(datasets[3]).write(tmp_path / "chat.toml")
+    app = launch(datasets[0])
+    save_to(tmp_path / "chat")
+    for answer, kept in ("Cancel", datasets[3]), ("Replace", datasets[0]):
+        app.will_answer(answer)
+        app.menu("Save project")
+        assert Project.read(tmp_path / "chat.toml").sources == (Source(kept),)

@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
@@ -161,3 +161,13 @@ def test_a_words_tree_stops_at_whole_characters_and_follows_the_zoom(app):
     height = tree.widget().minimumHeight()
     app.press("Ctrl+=")
     assert tree.widget().minimumHeight() > height
+
+
+def test_play_stops_under_a_dialog_that_works_on_the_size_shown(app, sample_tokenizer):
+    app.show(sample_tokenizer)
+    timer = app.window.size_control.findChild(QTimer)
+    app.click("Play")
+    app.click("Export")
+    size = len(app.state.tokenizer)
+    app.wait(lambda: not timer.isActive())
+    assert len(app.state.tokenizer) == size

@@ -18,7 +18,7 @@ from bpe_studio.source import Source
 SAMPLE_CORPUS = RESOURCES / "sample.txt"
 _WORD_COUNTS = "wordcounts"
 _LONGEST_TYPED = 200_000
-"""The project holds the text, and is read at each launch."""
+"""The text is stored in the project file, which is read at each launch."""
 _TOO_LONG = f"This is over {_LONGEST_TYPED:,} characters. Save it as a file, and add that."
 
 

@@ -66,7 +66,8 @@ class SourceRows(QAbstractTableModel):
         self.fractions = mix.fractions(sources, self._text_bytes())
         if len(sources) == len(self.sources):
             self.sources = sources
-            first, last = COLUMNS.index("mix"), len(COLUMNS) - 1  # Others would reset an editor.
+            # Telling Qt that an editable cell has changed would reset the text being typed in it.
+            first, last = COLUMNS.index("mix"), len(COLUMNS) - 1
             self.dataChanged.emit(self.index(0, first), self.index(len(sources) - 1, last))
         else:
             self.beginResetModel()

@@ -55,13 +55,13 @@ class TokenText(PagedEdit):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if event.type() == QEvent.Type.FontChange:  # Qt's 80 pixels push code off the line.
+        if event.type() == QEvent.Type.FontChange:  # Qt's tabs are too wide for indented code.
             self.setTabStopDistance(self.fontMetrics().horizontalAdvance("000"))
 
     def set_scale(self, scale: float) -> None:
         """Draw the text this many times as large as the application's font."""
         sheet = f"TokenText {{ font-size: {QGuiApplication.font().pointSizeF() * scale:.2f}pt }}"
-        if sheet != self.styleSheet():  # A change of theme would undo `setFont`.
+        if sheet != self.styleSheet():  # Unlike `setFont`, this outlasts a change of theme.
             self.setStyleSheet(sheet)
 
     def set_text(self, text: str) -> None:

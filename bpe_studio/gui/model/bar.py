@@ -3,7 +3,7 @@
 import math
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QSlider, QToolButton, QWidget
 
 from bpe_studio.gui.layouts import row
 from bpe_studio.gui.model.sheet import ModelSheet
@@ -149,8 +149,10 @@ class SizeControl(QWidget):
         self._play.setIcon(icon("play"))
 
     def _play_one(self) -> None:
-        self.step()
-        if self._slider.value() == self._slider.maximum():
+        is_in_dialog = QApplication.activeModalWidget() is not None  # It works on the size shown.
+        if not is_in_dialog:
+            self.step()
+        if is_in_dialog or self._slider.value() == self._slider.maximum():
             self._stop_playing()
 
     def _move_to(self, size: int) -> None:

@@ -62,9 +62,7 @@ def add_chat_options(form: Form, settings: Bound[Any]) -> None:
         name = line(settings, f"{role}_token", f"{_ROLES[role]} token")
         added = Switch(settings, f"add_{role}", f"Add {_ROLES[role]}")
         added.setMinimumWidth(added.fontMetrics().horizontalAdvance("Add BOS") + 24)
-        form.add_option(
-            f"{role}_token", f"{_ROLES[role]} token", name, beside=(f"add_{role}", added)
-        )
+        form.add_option(f"{role}_token", name.accessibleName(), name, beside=(f"add_{role}", added))
     form.add_option("pad_token", "Padding token")
     form.add_option("model_max_length", "Longest input")
     form.add_option("chat_template", "Chat template", TemplateBox(settings))

@@ -61,7 +61,14 @@ def _project_of(entry: OpenModel) -> Project | None:
         return None
     if entry.shown is entry.full and entry.full.stop_reason != "stopped":
         return training.project
-    return replace(training.project, vocab_size=len(entry.shown), merges=None)
+    project = replace(training.project, vocab_size=len(entry.shown), merges=None)
+    if not project.phrase_tokens:
+        return project
+    # Cutting removes the phrases first. Without any, a project would get another split.
+    history = entry.shown.model.history
+    if history is None or history.first_phrase is None:
+        return None
+    return replace(project, phrase_tokens=len(history.counts) - history.first_phrase)
 
 
 def _option(name: str, text: str) -> QCheckBox:

@@ -71,17 +71,12 @@ class TrainingPlots(QWidget):
 
     def _step(self, x: float | None) -> int:
         """The number of the merge at x, or with None of the last one at the size shown."""
-        shown = self._state.tokenizer
-        if (
-            self._model is None
-            or self._model.history is None
-            or shown is None
-            or self._timer.isActive()
-        ):
+        shown, history = self._state.tokenizer, self._model.history if self._model else None
+        if shown is None or history is None or self._timer.isActive():
             return 0
         if x is None:
             return len(shown.model.history.counts) if shown.model.history else 0
-        return min(max(round(x), 1), len(self._model.history.counts))
+        return min(max(round(x), 1), len(history.counts))
 
     def _place_cursor(self, plot: Plot, x: float | None) -> int:
         step = self._step(x)

@@ -20,7 +20,7 @@ from bpe_studio.training.steps import training_steps
 
 class TrainingRun(QObject):
     changed = Signal()
-    """Any of the attributes did."""
+    """One of the public attributes changed."""
     failed = Signal(str)
     ended = Signal(object)
     """With the last `Progress`, once its model is open."""
@@ -123,12 +123,9 @@ class TrainingRun(QObject):
         self.failed.emit(message)
 
     def _forget_status(self) -> None:
-        """It speaks of the trained model, so it goes when another is shown."""
-        if (
-            not self.running
-            and self.report
-            and self.report.tokenizer is not self._state.full_tokenizer
-        ):
+        """The status describes the trained model, so it goes when another is shown."""
+        trained = self.report.tokenizer if self.report and not self.running else None
+        if trained is not None and trained is not self._state.full_tokenizer:
             self.report = None
             self._set_status("")
 

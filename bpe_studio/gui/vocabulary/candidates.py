@@ -72,6 +72,7 @@ class _Corpus:
 
 
 def _stop_if(is_unwanted: Callable[[], bool], _: Progress) -> None:
+    """The error ends the job's thread, and is never shown, since the job was cancelled."""
     if is_unwanted():
         raise BpeError("stopped")
 
@@ -181,7 +182,7 @@ class CandidatesPanel(OnDemand):
             self.invalidate()
 
     def _admit_delay(self) -> None:
-        """The rows are of another step, which must not pass for this one."""
+        """The last step's rows go after a while, so that they are not taken for this step's."""
         shown = self._state.tokenizer
         if self._job.busy and not (shown and self._found and self._found.model is shown.model):
             self._list(None)
@@ -203,7 +204,7 @@ class CandidatesPanel(OnDemand):
 
     def _show(self, found: _Found) -> None:
         self._hint.clear()
-        self._patience.start()
+        self._patience.start()  # Work for a later step may be under way already.
         self._list(found)
 
     def _list(self, found: _Found | None) -> None:

@@ -46,7 +46,7 @@ class Scores(QAbstractTableModel):
         score = row.scores[index.column()]
         if role == _DISPLAY:
             return f"{score.subject} {figure(score)}".lstrip()
-        notes = row.meaning, score.warning, "From before a change." * score.is_stale
+        notes = row.meaning, score.warning, "From before a change." if score.is_stale else ""
         return tooltip("\n".join(filter(None, notes))) if any(notes) else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
