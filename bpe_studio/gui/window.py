@@ -55,7 +55,10 @@ class MainWindow(QMainWindow):
         self.history = SourceHistory(self.state)
         self._next_launch = NextLaunch(self, self.state, self.session, data_folder / "projects")
         self.opener = Opener(self, self.state, self.session)
+        save = button("Save project", lambda: self.session.save(), "quiet")
+        command = button("Copy as command", self.session.copy_command, "quiet")
         self._shard = button("Shard…", self.shard, "quiet")
+        self._corpus = CorpusPage(self.state, self._looks, self.history, save, command, self._shard)
         self.startup = Startup(self)
         self._recovery = Recovery(self, self.state, data_folder / "recovery")
         self._menus = Menus(self)
@@ -92,23 +95,22 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         right = Splitter("right", (self.inspector, 38), (self.browser, 62), upright=True)
-        save = button("Save project", lambda: self.session.save(), "quiet")
-        command = button("Copy as command", self.session.copy_command, "quiet")
         pages = {
             "Build": Splitter("panels", (self.train, 28), (right, 72)),
-            "Corpus": CorpusPage(self.state, self._looks, self.history, save, command, self._shard),
+            "Corpus": self._corpus,
             "Decide": DecidePage(self.state),
         }
         for title, page in pages.items():
             self._pages.addWidget(page)
             self._switch.addTab(title)
         self._switch.setObjectName("pages")
+        self._switch.setUsesScrollButtons(False)
         buttons = row(self._open, self._export)
         bar = row(self._switch, self.chooser, (self.size_control, 1), buttons, spacing=18)
         self.setCentralWidget(holder(column(bar, self._pages, margin=(8, 2, 8, 0))))
         self.setStatusBar(self._status)
         # Each page remembers its focus. On Corpus it would start at a button, where Space saves.
-        pages["Corpus"].setFocus()
+        self._corpus.table.setFocus()
         self.inspector.editor.setFocus()
 
     def start(self, paths: Iterable[str] = ()) -> None:
@@ -124,8 +126,8 @@ class MainWindow(QMainWindow):
     def show_page(self, title: str) -> None:
         titles = [self._switch.tabText(index) for index in range(self._switch.count())]
         self._switch.setCurrentIndex(titles.index(title))
-        if (page := self._pages.currentWidget()) and page.focusProxy():
-            page.setFocus()
+        if self._corpus.isVisible():
+            self._corpus.table.setFocus()
 
     def go_to(self, control: QWidget) -> None:
         self.show_page("Build")

@@ -9,7 +9,7 @@ import threading
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QApplication, QLabel, QSplitter
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QSplitter
 
 from bpe_studio import Tokenizer, warmup
 from bpe_studio.gui import theme
@@ -262,3 +262,18 @@ def test_a_standing_error_hides_no_later_news(launch, tmp_path):
 )
 def test_messages_become_sentences_and_names_stay_as_they_are(message, shown):
     assert sentence(message) == shown
+
+
+@pytest.mark.parametrize("page", ["Corpus", "Scorecard", "Compare", "Health"])
+def test_tab_reaches_every_button_of_the_other_pages(launch, page):
+    app = launch(SAMPLE_CORPUS)
+    app.train()
+    app.show_tab("Corpus" if page == "Corpus" else "Decide")
+    app.show_tab(page)
+    visited = set()
+    for _ in range(50):
+        app.press("Tab")
+        visited.add(QApplication.focusWidget())
+    buttons = app.window.findChildren(QAbstractButton)
+    assert {one for one in buttons if one.isVisible() and one.isEnabled()} <= visited
+    assert app["Pages"].width() >= app["Pages"].sizeHint().width() and app.window.width() == 1280

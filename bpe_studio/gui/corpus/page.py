@@ -74,7 +74,7 @@ class CorpusPage(QWidget):
             column(header, table, self._notice, advice, tools, spacing=6, margin=PADDING)
         )
         self.setLayout(column(Splitter("corpus", (sources, 62), (SourceDetails(state, looks), 38))))
-        self.setFocusProxy(table)
+        self.table = table
         table.refused.connect(self._notice.show_error)
         state.sources_changed.connect(self._notice.dismiss)
         self._balancer.failed.connect(self._notice.show_error)

@@ -32,6 +32,7 @@ class ModelChooser(QWidget):
         details = button("Details…", self.open_sheet, "quiet")
         named(details, "Model details", "Its name, how it was trained, and its chat settings")
         self._models = Combo("Model", characters=22)
+        self._models.setMinimumWidth(140)  # With a wide font, it makes room for the rest.
         self._models.activated.connect(self._choose_model)
         self._tiers = Combo("Tier", "The sizes that this model comes in", characters=2)
         self._tiers.activated.connect(self._choose_tier)
