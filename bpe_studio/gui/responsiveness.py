@@ -8,7 +8,11 @@ from PySide6.QtCore import QObject, QTimer
 from bpe_studio.gui import jobs
 
 _SWITCH_SECONDS = 0.0001
-"""Qt asks for the GIL hundreds of times in one repaint, and waits this long each time."""
+"""Qt asks for the GIL hundreds of times in one repaint, and waits this long each time.
+
+The wait starts again whenever the holder lets go and takes it back. So a loop of tiny calls that
+each release the GIL, as `regex`'s do without `concurrent=False`, can keep it from the window.
+"""
 _TICK_MILLISECONDS = 2000
 _WORTH_COLLECTING = 5000
 
