@@ -112,7 +112,9 @@ class FieldChoice:
         """Refuses later records that have a well-known field, or more text outside the guess."""
         rivals = [each for path, each in seen.items() if path not in self.paths]
         is_outranked = self.match([path for path, each in seen.items() if each.size])
-        if is_outranked or sum(each.size for each in rivals if not each.is_label) > text_bytes:
+        prose = sum(each.size for each in rivals if not each.is_label)
+        # Labels do not add up, but a field of words that outgrows the guess is no mere label.
+        if is_outranked or max([prose, *(each.size for each in rivals)]) > text_bytes:
             self.candidates = seen
             raise self.refusal(f"has more text outside {quoted(self.names[0])} further on")
 

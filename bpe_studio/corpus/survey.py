@@ -21,7 +21,7 @@ class Candidate(NamedTuple):
     name: str
     size: int  # the bytes of its strings; 0 if they are all numbers, dates or the like
     words: str  # the start of its first text
-    is_label: bool = False  # whether it is a single ASCII word inside a nested object
+    is_label: bool = False  # whether it holds only single ASCII words, inside an object or a list
 
 
 Survey = dict[KeyPath, Candidate]
@@ -41,7 +41,9 @@ def survey(values: Sequence[Any], path: KeyPath = (), in_list: bool = False) -> 
     strings = [value for value in values if type(value) is str]
     if path and (first := next(filter(is_text, strings), None)):
         text = "".join(strings)
-        is_label = len(path) > 1 and not in_list and text.isascii() and " " not in text
+        # A list of objects may be a chat, whose turns count however short they are.
+        may_be_label = len(path) == 1 if in_list else len(path) > 1
+        is_label = may_be_label and text.isascii() and " " not in text
         words = " ".join(first[:_SAMPLE_CHARACTERS].split())
         found[path] = Candidate(dotted(path), len(text.encode()), words, is_label)
     elif path and (strings or not members):

@@ -187,3 +187,11 @@ def test_a_refusal_offers_only_fields_with_text_and_has_a_type_of_its_own(tmp_pa
     path = write(tmp_path / "a.jsonl", '{"id": 1, "de": "Guten Tag", "en": "Good day"}\n' * 2)
     with pytest.raises(FieldNeeded, match=r"of 'de' .*, 'en' .*'Good day'\)$"):
         read(path)
+
+
+def test_a_list_of_tags_is_no_rival_unless_it_outgrows_the_text(tmp_path):
+    tagged = json.dumps({"body": "A paragraph about tea.", "tags": ["tea", "help"]}) + "\n"
+    path = write(tmp_path / "a.jsonl", tagged * 5000)
+    assert read(path) == ["A paragraph about tea."] * 5000
+    words = json.dumps({"body": "A title", "tags": ["word"] * 50}) + "\n"
+    assert "more text outside 'body'" in refusal(write(path, tagged * 5000 + words * 5000))
