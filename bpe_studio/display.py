@@ -24,7 +24,8 @@ def readable(token: bytes, *, whitespace: bool = True) -> str:
     text = token.decode(errors="surrogateescape")
     if text.isascii() and text.isprintable():
         return text.replace(" ", _WHITESPACE_SIGNS[" "]) if whitespace else text
-    return _UNSEEN.sub(lambda match: _sign(match[0], whitespace), text)
+    # `regex` would release the GIL at each call. In a loop, that starves the window's thread.
+    return _UNSEEN.sub(lambda match: _sign(match[0], whitespace), text, concurrent=False)
 
 
 def _sign(character: str, whitespace: bool) -> str:

@@ -20,9 +20,10 @@ from bpe_studio.source import Source
 _MOST_SIZE_RATIO = 2.5
 _FEWEST_LENGTHS, _RUN_LENGTH, _MOST_LENGTHS = 30, 50, 1200
 _LEAST_CORRELATION = 0.6
-"""Translations reach about 0.9. By chance, the best of a thousand offsets reaches about 0.45."""
+"""This is well above what the best of a thousand offsets reaches by chance, about 0.45."""
 _FEWEST_NUMBERS = 20
 _LEAST_SHARED, _SURELY_SHARED = 0.35, 0.8
+"""If the fraction of numbers that two texts share lies between these, it tells nothing."""
 _BLOCKS_LOOKED_AT = 8
 
 

@@ -30,7 +30,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
 
 
 def _as_text(cell: str) -> str:
-    return "'" + cell if _WOULD_CHANGE.match(cell) else cell
+    return "'" + cell if _WOULD_CHANGE.match(cell, concurrent=False) else cell
 
 
 def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

@@ -41,7 +41,7 @@ class TokenFacts:
         self.lengths[ids] = [len(body) for body in bodies]
         self.partial = np.zeros(size, bool)
         self.partial[ids] = [real[i].encode() != body for i, body in zip(ids, bodies, strict=True)]
-        self.digits = np.array([_DIGITS.fullmatch(text) is not None for text in real])
+        self.digits = np.array([bool(_DIGITS.fullmatch(text, concurrent=False)) for text in real])
 
         # Backwards, so that the earliest merge stands where several make one token.
         self.parts = np.full((size, 2), -1, np.int32)

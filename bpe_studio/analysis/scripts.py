@@ -22,11 +22,13 @@ def script_of(text: str, *, partial: bool) -> str:
     """The script of the first letter or, for a token without one, what it holds instead."""
     if partial:
         return "Partial UTF-8"
-    if letter := _LETTER.search(text):
+    if letter := _LETTER.search(text, concurrent=False):
         return _script_of_letter(letter[0])
     if not text.strip():
         return "Whitespace"
-    found = (name for name, pattern in _WITHOUT_LETTERS.items() if pattern.search(text))
+    found = (
+        name for name, pattern in _WITHOUT_LETTERS.items() if pattern.search(text, concurrent=False)
+    )
     return next(found, "Symbols")
 
 

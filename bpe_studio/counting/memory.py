@@ -13,10 +13,11 @@ MEMORY_ADVICE = "train on a sample of the corpus, use fewer threads, or close ot
 
 _BYTES_PER_PIECE = 160
 _BYTES_PER_PIECE_BYTE = 17
-"""What a run takes at its peak for each distinct piece, and each of its bytes, and half more."""
+"""What a run takes at its peak for a distinct piece, and for each of its bytes, times 1.5."""
 _MOST_OF_THE_REFUSED = 0.7
 """A sample must take clearly less memory than the run that was just refused."""
 _MORE_VARIED = 2.5
+"""A sample from all over a corpus may have this many times the pieces of an equally long start."""
 _NEVER_REFUSED = 24 * limits.MIB
 """A run that takes no more than this has no array so large that free memory is checked for it."""
 
