@@ -118,8 +118,11 @@ class Tokenizer:
 
     def encode(self, text: str, *, specials: bool = False) -> list[int]:
         """With `specials`, text that spells a special token becomes that token."""
-        data = utf8(text)
-        if specials is False and len(data) <= batch.BATCH_BYTES:  # Spares a sentence two calls.
+        try:  # For a sentence, each call in Python is a twentieth of the time.
+            data = str.encode(text)
+        except (TypeError, UnicodeEncodeError):
+            data = utf8(text)
+        if specials is False and len(data) <= batch.BATCH_BYTES:
             return self.encoder.encode_short(data, False)
         return self.encode_bytes(data, specials=specials)
 
@@ -132,6 +135,7 @@ class Tokenizer:
         if len(data) <= batch.BATCH_BYTES:
             return self.encoder.encode_short(data, specials)
         ids: list[int] = []
+        self.encoder.expect(len(data), None)
         with _in_smaller_parts():
             for chunk in encode_documents(self.encoder, [data], specials=specials):
                 ids += chunk.ids.tolist()

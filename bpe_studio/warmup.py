@@ -8,15 +8,19 @@ import gc
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import psutil
 
 from bpe_studio.api import evaluate, health, train, train_from_texts
+from bpe_studio.batch import Batch
 from bpe_studio.corpus.json_shortcut import Shortcut
-from bpe_studio.counting.counts import PieceCounter
+from bpe_studio.counting.counter import PieceCounter
 from bpe_studio.formats import FORMATS
 from bpe_studio.kernels.cache import cache_folder
 from bpe_studio.kernels.separators import with_separators
@@ -24,13 +28,18 @@ from bpe_studio.machine import child_command
 from bpe_studio.model import NO_MERGES, Model
 from bpe_studio.recipes import BYTE_LEVEL
 from bpe_studio.source import Source
+from bpe_studio.splitting.automata import Compiled
+from bpe_studio.splitting.compiler import compile_pattern
 from bpe_studio.splitting.conventions import Conventions
 from bpe_studio.splitting.splits import PHRASES
 from bpe_studio.tokenizer import Tokenizer
 
-_SECOND_HALF = "encoding"
+_BACKWARDS = "backwards"
 _DONE = "complete"
 _TEXT = " ".join(f"lowé{number}" for number in range(40))
+_BYTES = tuple(bytes([byte]) for byte in range(256))
+_PLAIN = Model(BYTE_LEVEL, BYTE_LEVEL.spacing.split, _BYTES, NO_MERGES, {})
+_ONE_MERGE = replace(_PLAIN, tokens=(*_BYTES, b"lo"), merges=np.array([[*b"lo", 256]], np.int32))
 
 
 def is_compiled() -> bool:
@@ -51,55 +60,57 @@ def compile_in_child(*arguments: str) -> "subprocess.Popen[bytes]":
 
 def load() -> None:
     """Runs every kernel once, on a tiny text."""
-    train_from_texts([_TEXT], base=_run_training(), merges=1)
-    _run_encoding()
+    for job in _JOBS:
+        job()
 
 
-def _run_training() -> Tokenizer:
-    """With all else that needs no encoder, so that the two halves take equally long."""
-    # Only a larger text would be sure to grow a table, and to be shared among threads.
-    PieceCounter().reserve(10_000)
-    PieceCounter().absorb(PieceCounter())
-    train([Source(text=_TEXT), Source(text=_TEXT, weight=2)], recipe="characters")
-    train_from_texts([_TEXT], pattern=".{1,200}", merges=1)
-    train_from_texts([_TEXT], recipe="sentencepiece", merges=1)
-    tokenizer = train_from_texts([_TEXT], merges=1)
-    tokenizer.decode([0])
-    tokenizer.pieces(_TEXT)
-    tokenizer.encoder.trace(b"low")
-    FORMATS["tiktoken"].refusal(tokenizer.model)
-    return tokenizer
-
-
-def _run_encoding() -> None:
-    # As a published tokenizer may be: with a byte missing, and whole pieces looked up.
-    tokens = (*(bytes([byte]) for byte in range(1, 256)), b"low")
+def _foreign() -> Tokenizer:
+    """As a published tokenizer may be: with a byte missing, and whole pieces looked up."""
     conventions = Conventions(normalizers=("NFC",), ignore_merges=True)
-    model = Model(BYTE_LEVEL, BYTE_LEVEL.spacing.split, tokens, NO_MERGES, {}, conventions)
-    tokenizer = Tokenizer(model)
-    ids, starts, _ = tokenizer.annotate(_TEXT)
-    with_separators(ids, starts[:0], 0)
-    Shortcut([("text",)]).of_lines(b"{}")
-    tokenizer.encoder.pipeline(False).last_cut(_TEXT.encode())
-    Tokenizer(model.as_longest_match()).encode(_TEXT)
-    Tokenizer(Model(BYTE_LEVEL, PHRASES, tokens, NO_MERGES, {})).annotate(_TEXT)
+    return Tokenizer(replace(_PLAIN, tokens=(*_BYTES[1:], b"low"), conventions=conventions))
+
+
+def _on_a_file(study: Callable[[Tokenizer, str], object]) -> None:
     with TemporaryDirectory() as folder:
         Path(folder, "text").write_text(_TEXT, "utf-8")
-        evaluate(tokenizer, folder)
-        health(tokenizer, folder)
+        study(_foreign(), folder)
+
+
+_JOBS: list[Callable[[], object]] = [
+    lambda: train([Source(text=_TEXT), Source(text=_TEXT, weight=2)], recipe="characters"),
+    lambda: train_from_texts([_TEXT], recipe="sentencepiece", merges=1),
+    lambda: Shortcut([("text",)]).of_lines(b"{}"),
+    lambda: Tokenizer(_PLAIN).pieces(_TEXT),
+    # Only a larger text would be sure to grow a table, and to be shared among threads.
+    lambda: PieceCounter().absorb(PieceCounter()),
+    lambda: PieceCounter().reserve(10_000),
+    lambda: Compiled(compile_pattern(".")).pieces(Batch.whole(b"resumed"), state=1),
+    lambda: with_separators(np.zeros(1, np.uint16), np.empty(0, np.int64), 0),
+    lambda: Tokenizer(_PLAIN).decode([0]),
+    lambda: train_from_texts([_TEXT], base=Tokenizer(_PLAIN), merges=1),
+    lambda: _on_a_file(health),
+    lambda: _on_a_file(evaluate),
+    lambda: FORMATS["tiktoken"].refusal(_ONE_MERGE),
+    lambda: Tokenizer(_PLAIN.as_longest_match()).encode(_TEXT),
+    lambda: Tokenizer(replace(_PLAIN, split=PHRASES)).annotate(_TEXT),
+    lambda: _foreign().encoder.trace(b"low"),
+    lambda: _foreign().encoder.pipeline(False).last_cut(_TEXT.encode()),
+    lambda: _foreign().annotate(_TEXT),
+]
+"""Two processes work towards each other, so the longest jobs are at the two ends."""
 
 
 def main() -> None:
-    """Compiles in two halves at once, at low priority."""
+    """Compiles on two cores, at low priority. Each process loads what the other has finished."""
     gc.disable()  # Collecting takes nearly a tenth of the time, and the process soon ends.
-    if sys.argv[-1] == _SECOND_HALF:
-        _run_encoding()
+    if sys.argv[-1] == _BACKWARDS:
+        for job in reversed(_JOBS):
+            job()
         return
     with suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
-    with compile_in_child(_SECOND_HALF):
-        _run_training()
-    load()
+    with compile_in_child(_BACKWARDS):
+        load()
     with suppress(OSError):
         (cache_folder() / _DONE).touch()
 

@@ -11,7 +11,8 @@ from bpe_studio.kernels import cache
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, sys, bpe_studio
 for module in pkgutil.walk_packages(bpe_studio.__path__, "bpe_studio."):
-    importlib.import_module(module.name)
+    if module.name != "bpe_studio.kernels.compiling":
+        importlib.import_module(module.name)
 print("bpe_studio.kernels.merge" in sys.modules, {"numba", "llvmlite"} & set(sys.modules))
 """
 
@@ -44,7 +45,7 @@ def call(tmp_path):
     return call
 
 
-def test_no_module_imports_numba():
+def test_only_the_module_that_compiles_imports_numba():
     assert subprocess.check_output([sys.executable, "-c", IMPORT_EVERYTHING]).split() == [
         b"True",
         b"set()",

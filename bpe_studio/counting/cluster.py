@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from bpe_studio.corpus import Part
-from bpe_studio.counting.counts import Counted, added_tallies, summed
+from bpe_studio.counting.counter import summed
+from bpe_studio.counting.counts import Counted, added_tallies
 from bpe_studio.counting.files import CountFile
 from bpe_studio.counting.sources import Groups, count_here
 from bpe_studio.errors import BpeError

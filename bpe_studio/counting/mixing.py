@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe_studio.counting.counts import PieceCounts, Union, check_total
+from bpe_studio.counting.counter import Union
+from bpe_studio.counting.counts import PieceCounts, check_total
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.source import Source, has_shares

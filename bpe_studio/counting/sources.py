@@ -13,7 +13,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from bpe_studio.corpus import Corpus, Part, Tally
-from bpe_studio.counting.counts import Counted, require_text, union_of
+from bpe_studio.counting.counter import union_of
+from bpe_studio.counting.counts import Counted, require_text
 from bpe_studio.counting.files import CountFile
 from bpe_studio.counting.listing import Listed
 from bpe_studio.counting.memory import Footprint, sample_advice

@@ -8,13 +8,14 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import NamedTuple
 
-from bpe_studio import limits
 from bpe_studio.batch import Batch
 from bpe_studio.corpus import Part, Tally
-from bpe_studio.counting.counts import Counted, PieceCounter
+from bpe_studio.counting.counter import PieceCounter
+from bpe_studio.counting.counts import Counted
 from bpe_studio.counting.memory import Footprint, sample_advice
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.scan import Scanner
+from bpe_studio.kernels.tables import expected_pieces
 from bpe_studio.progress import NOTHING_SKIPPED, REPORT_SECONDS, Progress, Skipped, Steps
 from bpe_studio.splitting.chunker import Chunker
 from bpe_studio.splitting.pipeline import Pipeline
@@ -22,10 +23,6 @@ from bpe_studio.splitting.pipeline import Pipeline
 NO_TALLY = Tally()
 
 _FED_AHEAD = 4
-_LARGE_FROM = 24 * limits.MIB
-_PIECES_IF_LARGE = 500_000
-"""A thread with so much text starts with room for so many pieces. Not growing the table step by
-step made counting 12% faster on prose, and no slower on code."""
 
 
 class Countable(NamedTuple):
@@ -63,8 +60,8 @@ def read_part(part: Part, pipeline: Pipeline, group: int) -> Stream:
 class _Crew:
     """Threads that share streams. One reads from a stream while others count what it gave."""
 
-    def __init__(self, streams: Iterable[Stream], *, is_fed: bool, is_large: bool) -> None:
-        self.done, self._is_large = 0, is_large
+    def __init__(self, streams: Iterable[Stream], *, is_fed: bool, expected: int) -> None:
+        self.done, self._expected = 0, expected
         self.skipped: defaultdict[int, Skipped] = defaultdict(Skipped)
         self.tallies: defaultdict[int, dict[Hashable, Tally]] = defaultdict(dict)
         self._counters: list[dict[int, PieceCounter]] = []
@@ -111,9 +108,8 @@ class _Crew:
 
     def _new_counter(self) -> PieceCounter:
         counter = PieceCounter()
-        if self._is_large:
-            with suppress(MemoryError):  # The corpus may well fit in a smaller table.
-                counter.reserve(_PIECES_IF_LARGE)
+        with suppress(MemoryError):  # The corpus may well fit in a smaller table.
+            counter.reserve(self._expected)
         return counter
 
     def footprint(self) -> Footprint:
@@ -157,8 +153,8 @@ def count_streams(
 
     `feed` is read by the caller's thread alone, as a user's database cursor may have to be.
     """
-    is_large = feed is None and groups == 1 and total >= threads * _LARGE_FROM
-    crew = _Crew(streams, is_fed=feed is not None, is_large=is_large)
+    expected = expected_pieces(total // threads) if feed is None and groups == 1 else 0
+    crew = _Crew(streams, is_fed=feed is not None, expected=expected)
     with (
         sample_advice(crew.footprint, is_partial=True),
         ThreadPoolExecutor(threads, "bpe-studio") as pool,

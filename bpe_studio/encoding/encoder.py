@@ -7,15 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpe_studio.batch import TEXT_BYTES, Batch
+from bpe_studio.batch import BATCH_BYTES, TEXT_BYTES, Batch
 from bpe_studio.encoding.phrases import WORD_EDGES, joined_words, merges_within_words
 from bpe_studio.encoding.rules import compile_rules
 from bpe_studio.encoding.workspace import WholeTokens, Workspace, new_chain
 from bpe_studio.kernels.arrays import Int64s
 from bpe_studio.kernels.ranks import merge_piece
 from bpe_studio.kernels.scan import Scanner
+from bpe_studio.kernels.tables import expected_pieces
 from bpe_studio.kernels.utf8 import NO_TOKEN, spell_piece
 from bpe_studio.model import Model
+from bpe_studio.parallel import thread_count
 from bpe_studio.splitting.automata import Compiled, scanned
 from bpe_studio.splitting.pipeline import Chunk, Pipeline
 from bpe_studio.splitting.splits import PHRASES, UNSPLIT
@@ -61,17 +63,26 @@ class Encoder:
             self._pipelines[specials] = Pipeline(model.split, tokens, model.conventions, cuts)
         return self._pipelines[specials]
 
+    def expect(self, text_bytes: int, threads: int | None) -> None:
+        """Sizes the caches for so much text, which spares growing them."""
+        if self._of_words:
+            self._of_words.expect(text_bytes, threads)
+            return
+        count = min(thread_count(threads), text_bytes // BATCH_BYTES + 1)
+        workspaces = [self._borrow() for _ in range(count)]
+        for workspace in workspaces:
+            workspace.expect(expected_pieces(text_bytes // count))
+        self._idle += workspaces
+
     def encode_short(self, data: bytes, specials: bool) -> list[int]:
         """For one text that is not worth spreading over threads."""
         pipeline = self._pipelines.get(specials) or self.pipeline(specials)
-        is_long = len(data) > _SHORT_FOR_PHRASES and self._of_words
-        if not pipeline.is_plain or is_long:
-            batch = Batch.whole(data)
-            chunk = pipeline.prepare(batch)
-            if chunk.text is not batch or is_long:
-                return list(self.encode_chunk(chunk, pipeline).ids.tolist())
+        text = data if pipeline.is_plain else pipeline.prepare_quickly(data)
+        if text is None or (len(text) > _SHORT_FOR_PHRASES and self._of_words):
+            chunk = pipeline.prepare(Batch.whole(data))
+            return list(self.encode_chunk(chunk, pipeline).ids.tolist())
         workspace = self._borrow()
-        ids = workspace.encode_one(data, pipeline.scanner)
+        ids = workspace.encode_one(text, pipeline.scanner)
         self._idle.append(workspace)
         return ids
 
@@ -99,7 +110,7 @@ class Encoder:
             ends = np.append(0, ends)[np.searchsorted(pieces.starts, batch.ends)]
             return Encoded(ids, ends, is_valid)
         workspace, token_ends = self._borrow(), np.empty(len(batch.starts), np.int64)
-        ids = workspace.encode(batch.for_kernels(), scanner, token_ends).copy()
+        ids = workspace.encode(batch, scanner, token_ends).copy()
         encoded = Encoded(ids, token_ends, not workspace.found_invalid)
         if workspace.is_worth_keeping:
             self._idle.append(workspace)

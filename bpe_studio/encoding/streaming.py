@@ -48,6 +48,7 @@ def encode_corpus(
     encoder: Encoder, corpus: Corpus, *, specials: bool = False, threads: int | None = None
 ) -> Generator[EncodedChunk, None, None]:
     pipeline = encoder.pipeline(specials)
+    encoder.expect(corpus.stored_bytes, threads)
 
     def jobs() -> Iterator[_Job]:
         done, read = 0, Tally()

@@ -1,5 +1,6 @@
 """One thread's cache and buffers for encoding."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +13,20 @@ from bpe_studio.kernels.encode import (
     USED_SPILL,
     Cache,
     Rules,
-    encode_text,
     remember_tokens,
 )
+from bpe_studio.kernels.encode_call import GO_ON, EncodeCall
 from bpe_studio.kernels.pieces import GROUP, USED_SLOTS, USED_TEXT, WANTED_BYTES
 from bpe_studio.kernels.ranks import JOB_WORDS, Chain, chain_room
 from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
-from bpe_studio.kernels.short import SHORT_BYTES, ShortEncoder
 from bpe_studio.kernels.stretches import STRETCH, STRETCHES
-from bpe_studio.kernels.tables import check_window, new_table, with_room
+from bpe_studio.kernels.tables import ENCODING_SEED, check_window, new_table, with_room
 from bpe_studio.limits import MIB, memory_advice, require_memory
 from bpe_studio.splitting.splits import UNSPLIT
 from bpe_studio.splitting.steps import compile_split
+
+SHORT_BYTES = 1 << 16
+"""A text below this size is copied to a buffer for which a call stands ready."""
 
 _MOST_CACHED_PIECES = 1_200_000
 _MOST_CACHED_BYTES = 96 * MIB
@@ -50,8 +53,9 @@ def new_chain(tokens: int, *, pieces: int = 1, logged: bool = False) -> Chain:
 class Workspace:
     def __init__(self, rules: Rules, whole_tokens: WholeTokens | None) -> None:
         self._rules, self._whole_tokens = rules, whole_tokens
-        self._short: dict[int, ShortEncoder] = {}
+        self._short: dict[int, EncodeCall] = {}
         """By scanner. They point into the window and the cache, so they go when those do."""
+        self._short_text = np.empty(SHORT_BYTES, np.uint8).data
         self._reserve(SHORT_BYTES)
         self._cache = self._new_cache()
 
@@ -64,38 +68,46 @@ class Workspace:
         """Whether the last text was not valid UTF-8."""
         return bool(self._window.cursor[FOUND_INVALID])
 
+    def expect(self, pieces: int) -> None:
+        """Makes room for this many pieces in all, if memory allows."""
+        table = self._cache.table
+        with suppress(MemoryError):
+            table = with_room(table, more_pieces=pieces - int(table.state[USED_SLOTS]))
+        self._cache, self._short = self._cache._replace(table=table), {}
+
     def encode(self, text: Batch, scanner: Scanner, token_ends: Int64s) -> NDArray[Any]:
         """The IDs, in a buffer that the next call overwrites."""
         size = len(text.data) + len(text.starts)
         if size > self._capacity:
             self._reserve(size + size // 4)
-        window, rules = self._window, self._rules
-        window.cursor.fill(0)
+        self._window.cursor.fill(0)
         while True:
-            count = encode_text(text, scanner, window, rules, self._cache, self._out, token_ends)
-            if count >= 0:
+            call = self._call(text, scanner, token_ends)
+            if (count := call.run(GO_ON)) >= 0:
                 return self._ids[:count]
-            check_window(window)
+            check_window(self._window)
             self._make_room()
 
     def encode_one(self, data: bytes, scanner: Scanner) -> list[int]:
         size = len(data)
         if size < SHORT_BYTES:
-            if (short := self._short.get(id(scanner))) is None:
-                short = ShortEncoder(scanner, self._window, self._rules, self._cache, self._ids)
-                self._short[id(scanner)] = short
-            short.text[:size] = data
-            if (count := short.encode(size)) >= 0:
-                return short.ids[:count].tolist()
-        text = Batch.whole(data).for_kernels()
-        ids: list[int] = self.encode(text, scanner, np.empty(1, np.int64)).tolist()
+            if (call := self._short.get(id(scanner))) is None:
+                call = self._call(Batch.whole(self._short_text), scanner, np.empty(1, np.int64))
+                self._short[id(scanner)] = call
+            self._short_text[:size] = data
+            if (count := call.run(size)) >= 0:
+                return self._ids[:count].tolist()  # type: ignore[no-any-return]
+        ids: list[int] = self.encode(Batch.whole(data), scanner, np.empty(1, np.int64)).tolist()
         return ids
+
+    def _call(self, text: Batch, scanner: Scanner, token_ends: Int64s) -> EncodeCall:
+        out = self._ids.view(np.uint8)
+        return EncodeCall(text, scanner, self._window, self._rules, self._cache, out, token_ends)
 
     def _reserve(self, size: int) -> None:
         self._capacity, self._window, self._short = size, new_window(size), {}
         # An ID for each byte is enough: a marker takes the place of the space or gap after it.
         self._ids = np.empty(size + PADDING, f"u{self._rules.id_bytes}")
-        self._out = self._ids.view(np.uint8)
 
     def _make_room(self) -> None:
         cache, self._short = self._cache, {}
@@ -121,7 +133,7 @@ class Workspace:
     def _new_cache(self) -> Cache:
         state = np.zeros(CACHE_FIELDS, np.int64)
         chains = new_chain(1 << 13, pieces=GROUP), new_chain(STRETCH * STRETCHES, pieces=STRETCHES)
-        cache = Cache(new_table(), np.empty(1 << 16, np.uint8), *chains, state)
+        cache = Cache(new_table(ENCODING_SEED), np.empty(1 << 16, np.uint8), *chains, state)
         if self._whole_tokens:
             spellings, ids = self._whole_tokens
             text, window = spellings.for_kernels(), new_window(len(spellings.data))

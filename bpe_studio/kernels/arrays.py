@@ -44,5 +44,12 @@ def grown(array: NDArray[Any], needed: int, *, keep: int) -> NDArray[Any]:
     return longer
 
 
+def zero_padded(values: NDArray[Any], length: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """With zeros after the values. Room that is never written to costs nothing."""
+    longer = np.zeros(length, dtype or values.dtype)
+    longer[: len(values)] = values
+    return longer
+
+
 def power_of_two(least: int) -> int:
     return 1 << max(least - 1, 1).bit_length()

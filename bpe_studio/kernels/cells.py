@@ -35,14 +35,16 @@ from bpe_studio.kernels.pairs import (
     pair_key,
     push,
 )
-from bpe_studio.kernels.runtime import inline, kernel
+from bpe_studio.kernels.runtime import inline, kernel, routine
 from bpe_studio.kernels.utf8 import Alphabet, spell
 
 NOTHING = 0
 TAGS = 4093
 CELLS_PER_LINE = 16
+RUN = 256
 
-_APART = 1
+APART = 1
+"""The one key of all pairs with `NOTHING`. Counting them at weight 0 spares a branch."""
 
 
 class Cells(NamedTuple):
@@ -62,6 +64,16 @@ class Spelled(NamedTuple):
     places: Int64s
 
 
+class Tally(NamedTuple):
+    """The pairs of one thread's range of cells."""
+
+    pairs: Pairs
+    row: int
+    """If not 0, a pair's slot is number `left * row + right`, and its key is already there."""
+    found: Int64s
+    """Scratch space for `RUN` cells."""
+
+
 @inline
 def weight_at(corpus: Cells, place: int) -> int:
     if place < len(corpus.heavy_weights):
@@ -70,32 +82,35 @@ def weight_at(corpus: Cells, place: int) -> int:
 
 
 @inline
+def _tag(weight: int) -> int:
+    return weight if weight < TAGS else weight % TAGS  # Dividing is slow, and seldom needed.
+
+
+@inline
 def _is_heavy(by_tag: Int64s, weight: int) -> bool:
-    return bool(by_tag[weight % TAGS] != weight)
+    return bool(by_tag[_tag(weight)] != weight)
 
 
 @kernel
-def place_pieces(pieces: Spelled, spare: int, by_tag: Int64s) -> tuple[int, int]:
+def place_pieces(
+    offsets: Int64s, weights: Int64s, places: Int64s, spare: int, by_tag: Int64s
+) -> tuple[int, int]:
     """Gives each piece a cell for each unit and `spare` more, and fills `by_tag` with weights.
 
     Returns where the heavy pieces end, and where all do.
     """
-    offsets, weights, places = pieces.offsets, pieces.weights, pieces.places
     for weight in weights:
-        by_tag[weight % TAGS] = min(by_tag[weight % TAGS], weight)
-    heavy_end = 1
-    for piece in range(len(weights)):
-        heavy_end += (offsets[piece + 1] - offsets[piece] + spare) * _is_heavy(
-            by_tag, weights[piece]
-        )
-    heavy, light = 1, heavy_end
+        by_tag[_tag(weight)] = min(by_tag[_tag(weight)], weight)
+    # The heavy pieces are laid from the start, and the others from the end.
+    heavy = 1
+    light = end = 1 + offsets[len(weights)] + spare * len(weights)
     for piece in range(len(weights)):
         size = offsets[piece + 1] - offsets[piece] + spare
         if _is_heavy(by_tag, weights[piece]):
             places[piece], heavy = heavy, heavy + size
         else:
-            places[piece], light = light, light + size
-    return heavy_end, light
+            places[piece] = light = light - size
+    return heavy, end
 
 
 @kernel
@@ -104,7 +119,7 @@ def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last
     units, cells = raw(pieces.units), raw(corpus.cells)
     for piece in range(first, last):
         weight, place = pieces.weights[piece], pieces.places[piece]
-        tag = (weight % TAGS) << TOKEN_BITS
+        tag = _tag(weight) << TOKEN_BITS
         start, end = pieces.offsets[piece], pieces.offsets[piece + 1]
         after = spell(alphabet, units, start, end, cells, place, tag)
         cells[after] = NOTHING
@@ -115,13 +130,13 @@ def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last
 
 @inline
 def _key_at(corpus: Cells, place: int) -> int:
-    """The pair that starts here. All pairs with `NOTHING` share one key, which spares a branch."""
+    """The pair that starts here."""
     cells, may_matter = raw(corpus.cells), corpus.may_matter
     left, right = cells[place] & TOKEN_MASK, cells[place + 1] & TOKEN_MASK
     key, is_pair = pair_key(left, right), left * right != NOTHING
     if len(may_matter):
         is_pair &= may_matter[home_slot(key, len(may_matter) - 1)] != 0
-    return int(choose(is_pair, key, _APART))
+    return int(choose(is_pair, key, APART))
 
 
 @kernel
@@ -129,23 +144,43 @@ def sum_by_hash(corpus: Cells, sums: Int64s, first: int, last: int) -> None:
     """Counts a range's pairs by their hash alone, so each sum is at least its pairs' counts."""
     for place in range(first, last):
         key = _key_at(corpus, place)
-        sums[home_slot(key, len(sums) - 1)] += weight_at(corpus, place) * (key != _APART)
+        sums[home_slot(key, len(sums) - 1)] += weight_at(corpus, place) * (key != APART)
+
+
+@routine
+def _find_slots(corpus: Cells, tally: Tally, first: int, count: int) -> None:
+    """Finds or adds the pairs of a run of cells, and leaves their slots in `found`."""
+    cells, found, slots = raw(corpus.cells), raw(tally.found), raw(tally.pairs.slots)
+    if tally.row:
+        for index in range(count):
+            left, right = cells[first + index] & TOKEN_MASK, cells[first + index + 1] & TOKEN_MASK
+            found[index] = (left * tally.row + right) * PAIR_WORDS
+        return
+    mask = len(tally.pairs.slots) - PAIR_WORDS
+    for index in range(count):
+        found[index] = _key_at(corpus, first + index)
+        prefetch(slots, home_slot(found[index], mask))
+    for index in range(count):
+        key = found[index]
+        found[index] = slot = find_pair(slots, mask, key)
+        if slots[slot + KEY] == NO_PAIR:
+            slots[slot + KEY] = key
+            tally.pairs.state[USED_PAIRS] += 1
 
 
 @kernel
-def tally_pairs(corpus: Cells, pairs: Pairs, first: int, last: int) -> int:
+def tally_pairs(corpus: Cells, tally: Tally, first: int, last: int) -> int:
     """Counts the pairs that start in a range. Returns where it stopped for want of slots."""
-    slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
-    for place in range(first, last):
-        key = _key_at(corpus, place)
-        slot = find_pair(slots, mask, key)
-        if slots[slot + KEY] == NO_PAIR:
-            if not has_slots(pairs, 1):
-                return place
-            slots[slot + KEY] = key
-            pairs.state[USED_PAIRS] += 1
-        slots[slot + COUNT] += weight_at(corpus, place) * (key != _APART)
-        slots[slot + LENGTH] += 1
+    slots, found = raw(tally.pairs.slots), raw(tally.found)
+    for run in range(first, last, RUN):
+        if not (tally.row or has_slots(tally.pairs, RUN)):
+            return run
+        count = min(RUN, last - run)
+        _find_slots(corpus, tally, run, count)
+        for index in range(count):
+            slot = found[index]
+            slots[slot + COUNT] += weight_at(corpus, run + index) * (slots[slot + KEY] != APART)
+            slots[slot + LENGTH] += 1
     return last
 
 
@@ -171,7 +206,7 @@ def share_slices(pairs: Pairs, tally: Int64s, scrap: int) -> None:
     """
     slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
     for own in range(0, len(tally), PAIR_WORDS):
-        if tally[own + KEY] != NO_PAIR:
+        if tally[own + LENGTH]:
             slot = find_pair(slots, mask, tally[own + KEY])
             is_kept = slots[slot + KEY] != NO_PAIR
             tally[own + START] = slots[slot + START] + slots[slot + LENGTH] if is_kept else scrap
@@ -180,11 +215,16 @@ def share_slices(pairs: Pairs, tally: Int64s, scrap: int) -> None:
 
 
 @kernel
-def list_places(corpus: Cells, tally: Int64s, arena: UInt32s, first: int, last: int) -> None:
-    slots, mask, places = raw(tally), len(tally) - PAIR_WORDS, raw(arena)
-    for place in range(first, last):
-        slot = find_pair(slots, mask, _key_at(corpus, place))
-        start = slots[slot + START]
-        prefetch(places, start + CELLS_PER_LINE)
-        places[start] = place
-        slots[slot + START] = start + slots[slot + LENGTH]
+def list_places(corpus: Cells, tally: Tally, arena: UInt32s, first: int, last: int) -> None:
+    """Finding where to write and writing are two loops, as in `sites.replace`."""
+    slots, found, places = raw(tally.pairs.slots), raw(tally.found), raw(arena)
+    for run in range(first, last, RUN):
+        count = min(RUN, last - run)
+        _find_slots(corpus, tally, run, count)
+        for index in range(count):
+            slot = found[index]
+            found[index] = start = slots[slot + START]
+            slots[slot + START] = start + slots[slot + LENGTH]
+            prefetch(places, start)
+        for index in range(count):
+            places[found[index]] = run + index

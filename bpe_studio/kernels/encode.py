@@ -120,7 +120,7 @@ def _has_room(rules: Rules, cache: Cache, group_bytes: int, pieces: int) -> bool
     )
 
 
-@kernel
+@inline
 def encode_text(
     batch: Batch,
     scanner: Scanner,
@@ -140,7 +140,7 @@ def encode_text(
         first, count, size = next_group(window)
         if not _has_room(rules, cache, size, count):
             return -1
-        new = locate(cache.table, window.text, (window.starts, window.ends), first, count)
+        new = locate(cache.table, window, first, count, False)
         for done in range(0, new, _JOBS):
             _learn(rules, cache, window, first, done, min(new - done, _JOBS))
         written = cursor[WRITTEN]
@@ -174,7 +174,7 @@ def remember_tokens(
         first, count, size = next_group(window)
         if not _has_room(rules, cache, size, count):
             return False
-        locate(cache.table, window.text, (window.starts, window.ends), first, count)
+        locate(cache.table, window, first, count, False)
         for index in range(count):
             gap = is_gap(window, first + index)
             cache.chain.ids[0] = ids[cursor[FINISHED_SEGMENTS]]

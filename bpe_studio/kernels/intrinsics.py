@@ -59,23 +59,36 @@ def raw(typing: Any, array: Any) -> Any:
     return (array if checked else types.CPointer(array.dtype))(array), generate
 
 
-@intrinsic
-def load_word(typing: Any, array: Any, place: Any) -> Any:
-    """Eight bytes at any alignment."""
+def _loader(size: int) -> Any:
+    """Reads this many bytes at any alignment."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _load(context, builder, signature, values, _int(64), 8)
+    def load(typing: Any, array: Any, place: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            loaded = _load(context, builder, signature, values, _int(8 * size), size)
+            return builder.zext(loaded, _int(64))
 
-    return types.int64(array, types.int64), generate
+        return types.int64(array, types.int64), generate
+
+    return intrinsic(load)
 
 
-@intrinsic
-def store_word(typing: Any, array: Any, place: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], _int(64)(8))
-        builder.store(values[2], builder.bitcast(address, _int(64).as_pointer()), align=1)
+def _storer(size: int) -> Any:
+    """Writes this many of a value's low bytes at any alignment."""
 
-    return types.void(array, types.int64, types.int64), generate
+    def store(typing: Any, array: Any, place: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            kind = _int(8 * size)
+            address = _address(context, builder, array, values[0], values[1], _int(64)(size))
+            address = builder.bitcast(address, kind.as_pointer())
+            builder.store(builder.trunc(values[2], kind), address, align=1)
+
+        return types.void(array, types.int64, types.int64), generate
+
+    return intrinsic(store)
+
+
+load_word, load_two_bytes = _loader(8), _loader(2)
+store_word, store_two_bytes = _storer(8), _storer(2)
 
 
 @intrinsic
@@ -234,6 +247,16 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return choice
 
     return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@intrinsic
+def rarely(typing: Any, condition: Any) -> Any:
+    """The condition, with a hint to keep the code for when it holds out of the way."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, "llvm.expect.i1", _int(1), values[0], cgutils.false_bit)
+
+    return types.boolean(types.boolean), generate
 
 
 @intrinsic

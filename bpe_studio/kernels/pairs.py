@@ -231,7 +231,7 @@ def add_pairs(pairs: Pairs, other: Int64s, floor: int) -> None:
     """Adds the slots of another table whose counts reach the floor."""
     slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
     for origin in range(0, len(other), PAIR_WORDS):
-        if other[origin + KEY] != NO_PAIR and other[origin + COUNT] >= floor:
+        if other[origin + LENGTH] and other[origin + COUNT] >= floor:
             slot = find_pair(slots, mask, other[origin + KEY])
             pairs.state[USED_PAIRS] += slots[slot + KEY] == NO_PAIR
             slots[slot + KEY] = other[origin + KEY]

@@ -15,12 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bpe_studio.batch import Batch
-from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s
+from bpe_studio.kernels.arrays import PADDING, Bytes, Int64s
 from bpe_studio.kernels.intrinsics import (
     copy_bytes,
     load_word,
     mix,
     prefetch,
+    rarely,
     raw,
     stamp_two_words,
     store_word,
@@ -39,10 +40,11 @@ from bpe_studio.kernels.scan import (
 HEAD, TAIL, VALUE = range(3)
 SLOT_WORDS = 4
 SHORT_BYTES = 15
-GROUP = 1024
+GROUP = 256
 """Pieces are hashed and prefetched this many at a time, so that their cache misses overlap."""
-USED_SLOTS, USED_TEXT, WANTED_BYTES, TABLE_FIELDS = range(4)
-"""`WANTED_BYTES` is the size of the group for which a kernel last found no room."""
+USED_SLOTS, USED_TEXT, WANTED_BYTES, SEED, TABLE_FIELDS = range(5)
+"""`WANTED_BYTES` is the size of the group for which a kernel last found no room. `SEED` varies
+the hash: pieces that come in the order of their own hash would pile up in a growing table."""
 
 _KEYS, _MISSED, _STAMPS = (rows * (GROUP + 8) for rows in (1, 3, 4))
 _HEADS, _TAILS = _KEYS + HEAD, _KEYS + TAIL
@@ -92,8 +94,8 @@ def has_room(table: PieceTable, group_bytes: int) -> bool:
 
 
 @inline
-def _home(head: int, tail: int, mask: int) -> int:
-    return int(mix(head ^ _SALT, tail ^ _OTHER_SALT) & mask)
+def _home(head: int, tail: int, seed: int, mask: int) -> int:
+    return int(mix(head ^ seed, tail ^ _OTHER_SALT) & mask)
 
 
 @inline
@@ -152,30 +154,33 @@ def _probe(table: PieceTable, slot: int, head: int, tail: int, text: Any, start:
 
 
 @routine
-def locate(
-    table: PieceTable, source: Bytes, bounds: tuple[Int32s, Int32s], first: int, count: int
-) -> int:
+def locate(table: PieceTable, window: Window, first: int, count: int, counts: bool) -> int:
     """Finds or adds a group of pieces, and leaves their slots at the start of `scratch`.
 
-    Returns how many were new. Their numbers in the group are in `scratch` from `NEW` on.
+    Returns how many were new. Their numbers in the group are in `scratch` from `NEW` on. With
+    `counts`, it adds 1 to each piece's value while the slot is at hand.
     """
-    text, starts, ends = raw(source), raw(bounds[0]), raw(bounds[1])
+    text, starts, ends = raw(window.text), raw(window.starts), raw(window.ends)
     slots, scratch = raw(table.slots), raw(table.scratch)
-    mask = len(table.slots) - SLOT_WORDS
+    seed, mask = table.state[SEED], len(table.slots) - SLOT_WORDS
     for index in range(count):
         start = starts[first + index]
         length = min(ends[first + index] - start, SHORT_BYTES + 1)
         stamp_two_words(scratch, _KEYS + 2 * index, text, start, _STAMPS + 4 * length)
     for index in range(count):
-        slot = _home(scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index], mask)
+        slot = _home(scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index], seed, mask)
         scratch[index] = slot
         prefetch(slots, slot)
 
-    # Most pieces are short and in their first slot. The rest are listed, without a branch.
+    # Most pieces are short and in their first slot. The rest are listed.
     missed = 0
     for index in range(count):
-        scratch[_MISSED + missed] = index
-        missed += two_words_differ(slots, scratch[index], scratch, _KEYS + 2 * index)
+        slot = scratch[index]
+        if rarely(two_words_differ(slots, slot, scratch, _KEYS + 2 * index)):
+            scratch[_MISSED + missed] = index
+            missed += 1
+        elif counts:
+            slots[slot + VALUE] += 1
 
     # A long piece always misses, and gets its real key only now.
     for miss in range(missed):
@@ -184,7 +189,7 @@ def locate(
         if end - start > SHORT_BYTES:
             head, tail = _long_hash(text, start, end), _LONG | ((end - start) << _PLACE_BITS)
             scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index] = head, tail
-            scratch[index] = _home(head, tail, mask)
+            scratch[index] = _home(head, tail, seed, mask)
             prefetch(slots, scratch[index])
         prefetch(slots, scratch[index] + SLOT_WORDS)
 
@@ -193,7 +198,8 @@ def locate(
     for miss in range(missed):
         index = scratch[NEW + used[USED_SLOTS] - before] = scratch[_MISSED + miss]
         slot, head, tail = scratch[index], scratch[_HEADS + 2 * index], scratch[_TAILS + 2 * index]
-        scratch[index] = _probe(table, slot, head, tail, text, starts[first + index])
+        scratch[index] = slot = _probe(table, slot, head, tail, text, starts[first + index])
+        slots[slot + VALUE] += counts
     return int(used[USED_SLOTS] - before)
 
 
@@ -223,11 +229,8 @@ def count_pieces(
         first, count, size = next_group(window)
         if not has_room(table, size):
             return False
-        locate(table, window.text, (window.starts, window.ends), first, count)
-        if len(weights) == 0:
-            for index in range(count):
-                slots[found[index] + VALUE] += 1
-        else:
+        locate(table, window, first, count, len(weights) == 0)
+        if len(weights):
             for index in range(count):
                 slots[found[index] + VALUE] += weights[cursor[FINISHED_SEGMENTS]]
                 cursor[FINISHED_SEGMENTS] += is_gap(window, first + index)
@@ -236,13 +239,13 @@ def count_pieces(
 
 
 @kernel
-def rehash(old: Int64s, new: Int64s) -> None:
+def rehash(old: Int64s, new: Int64s, seed: int) -> None:
     """Moves every slot to a larger table."""
     source, target, mask = raw(old), raw(new), len(new) - SLOT_WORDS
     for origin in range(0, len(old), SLOT_WORDS):
         tail = source[origin + TAIL]
         if tail != 0:
-            slot = _home(source[origin + HEAD], _key_tail(tail), mask)
+            slot = _home(source[origin + HEAD], _key_tail(tail), seed, mask)
             while target[slot + TAIL] != 0:
                 slot = (slot + SLOT_WORDS) & mask
             copy_bytes(target, slot, source, origin, 8 * SLOT_WORDS)
@@ -278,6 +281,7 @@ def absorb(table: PieceTable, other: PieceTable, origin: int) -> int:
         if not has_room(table, _length(tail)):
             return place
         key, start = _key_tail(tail), tail & _PLACE_MASK
-        slot = _probe(table, _home(head, key, mask), head, key, raw(other.text), start)
+        home = _home(head, key, table.state[SEED], mask)
+        slot = _probe(table, home, head, key, raw(other.text), start)
         slots[slot + VALUE] += source[place + VALUE]
     return -1

@@ -20,6 +20,7 @@ from bpe_studio.kernels.intrinsics import (
     BLOCK,
     block_minimum,
     choose,
+    copy_eight_plus,
     lowest_bit,
     prefetch,
     raw,
@@ -43,6 +44,8 @@ _RANK_SHIFT = 2 * _LANE_BITS
 _NO_MERGE = NO_RANK << _RANK_SHIFT
 _BUCKET = 8
 _EMPTY = -1
+_EIGHT = 8
+_FIRST_EIGHT = np.arange(_EIGHT, dtype=np.int32)
 _NO_RESULTS = np.empty(0, np.int32)
 
 
@@ -163,10 +166,11 @@ def add_byte_job(
 def _link_job(chain: Chain, number: int, start: int, end: int) -> int:
     ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
     tree, jobs, job = raw(chain.tree), raw(chain.jobs), number * JOB_WORDS
-    # Whole blocks are linked, which takes a few wide stores and no branch on the length.
-    for block in range(start, end + 1, BLOCK):
-        for lane in range(BLOCK):
-            following[block + lane], preceding[block + lane] = block + lane + 1, block + lane - 1
+    # Sixteen places are linked at a time, which takes four wide stores.
+    for place in range(start, end + 1, 2 * _EIGHT):
+        for at in (place, place + _EIGHT):
+            copy_eight_plus(following, at, raw(_FIRST_EIGHT), 0, at + 1)
+            copy_eight_plus(preceding, at, raw(_FIRST_EIGHT), 0, at - 1)
     # A sentinel that merges with nothing closes the list to a ring, so the ends are not special.
     ids[end], following[end], preceding[start] = NO_ID - 1, start, end
     tree[max(end - 1, start)] = _NO_MERGE

@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the one place where Numba is imported.
+"""The decorators that make kernels.
 
 Importing Numba takes a fifth of a second, which neither `--help` nor the window should wait for.
 So the decorators here give stand-ins, and Numba is imported when the first of them is called.
@@ -8,14 +8,11 @@ import threading
 from collections.abc import Callable
 from functools import partial, update_wrapper
 from importlib import import_module
+from types import ModuleType
 from typing import Any, TypeVar, cast
-
-from bpe_studio.kernels.cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Without Numba's runtime there is no reference counting, which is costly in inner loops.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _LOADING = threading.RLock()
 
 
@@ -56,30 +53,23 @@ class StandIn:
         """Numba asks for this when it compiles a function that names the stand-in."""
         built, context = self.load(), numba.core.registry.cpu_target.typing_context
         context.refresh()  # An intrinsic that was made just now is unknown until then.
-        return context.resolve_value_type(built)
+        return built if isinstance(built, types.Type) else context.resolve_value_type(built)
 
 
-def _dispatcher(function: Callable[..., Any], *, cached: bool = False, **options: bool) -> Any:
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    # Numba would compile it anew for each constant that another kernel calls it with.
-    template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda given, named: template(
-        tuple(map(types.unliteral, given)), named
-    )
-    if cached:
-        dispatcher._cache = KernelCache(function, numba)
-    return dispatcher
+def _compiling() -> ModuleType:
+    from bpe_studio.kernels import compiling
+
+    return compiling
 
 
 def kernel(function: _Function) -> _Function:
     """Compiles, on first use, a function that Python calls."""
-    return cast(_Function, StandIn(function, partial(_dispatcher, cached=True)))
+    return cast(_Function, StandIn(function, lambda each: _compiling().new_kernel(each)))
 
 
 def routine(function: _Function, *, inlined: bool = False) -> _Function:
     """Compiles a function that only kernels call."""
-    build = partial(_dispatcher, no_cpython_wrapper=True, forceinline=inlined)
-    return cast(_Function, StandIn(function, build))
+    return cast(_Function, StandIn(function, lambda each: _compiling().new_routine(each, inlined)))
 
 
 def inline(function: _Function) -> _Function:

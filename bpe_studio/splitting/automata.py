@@ -11,30 +11,23 @@ from bpe_studio.batch import Batch
 from bpe_studio.kernels.arrays import Bytes, read_only
 from bpe_studio.kernels.cuts import Cutter, mark_starts
 from bpe_studio.kernels.scan import (
-    CONTINUATION_CODES,
     DROPPED,
     FIRST_CLASS_CODE,
-    GAP,
     GAP_CODE,
     KEPT,
-    STARTS_PIECE,
     Scanner,
-    automaton,
     find_cut,
     list_pieces,
     new_window,
 )
 from bpe_studio.kernels.utf8 import CODE_POINTS
 from bpe_studio.splitting.bimachine import Bimachine, safe_cuts
-from bpe_studio.splitting.states import Table, number_rows
+from bpe_studio.splitting.scanner_tables import step_tables
+from bpe_studio.splitting.states import number_rows
 from bpe_studio.splitting.syntax import CannotCompile
 from bpe_studio.splitting.unicode import code_points
 
 _ASCII = 0x80
-_SCANNER_STATES = 0x80
-"""A scanner's state is one byte, whose top bit is a flag."""
-_INSIDE_CHARACTER = 0x80
-"""The flag of a backward state on a continuation byte."""
 _FIRST_ROOM = 1 << 22
 
 
@@ -83,35 +76,13 @@ class Compiled:
 
     @cached_property
     def scanner(self) -> Scanner | None:
-        """None if the automata have too many states for it.
-
-        The scanner's forward automaton reads only backward states. So a backward state is a right
-        state together with how the character just read moves the left automaton, and a forward
-        state is a left state together with that character's fate.
-        """
-        _, left, right, cuts = self.machine
-        moves, movers = number_rows(left.T, self._fates)
-        backward_after, rights, move_of = _paired(right, moves, 0)
-        forward_after, lefts, fates = _paired(left, self._fates, GAP)
-        if max(len(rights), len(lefts)) > _SCANNER_STATES:
-            return None
-        backward, forward = np.zeros((2, 256, 256), np.uint8)
-        backward[: len(rights), :GAP_CODE] = backward_after[rights][:, self._kinds[:GAP_CODE]]
-        states = forward_after[lefts][:, movers[move_of]]
-        forward[: len(lefts), : len(rights)] = states | (STARTS_PIECE * cuts[lefts][:, rights])
-        forward[:, 0] = STARTS_PIECE  # A gap is a piece, and takes both automata to state 0.
-
-        # On continuation bytes both automata stand still, and neither heeds the other's flag.
-        plain = np.arange(_SCANNER_STATES)[:, None]
-        backward[plain, CONTINUATION_CODES] = plain | _INSIDE_CHARACTER
-        backward[_INSIDE_CHARACTER:] = backward[:_INSIDE_CHARACTER]
-        forward[:STARTS_PIECE, _INSIDE_CHARACTER:] = plain
-        forward[STARTS_PIECE:] = forward[:STARTS_PIECE]
-        fate_table = np.zeros(256, np.uint8)
-        fate_table[STARTS_PIECE : STARTS_PIECE + len(fates)] = fates
-        tables = automaton(backward), automaton(forward), fate_table, self.safe_cuts.view(np.uint8)
-        flat = (read_only(table.ravel()) for table in tables)
-        return Scanner._make([self.codes, *flat, bool(self._dropped), self._lowercase])
+        """None if the automata have too many states for it."""
+        for stride in (2, 1):
+            if tables := step_tables(self.machine, self._kinds, self._fates, stride):
+                arrays = self.codes, *tables, self.safe_cuts.view(np.uint8)
+                flat = (read_only(array.ravel()) for array in arrays)
+                return Scanner._make([*flat, stride, bool(self._dropped), self._lowercase])
+        return None
 
     def pieces(self, batch: Batch, state: int = 0) -> Batch:
         """`state` is the left automaton's at the first segment, if that continues earlier text."""
@@ -141,16 +112,6 @@ class Compiled:
         _, left, right, cuts = self.machine
         tables = left[:, self._kinds], right[:, self._kinds], cuts
         return Cutter(self.codes, *map(np.ascontiguousarray, tables))
-
-
-def _paired(transitions: Table, labels: Table, first_label: int) -> tuple[Table, Table, Table]:
-    """Pairs each state with the label of the kind that led to it, and numbers the pairs from 1.
-
-    Returns the pair that each state and kind lead to, and each pair's state and label.
-    """
-    pairs, numbers = np.unique(transitions.astype(np.int64) * 256 + labels, return_inverse=True)
-    states, pair_labels = np.divmod(np.append(first_label, pairs), 256)
-    return 1 + numbers.reshape(transitions.shape), states, pair_labels
 
 
 def scanned(batch: Batch, scanner: Scanner) -> Batch:

@@ -1,5 +1,6 @@
 """Cutting special and added tokens out of text."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,6 +46,9 @@ class LiteralFinder:
         self._literals = Literals(
             batch.for_kernels(), np.unique(batch.data[batch.starts]), np.unique(batch.data[seconds])
         )
+        sets = filter(len, self._literals[1:])
+        self.may_occur_in = re.compile(b"".join(b"[%s]" % re.escape(bytes(x)) for x in sets)).search
+        """A quick look for the tokens' first two bytes."""
         self._ids = np.array([token.id for token in self._tokens], np.int64)
         self._flagged = np.array([token.depends_on_context for token in self._tokens])
 

@@ -17,6 +17,8 @@ from bpe_studio.kernels.utf8 import LONGEST_CHARACTER
 from bpe_studio.splitting.conventions import AddedToken, Metaspace
 from bpe_studio.splitting.edits import Edits, edited_by
 
+_SPACE_SIGN = "▁".encode()
+
 
 def parse_character_map(compiled: bytes) -> tuple[Int64s, bytes]:
     """The trie's units and the replacements, which follow the trie's size in four bytes."""
@@ -57,6 +59,14 @@ class Rewriter:
         return edited_by(
             lambda out, edits: rewrite_segments(text, rules, continued, prefixes, out, edits), batch
         )
+
+    def prefixed(self, data: bytes) -> bytes | None:
+        """One document with its prefix, if that is all that happens to it; otherwise None."""
+        rules = self.rules
+        if rules.character_map or rules.collapses_spaces or _SPACE_SIGN in data:
+            return None
+        has_prefix = rules.style == "metaspace" and data.startswith(b" ")
+        return data if rules.prefix == "never" or has_prefix or not data else b" " + data
 
     def allows_cut(self, text: Bytes, cut: int) -> bool:
         """Whether the characters beside a cut stay as they are, with or without the cut."""

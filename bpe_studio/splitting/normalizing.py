@@ -35,11 +35,20 @@ def normalized(batch: Batch, forms: Sequence[Normalizer]) -> tuple[Batch, Edits]
     return edited_by(run, batch)
 
 
+def is_normalized(data: bytes, forms: Sequence[Normalizer]) -> bool:
+    """Quick for a short text. It may say no because of a character that is newer than Unicode 9."""
+    return data.isascii() or unicodedata.is_normalized(_name(forms), data.decode(errors="replace"))
+
+
 def form_of(forms: Sequence[Normalizer]) -> Form:
+    return _form(_name(forms))
+
+
+def _name(forms: Sequence[Normalizer]) -> Normalizer:
     """The one form that does what these do in turn."""
     if "NFKC" in forms or "NFKD" in forms:
-        return _form("NFKC" if forms[-1].endswith("C") else "NFKD")
-    return _form(forms[-1])
+        return "NFKC" if forms[-1].endswith("C") else "NFKD"
+    return forms[-1]
 
 
 def _each(form: Normalizer, points: NDArray[np.integer]) -> tuple[Int64s, Int64s, Int64s]:

@@ -18,7 +18,7 @@ from bpe_studio.splitting.edits import Edits, with_prefix_spaces
 from bpe_studio.splitting.literals import NOT_FOUND, Found, LiteralFinder
 from bpe_studio.splitting.matching import matched
 from bpe_studio.splitting.metaspace import Rewriter
-from bpe_studio.splitting.normalizing import form_of, normalize, normalized
+from bpe_studio.splitting.normalizing import form_of, is_normalized, normalize, normalized
 from bpe_studio.splitting.splits import UNSPLIT, Split
 from bpe_studio.splitting.steps import Step, followed_by, piece_scanner, steps_for
 from bpe_studio.splitting.unicode import members, stored_classes
@@ -109,17 +109,34 @@ class Pipeline:
         self._last_scanner = last.scanner if isinstance(last, Compiled) else None
         self._piece_scanner = piece_scanner(split)
         self.scanner = self._last_scanner or self._piece_scanner
-        has_stages = tokens or forms or conventions.add_prefix_space or len(self._steps) > 1
-        self.is_plain = bool(self._last_scanner and not (has_stages or self._rewriter))
+        self._is_one_scan = self._last_scanner and len(self._steps) == 1
+        self.is_plain = bool(
+            self._is_one_scan
+            and not (tokens or forms or conventions.add_prefix_space or self._rewriter)
+        )
         """Whether `prepare` has nothing to do."""
         self.can_resume = not (self._rewriter or any(token.depends_on_context for token in tokens))
         """Whether text can be taken up again after any piece of the first step, with a context."""
 
     def prepare(self, batch: Batch, context: Context = NO_CONTEXT) -> Chunk:
         chunk = self.before_splitting(batch, context)
-        if len(self._steps) == 1 and self._last_scanner and context.state == 0:
+        if self._is_one_scan and context.state == 0:
             return chunk
         return self.after_first_step(chunk._replace(text=self.first_pieces(chunk, context)))
+
+    def prepare_quickly(self, data: bytes) -> bytes | None:
+        """What `prepare` makes of one document, if a quick look shows that; otherwise None.
+
+        For a sentence, `prepare` takes ten times as long as encoding does.
+        """
+        if not self._is_one_scan or (self._early and self._early.may_occur_in(data)):
+            return None
+        if self._forms and not is_normalized(data, self._forms):
+            return None
+        text = self._rewriter.prefixed(data) if self._rewriter else data
+        if text is None or (self._late and self._late.may_occur_in(text)):
+            return None
+        return None if self._prefixed_step == 0 and not text.startswith(b" ") else text
 
     def before_splitting(self, batch: Batch, context: Context) -> Chunk:
         chunk = Chunk(batch, batch, NOT_FOUND, batch.ends, self.scanner).without(self._early)

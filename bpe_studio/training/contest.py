@@ -23,6 +23,7 @@ from bpe_studio.kernels.pairs import (
 from bpe_studio.kernels.utf8 import Alphabet
 from bpe_studio.progress import Progress, Steps
 from bpe_studio.training.merger import Merger
+from bpe_studio.training.models import spell_merges
 from bpe_studio.training.steps import count_floors
 from bpe_studio.training.symbols import Symbols
 
@@ -56,8 +57,7 @@ class Contest(Merger):
             return False
         while len(known) < len(texts):
             outcome = self.merge(len(texts) - len(known))
-            for key in self.tokens.keys[len(known) : self.token_count].tolist():
-                known.append(known[key >> TOKEN_BITS] + known[key & TOKEN_MASK])
+            spell_merges(known, self.tokens, self.token_count)
             if outcome != merge.PAUSED or known[-1] != texts[len(known) - 1]:
                 break
             yield Progress("merging", len(known), len(texts))
@@ -81,9 +81,9 @@ class Contest(Merger):
 
     def holders(self, left: int, right: int) -> Int64s:
         """The numbers of the pieces in which one of the leaders stands."""
-        slots, cells = self._pairs.slots.reshape(-1, PAIR_WORDS), self._loop.corpus.cells
+        slots, cells = self._pairs.slots.reshape(-1, PAIR_WORDS), self._loop.sites.corpus.cells
         [slot] = slots[slots[:, KEY] == ((left << TOKEN_BITS) | right)]
-        places = self._loop.arena[slot[START] : slot[START] + slot[LENGTH]].astype(np.int64)
+        places = self._loop.sites.arena[slot[START] : slot[START] + slot[LENGTH]].astype(np.int64)
         places = places[(cells[places] & TOKEN_MASK) == left]
         places = places[(cells[places + self.tokens.widths[left]] & TOKEN_MASK) == right]
         firsts = self._pieces.places
@@ -92,7 +92,7 @@ class Contest(Merger):
 
     def spelling(self, piece: int) -> list[int]:
         """The ages of a piece's tokens. What can never merge is `NOTHING`."""
-        cells, place, ages = self._loop.corpus.cells, int(self._pieces.places[piece]), []
+        cells, place, ages = self._loop.sites.corpus.cells, int(self._pieces.places[piece]), []
         end = place + int(self._lengths[piece])
         while place < end:
             ages.append(int(cells[place]) & TOKEN_MASK)

@@ -9,20 +9,23 @@ from bpe_studio import limits
 from bpe_studio.counting.counts import nth_largest
 from bpe_studio.kernels import cells as layout
 from bpe_studio.kernels import merge
-from bpe_studio.kernels.arrays import UInt32s, aligned_zeros, grown, power_of_two
-from bpe_studio.kernels.cells import Cells, Spelled
+from bpe_studio.kernels.arrays import Int64s, UInt32s, aligned_zeros, grown, power_of_two
+from bpe_studio.kernels.cells import NOTHING, Cells, Spelled, Tally
 from bpe_studio.kernels.merge import Loop, Tokens
 from bpe_studio.kernels.pairs import (
     BAR,
+    KEY,
     LENGTH,
     PAIR_FIELDS,
     PAIR_WORDS,
     QUEUED,
+    TOKEN_BITS,
     USED_PAIRS,
     WAITING,
     Pairs,
     add_pairs,
 )
+from bpe_studio.kernels.sites import new_sites
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.parallel import in_order
 from bpe_studio.progress import Progress, Steps
@@ -30,6 +33,9 @@ from bpe_studio.training.symbols import Symbols
 
 _SLICE_CELLS = 4_000_000
 _MOST_SUMS = 1 << 21
+_MOST_DIRECT = 1 << 18
+"""Up to so many possible pairs each get a slot of their own, which makes indexing twice as fast."""
+_CELLS_PER_DIRECT_SLOT = 8
 _LEAST_RANGE = 100_000
 _SLICE_PLACES = 400_000
 _BYTES_PER_CELL = 11
@@ -70,7 +76,9 @@ class Merger:
         # Each piece takes a cell for the gap after it, and one for its marker if it has one.
         spare = 1 if alphabet.marker == NO_TOKEN else 2
         weights = np.full(layout.TAGS, limits.HIGHEST_COUNT)
-        heavy_end, size = layout.place_pieces(pieces, spare, weights)
+        heavy_end, size = layout.place_pieces(
+            pieces.offsets, pieces.weights, pieces.places, spare, weights
+        )
         limits.require_memory(size * _BYTES_PER_CELL + heavy_end * 8)
         corpus = Cells(
             np.zeros(size + 1, np.uint32),
@@ -90,14 +98,9 @@ class Merger:
         if best:
             corpus = yield from self._without_rare_pairs(corpus, size, best)
         arena, most_places = yield from self._index_pairs(corpus, size, threads)
-        records = 2 * self._most_tokens
         self._loop = Loop(
-            corpus,
-            arena,
+            new_sites(corpus, arena, self.tokens.widths, most_places),
             self.tokens,
-            np.zeros(records * merge.RECORD_WORDS, np.int64),
-            np.empty(records + 1, np.uint32),
-            np.empty(3 * most_places, np.uint32),
             self._state,
             self._symbols.rule(self._most_tokens, pieces.places),
             limits.TOKEN_TEXT_BYTES,
@@ -121,7 +124,9 @@ class Merger:
         return outcome
 
     def any_pair_left(self) -> bool:
-        return merge.any_pair_left(self._loop)
+        return merge.any_pair_left(
+            self._loop.sites.corpus.cells, self.tokens.widths, self._loop.rule
+        )
 
     def _without_rare_pairs(self, corpus: Cells, size: int, best: int) -> Steps[Cells]:
         """Pairs of a base's tokens can be tens of millions, and tallying them took gigabytes."""
@@ -137,15 +142,21 @@ class Merger:
         edges = (
             np.linspace(0, size, min(threads, size // _LEAST_RANGE + 1) + 1).astype(int).tolist()
         )
-        ranges = [_Range(corpus, first, last, self._pairs) for first, last in pairwise(edges)]
+        possible = self._first_count**2
+        is_direct = possible <= _MOST_DIRECT and possible * _CELLS_PER_DIRECT_SLOT <= size
+        row = self._first_count if is_direct else 0
+        ranges = [_Range(corpus, *edge, _new_tally(self._pairs, row)) for edge in pairwise(edges)]
         steps = range(0, size // len(ranges) + 1, _SLICE_CELLS)
         for step in steps:
             list(in_order(methodcaller("tally", step), ranges, threads))
             yield Progress("indexing", size + step * len(ranges), 3 * size)
         for part in ranges:
-            self._pairs = _resized(self._pairs, int(part.pairs.state[USED_PAIRS]), floor=0)
-            add_pairs(self._pairs, part.pairs.slots, 0)
-        self._pairs = _resized(self._pairs, self._most_tokens // 2, floor=self._pairs.floor)
+            found = np.count_nonzero(part.slots[LENGTH::PAIR_WORDS])
+            self._pairs = _resized(self._pairs, int(found), floor=0)
+            add_pairs(self._pairs, part.slots, 0)
+        # Each merge leaves about three new pairs above the floor. Room for them spares growing.
+        expected = min(2 * self._most_tokens, size // 32)
+        self._pairs = _resized(self._pairs, expected, floor=self._pairs.floor)
         most_places = int(self._pairs.slots[LENGTH::PAIR_WORDS].max())
         # Each range writes what is not kept to a scrap place of its own, in its own cache line.
         scraps = range(0, (len(ranges) + 1) * 2 * layout.CELLS_PER_LINE, 2 * layout.CELLS_PER_LINE)
@@ -154,7 +165,7 @@ class Merger:
         # is never reached costs nothing.
         arena = np.empty(self._state[merge.ARENA_END] + 2 * size, np.uint32)
         for part, scrap in zip(ranges, scraps, strict=False):
-            layout.share_slices(self._pairs, part.pairs.slots, scrap)
+            layout.share_slices(self._pairs, part.slots, scrap)
         for step in steps:
             list(in_order(methodcaller("list_places", step, arena), ranges, threads))
             yield Progress("indexing", 2 * size + step * len(ranges), 3 * size)
@@ -164,21 +175,37 @@ class Merger:
 class _Range:
     """One thread's share of the cells, with the tally of its pairs."""
 
-    def __init__(self, corpus: Cells, first: int, last: int, empty: Pairs) -> None:
-        self._corpus, self._first, self._last = corpus, first, last
-        self.pairs = _resized(empty, 1 << 10, floor=0)
+    def __init__(self, corpus: Cells, first: int, last: int, tally: Tally) -> None:
+        self._corpus, self._first, self._last, self._tally = corpus, first, last, tally
+
+    @property
+    def slots(self) -> Int64s:
+        return self._tally.pairs.slots
 
     def tally(self, step: int) -> None:
         first, last = self._slice(step)
-        while (first := layout.tally_pairs(self._corpus, self.pairs, first, last)) < last:
-            self.pairs = _resized(self.pairs, int(self.pairs.state[USED_PAIRS]), floor=0)
+        while (first := layout.tally_pairs(self._corpus, self._tally, first, last)) < last:
+            pairs = self._tally.pairs
+            pairs = _resized(pairs, int(pairs.state[USED_PAIRS]), floor=0)
+            self._tally = self._tally._replace(pairs=pairs)
 
     def list_places(self, step: int, arena: UInt32s) -> None:
-        layout.list_places(self._corpus, self.pairs.slots, arena, *self._slice(step))
+        layout.list_places(self._corpus, self._tally, arena, *self._slice(step))
 
     def _slice(self, step: int) -> tuple[int, int]:
         first = min(self._first + step, self._last)
         return first, min(first + _SLICE_CELLS, self._last)
+
+
+def _new_tally(empty: Pairs, row: int) -> Tally:
+    pairs = _resized(empty, 4 * layout.RUN, floor=0)
+    if row:
+        slots = aligned_zeros(row * row * PAIR_WORDS, np.int64)
+        keys = slots[KEY::PAIR_WORDS].reshape(row, row)
+        keys[:] = (np.arange(row)[:, None] << TOKEN_BITS) | np.arange(row)
+        keys[NOTHING] = keys[:, NOTHING] = layout.APART
+        pairs = pairs._replace(slots=slots)
+    return Tally(pairs, row, np.empty(layout.RUN, np.int64))
 
 
 def _resized(pairs: Pairs, more: int, *, floor: int) -> Pairs:

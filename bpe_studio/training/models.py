@@ -15,6 +15,15 @@ from bpe_studio.training.symbols import Symbols
 WORDS_KEPT = 1000
 
 
+def spell_merges(texts: list[bytes], tokens: Tokens, token_count: int) -> None:
+    """Extends the tokens' bytes, which are by age, to this many."""
+    keys = tokens.keys[len(texts) : token_count]
+    for left, right in zip(
+        (keys >> TOKEN_BITS).tolist(), (keys & TOKEN_MASK).tolist(), strict=True
+    ):
+        texts.append(texts[left] + texts[right])
+
+
 class ModelBuilder:
     """Follows the merge loop, and can give the model so far at any moment."""
 
@@ -27,7 +36,7 @@ class ModelBuilder:
             **symbols.plan.settings._asdict(),
             stop_reason="stopped",
             text_bytes=counts.unscaled(counts.text_bytes),
-            pieces=counts.unscaled(exact_dot(np.ones_like(counts.counts), counts.counts)),
+            pieces=counts.unscaled(exact_dot(np.broadcast_to(1, len(counts)), counts.counts)),
             distinct_pieces=len(counts),
             start_tokens=counts.unscaled(exact_dot(piece_lengths, counts.counts)),
             counts=start.history.counts if start.history else np.zeros(len(start.merges), np.int64),
@@ -51,9 +60,8 @@ class ModelBuilder:
 
     def follow(self, tokens: Tokens, token_count: int) -> None:
         """Takes note of the merges that are new since the last call."""
-        self._tokens, texts = tokens, self._texts
-        for key in tokens.keys[len(texts) : token_count].tolist():
-            texts.append(texts[key >> TOKEN_BITS] + texts[key & TOKEN_MASK])
+        self._tokens = tokens
+        spell_merges(self._texts, tokens, token_count)
 
     def model(self, reason: StopReason) -> Model:
         start, first, last = self._plan.start, len(self._ids), len(self._texts)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe_studio.batch import Batch
-from bpe_studio.kernels.arrays import Int32s
+from bpe_studio.kernels.arrays import Int32s, zero_padded
 from bpe_studio.kernels.eligibility import ANY_SCRIPT, NEVER, SPACES, Characters, Scripts
 from bpe_studio.splitting.bimachine import Kinds
 from bpe_studio.splitting.unicode import code_points
@@ -29,7 +29,7 @@ def characters_of(tokens: Sequence[bytes], room: int) -> Characters:
 
 
 def _with_room(columns: Iterable[NDArray[Any]], room: int) -> list[Int32s]:
-    return [np.resize(column, room).astype(np.int32) for column in columns]
+    return [zero_padded(column, room, np.int32) for column in columns]
 
 
 @cache

@@ -4,10 +4,7 @@ The merge loop numbers tokens by age, from 1, whatever their IDs. The `oldest` t
 has to compare two numbers.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from bpe_studio import batch, limits
 from bpe_studio.batch import Batch
@@ -16,7 +13,7 @@ from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.rules import alphabet_of
 from bpe_studio.fingerprints import fingerprints
 from bpe_studio.history import RARE_BELOW
-from bpe_studio.kernels.arrays import Int64s, read_only
+from bpe_studio.kernels.arrays import Int64s, read_only, zero_padded
 from bpe_studio.kernels.cells import NOTHING, Spelled
 from bpe_studio.kernels.eligibility import Rule
 from bpe_studio.kernels.pairs import OLDEST, SHORTEST, Names
@@ -32,7 +29,7 @@ from bpe_studio.training.restrictions import ANY_BYTES, NO_SCRIPTS, characters_o
 class Symbols:
     def __init__(self, plan: Plan, counts: PieceCounts) -> None:
         self._lengths = np.diff(counts.offsets)
-        """Each piece's number of units."""
+        """Each piece's number of starting tokens."""
         if plan.recipe.alphabet.by_character:
             totals, self._lengths = np.zeros(CODE_POINTS, np.int64), np.zeros_like(self._lengths)
             count_characters(
@@ -40,6 +37,7 @@ class Symbols:
             )
             points = np.flatnonzero(totals).tolist()
             plan = plan.with_characters({chr(point): int(totals[point]) for point in points})
+        self._lengths += len(plan.recipe.spacing.marker)
         self.plan, self._counts, start = plan, counts, plan.start
         starting = np.flatnonzero(start.kinds == TokenKind.STARTING).tolist()
         # A marker that is a special token has a low ID, and yet is younger than the bytes.
@@ -63,7 +61,7 @@ class Symbols:
             units, offsets, by_id = counts.data, counts.offsets, alphabet_of(self.plan.start)
             ages, marker = self._ages[by_id.tokens], int(self._ages[by_id.marker])
             alphabet = Alphabet(ages, by_id.by_character, NOTHING, marker)
-            lengths = self._lengths + len(self.plan.recipe.spacing.marker)
+            lengths = self._lengths
         places = np.empty(len(counts), np.int64)
         return Spelled(read_only(units), offsets, counts.counts, places), alphabet, lengths
 
@@ -76,7 +74,7 @@ class Symbols:
         if plan.is_extension:
             added = [token.text.encode() for token in plan.piece_rules.tokens]
             taken = np.sort(np.concatenate([prints[1:], fingerprints(added)[0]]))
-        with_room = (_with_room(column, most_tokens) for column in (lengths, prints, shifts))
+        with_room = (zero_padded(column, most_tokens) for column in (lengths, prints, shifts))
         longest = plan.settings.max_token_length or limits.HIGHEST_COUNT
         most, is_whole = plan.recipe.one_script_up_to, plan.settings.whole_characters
         scripts = scripts_of(self.texts, most, most_tokens) if most else NO_SCRIPTS
@@ -100,9 +98,9 @@ class Symbols:
         if ties != OLDEST:
             names += map(naming.name_in_merge if ties == SHORTEST else naming.name, self.texts[1:])
         spelled = Batch.of([name.encode() for name in names])
-        offsets = _with_room(np.append(0, spelled.ends), most_tokens + 1)
+        offsets = zero_padded(np.append(0, spelled.ends), most_tokens + 1)
         marker = int(self._ages[alphabet_of(start).marker])
-        lengths = _with_room(np.array(list(map(len, names)), np.int64), most_tokens)
+        lengths = zero_padded(np.array(list(map(len, names)), np.int64), most_tokens)
         separator = ord(naming.separator or "\0")
         return Names(spelled.data.copy(), offsets, lengths, ties, marker, separator)
 
@@ -118,10 +116,3 @@ class Symbols:
                 offsets.append(ends + offsets[-1][-1])
             yield Progress("indexing", 0, 0)
         return np.concatenate(ids, dtype=np.uint32), np.concatenate(offsets)
-
-
-def _with_room(values: NDArray[Any], length: int) -> NDArray[Any]:
-    """With zeros after the values. Room that is never written to costs nothing."""
-    longer = np.zeros(length, values.dtype)
-    longer[: len(values)] = values
-    return longer

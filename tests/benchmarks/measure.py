@@ -11,6 +11,7 @@ import os
 import sys
 import tempfile
 import time
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -159,7 +160,7 @@ def count(tool, path):
     """Sums up as the share of the processor time that is not in the steps that threads share."""
     studio()
     from bpe_studio.corpus.stream import Stream
-    from bpe_studio.counting import counts
+    from bpe_studio.counting import counter
     from bpe_studio.counting.listing import list_sources
     from bpe_studio.counting.sources import count_sources
     from bpe_studio.progress import run_to_end
@@ -184,8 +185,8 @@ def count(tool, path):
         return 1 - sum(shared) / (time.process_time() - start)
 
     steps = {
-        "count_pieces": counts,
-        "with_room": counts,
+        "count_pieces": counter,
+        "with_room": counter,
         "find_literals": literals,
         "_read_batch": Stream,
     }
@@ -240,7 +241,7 @@ def encode_batch(tool, model, path):
 
 def encode_short(tool, model):
     _, one, _ = opened(tool, model)
-    return lambda: [one(SENTENCE) for _ in range(SHORT_CALLS)][-1], digest
+    return lambda: deque(map(one, [SENTENCE] * SHORT_CALLS), maxlen=1)[0], digest
 
 
 def decode(tool, model, path, form="array", to="bytes"):

@@ -9,6 +9,9 @@ from hypothesis import given
 from tokenizers import pre_tokenizers
 
 from bpe_studio.batch import Batch
+from bpe_studio.splitting import scanner_tables
+from bpe_studio.splitting.automata import Compiled
+from bpe_studio.splitting.compiler import compile_pattern
 from bpe_studio.splitting.conventions import Conventions
 from bpe_studio.splitting.pipeline import Pipeline
 from bpe_studio.splitting.punctuation import punctuation_split
@@ -139,15 +142,24 @@ def test_syntax_means_what_it_does_in_regex(pattern):
         assert Pipeline(Split(pattern)).split_text(text) == oracle.split(text, pattern)
 
 
-@pytest.mark.parametrize("pattern", [r"\p{L}{1,300}", r"\S{200}|\s", r"(?<=a{130})b|a"])
-def test_a_pattern_too_large_for_the_scanner_is_still_compiled(pattern):
-    pipeline = Pipeline(Split(pattern))
-    assert why_slow(Split(pattern)) is None and not pipeline.is_plain
-    texts = ["é" * 700 + " " + "a" * 140 + "bb ab", "", "猫" * 301]
+@pytest.mark.parametrize("stride", [2, 1, None])
+@pytest.mark.parametrize(
+    "pattern", [r"\p{L}{1,300}", r"\S{200}|\s", r"(?<=a{130})b|a", r"\d(?=\d*b)", CL100K, O200K]
+)
+def test_a_machine_splits_alike_at_either_stride_and_without_the_scanner(
+    monkeypatch, pattern, stride
+):
+    most = {each: (1 << 22) * (each == stride) for each in (1, 2)}
+    monkeypatch.setattr(scanner_tables, "_MOST_EFFECTS", most)
+    compiled = Compiled(compile_pattern(pattern))
+    assert (compiled.scanner and compiled.scanner.stride) == stride
+    draw = random.Random(1)
+    runs = [draw.choice([*"aé1b \n猫", "'s"]) * draw.choice([1, 2, 3, 700]) for _ in range(300)]
+    texts = ["é" * 700 + " " + "a" * 140 + "bb ab", "", "猫" * 301, "".join(runs), "a"]
     packed = Batch.of([part for text in texts for part in (text.encode(), b"skip")])
     batch = Batch(packed.data, packed.starts[::2].copy(), packed.ends[::2].copy())
     expected = [piece.encode() for text in texts for piece in oracle.split(text, pattern)]
-    assert pipeline.pieces(pipeline.prepare(batch)).segments() == expected
+    assert compiled.pieces(batch).segments() == expected
 
 
 @pytest.mark.parametrize(

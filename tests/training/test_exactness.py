@@ -76,10 +76,11 @@ def test_light_and_heavy_counts_equal_the_oracle(recipe, counts):
 
 @pytest.mark.parametrize("extends", [False, True])
 @each_recipe
-@given(corpora, st.integers(1, 5), st.sampled_from([8, 24, 64]))
+@given(corpora, st.integers(1, 5), st.sampled_from([8, 24, 64]), st.booleans())
 def test_indexing_in_many_slices_and_ranges_equals_the_oracle(
-    monkeypatch, tiny_chunks, recipe, extends, texts, threads, cells
+    monkeypatch, tiny_chunks, recipe, extends, texts, threads, cells, is_direct
 ):
+    monkeypatch.setattr(merger, "_CELLS_PER_DIRECT_SLOT", 0 if is_direct else 1 << 30)
     monkeypatch.setattr(merger, "_SLICE_CELLS", cells)
     monkeypatch.setattr(merger, "_LEAST_RANGE", 3)
     monkeypatch.setattr(merger, "_SLICE_PLACES", 1)
