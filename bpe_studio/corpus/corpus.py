@@ -44,10 +44,11 @@ class Corpus:
         """For messages."""
         return self.source.path or self.source.title
 
-    @property
+    @cached_property
     def fingerprint(self) -> Hashable:
         """Equal for corpora that were opened on unchanged files with the same options."""
-        return self.source.reading, self.files, self.hold_out, self.is_held_out
+        # Unlike a tuple, a frozenset keeps its hash, which is slow to work out for many files.
+        return self.source.reading, frozenset(self.files), self.hold_out, self.is_held_out
 
     @cached_property
     def stored_bytes(self) -> int:
