@@ -286,6 +286,8 @@ def test_bad_input_is_named(monkeypatch, corpus, options, cause):
 def test_memory_does_not_grow_with_the_corpus(monkeypatch, name):
     monkeypatch.setattr("bpe_studio.shards.steps.PART_BYTES", 1 << 19)
     monkeypatch.setattr(documents, "_MOST_BLOCKS_AHEAD", 4)
+    # The caches start larger for a larger corpus, up to a bound that is far above these sizes.
+    monkeypatch.setattr("bpe_studio.kernels.tables._MOST_EXPECTED", 1000)
 
     def peak(megabytes):
         records(name, [TEXT] * (megabytes * 10**6 // len(TEXT)))

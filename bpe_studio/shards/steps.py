@@ -58,6 +58,7 @@ def sharding_steps(
     sources: list[dict[str, Any]] = []
     fields: dict[str, tuple[str, ...]] = {}
     with staged(folder, overwrite=overwrite) as staging, memory_advice(MEMORY_ADVICE):
+        tokenizer.encoder.expect(total, threads)
         writer = ShardWriter(staging, LAYOUTS[layout], len(model.tokens), shard_tokens)
         with closing(writer):
             for one, parts in listed:
