@@ -49,6 +49,11 @@ def test_four_merges_get_plain_axes(plot):
     assert labels(plot) == (["6", "7", "8", "9"], ["1", "2", "3", "4"])
 
 
+def test_counts_that_fall_most_of_the_way_are_drawn_down_to_zero(plot):
+    plot.set_lines([Line([1, 2, 3], [9, 5, 2])])
+    assert labels(plot)[0][0] == "0"
+
+
 def test_a_click_on_a_point_gives_its_x(plot, qtbot):
     plot.set_lines([Line([1, 100, 10_000], [1, 9, 1])])
     image, ink = plot.canvas.grab().toImage(), theme.LIGHT.lines[0]

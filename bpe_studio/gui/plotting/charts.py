@@ -1,7 +1,7 @@
 """Painting lines or bars with their axes, on the screen or into a file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,6 +79,8 @@ class LineChart(Chart):
     def __init__(self, lines: Sequence[Line], *, may_be_log: bool) -> None:
         self._lines = lines
         self._up = Axis.spanning([line.y for line in lines], may_be_log=may_be_log)
+        if not self._up.is_log and 0 < self._up.low < self._up.high / 2:
+            self._up = replace(self._up, low=0)  # Or the lowest value would look like zero.
         across = Axis.spanning([line.x for line in lines], may_be_log=may_be_log)
         super().__init__(across, self._up.ticks())
 

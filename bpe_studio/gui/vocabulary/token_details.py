@@ -28,6 +28,7 @@ class TokenDetails(QWidget):
         self._rows = Rows(self, columns)
         self._view = rows_view("Used in", self._rows, stretched=0)
         self._view.activated.connect(self._follow)
+        self._view.setMinimumHeight(52)  # The tree comes first.
         self._hint = Hint(self._view)
         parts = self._title, self._facts, (self._tree, 100), (self._view, 1)
         self.setLayout(column(*parts, spacing=2, margin=10))

@@ -96,7 +96,7 @@ class ScorecardView(QTableView):
 
         lines = (row for row in scores.rows if isinstance(row, Line))
         needed = (width_of(figure(score)) + 3 * PAD for row in lines for score in row.scores)
-        widest = 2 * _WIDEST if columns == 1 else _WIDEST
+        widest = max(_WIDEST, 4 * _WIDEST // (columns + 1))  # One or two models get more room.
         width = max(min((room - self._down.thickness) // columns, widest), _NARROWEST, *needed)
         self._across.setDefaultSectionSize(width)
         return width
