@@ -73,11 +73,8 @@ def choose_save_path(parent: QWidget, title: str, name: str) -> Path | None:
     if path is None or path.suffix:
         return path
     path = path.with_suffix(suffix)  # The dialog has not asked about this name.
-    if path.exists() and not ask(
-        parent, "Replace this file?", path.name, ["Replace"], default=False
-    ):
-        return None
-    return path
+    is_free = not path.exists() or may_replace(parent, "Replace this file?", path.name)
+    return path if is_free else None
 
 
 def _chosen(name: str) -> Path | None:
@@ -100,6 +97,10 @@ def ask(
     answer = box.clickedButton().text() if box.clickedButton() in buttons else None
     box.deleteLater()
     return answer
+
+
+def may_replace(parent: QWidget, question: str, detail: str) -> bool:
+    return ask(parent, question, detail, ["Replace"], default=False) is not None
 
 
 def tell(parent: QWidget, message: str, heading: str = "That did not work.") -> None:

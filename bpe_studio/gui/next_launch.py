@@ -4,12 +4,12 @@ Only the first of several open windows writes them. The others keep their unsave
 Open recent, so that no window overwrites another's work.
 """
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, count
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
@@ -85,7 +85,7 @@ class NextLaunch(QObject):
         self._restore()
         session, texts = self._session, self._state.extra_sources
         if self._lock.error() == self._lock.LockError.LockFailedError:
-            path = self._unused_path()
+            path = self._unsaved_path(f"-window-{os.getpid()}")
             project = self._add_copy(path, self._project)
             project.written.connect(partial(self._offer_if_unsaved, path))
             self._state.draft.changed.connect(project.note_change)
@@ -99,7 +99,7 @@ class NextLaunch(QObject):
     def start_afresh(self) -> None:
         """A new project, without a question. Unsaved changes stay under Open recent."""
         if self._session.is_modified:
-            kept = self._unused_path()
+            kept = self._unsaved_path()
             try:
                 _write(self._project(), kept)
             except (BpeError, OSError) as error:
@@ -154,10 +154,8 @@ class NextLaunch(QObject):
         if self._session.is_modified:
             recent.remember(str(path))
 
-    def _unused_path(self) -> Path:
-        stem = time.strftime("unsaved-%Y-%m-%d-%H%M%S")
-        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-        return next(path for name in names if not (path := self._folder / f"{name}.toml").exists())
+    def _unsaved_path(self, ending: str = "") -> Path:
+        return self._folder / time.strftime(f"unsaved-%Y-%m-%d-%H%M%S{ending}.toml")
 
     def _warn(self, message: str) -> None:
         if not self._has_warned:

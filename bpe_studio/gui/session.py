@@ -69,9 +69,7 @@ class Session(QObject):
         def write(path: Path, on_disk: Project | None) -> None:
             question = "The file has changed since it was opened. Replace it?"
             is_safe = on_disk == self._on_disk or not path.exists()
-            if is_safe or dialogs.ask(
-                self._window, question, path.name, ["Replace"], default=False
-            ):
+            if is_safe or dialogs.may_replace(self._window, question, path.name):
                 self._write(path, then)
 
         if self.path is None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabBar, QTabWidget, QWidget
 
+from bpe_studio.formats.names import PROJECT
 from bpe_studio.gui import dialogs, jobs
 from bpe_studio.gui.corpus.history import SourceHistory
 from bpe_studio.gui.corpus.looks import Looks
@@ -86,12 +87,9 @@ class MainWindow(QMainWindow):
             keeper.noted.connect(status.kept_work.add_note)
         self.startup.activity.connect(status.activity.setText)
         self.state.announced.connect(status.announce)
-        for changed in (
-            self.session.changed,
-            self.state.models_changed,
-            self.state.tokenizer_changed,
-        ):
-            changed.connect(self._refresh)
+        self.session.changed.connect(self._refresh)
+        self.state.models_changed.connect(self._refresh)
+        self.state.tokenizer_changed.connect(self._refresh)
 
     def _lay_out(self) -> None:
         right = Splitter("right", (self.inspector, 38), (self.browser, 62), upright=True)
@@ -228,7 +226,7 @@ class MainWindow(QMainWindow):
         titles, path = [model.name] if model else [], self.session.path
         if path is not None:
             titles.append(path.name + ("*" if self.session.is_modified else ""))
-        self.train.project_name = path.stem if path and path.stem != "tokenizer" else ""
+        self.train.project_name = path.stem if path and path.name != PROJECT else ""
         self.setWindowTitle(" – ".join([*titles, "BPE Studio"]))
 
 

@@ -123,10 +123,8 @@ class PruneDialog(QDialog):
             cost = pruning.cost(size)
             effect = f"takes about {cost:.2%} more" if cost else "takes no more"
             removed = counted(len(pruning.tokenizer) - size, "token")
-            is_whole = size == len(pruning.tokenizer)
-            self._cost.setText(
-                _CHOOSE if is_whole else f"Removes {removed}. The text {effect} tokens."
-            )
+            outcome = f"Removes {removed}. The text {effect} tokens."
+            self._cost.setText(_CHOOSE if size == len(pruning.tokenizer) else outcome)
             self._plot.set_cursor(size)
 
     def _start(self) -> None:

@@ -49,7 +49,7 @@ class Destination(QWidget):
         def go_on(overwrite: bool) -> None:
             question = f"The folder already holds {what}."
             detail = f"Replace those files in {folder.name}? Other files there stay as they are."
-            if not overwrite or dialogs.ask(self, question, detail, ["Replace"], default=False):
+            if not overwrite or dialogs.may_replace(self, question, detail):
                 write(folder, overwrite)
 
         if not (typed := self._path.text().strip()):
