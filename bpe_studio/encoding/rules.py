@@ -6,7 +6,8 @@ from bpe_studio.batch import Batch
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import Int32s, Int64s, power_of_two
 from bpe_studio.kernels.encode import Rules
-from bpe_studio.kernels.ranks import NO_RANK, SEVERAL, Ranks, index_merges, new_ranks
+from bpe_studio.kernels.rank_table import NO_RANK, RankTableBuilder
+from bpe_studio.kernels.ranks import SEVERAL, Ranks
 from bpe_studio.kernels.trie import Trie, build_trie
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.model import Model
@@ -62,11 +63,10 @@ def _ranks(model: Model) -> Ranks:
     lefts, rights, results = (np.array(column, np.int32) for column in merges.T)
     rows = _shared_ranks(model, results)
     is_tied = np.isin(rows, rows[results != results[rows]])
-    ranks = new_ranks(np.where(is_tied, SEVERAL, results), results[is_tied])
-    index_merges(ranks, lefts, rights, rows)
-    tied = ranks._replace(entries=ranks.tied_entries)
-    index_merges(tied, lefts[is_tied], rights[is_tied], np.arange(len(ranks.tied_results)))
-    return ranks
+    tied = np.flatnonzero(is_tied)
+    table = RankTableBuilder(len(rows)).add(lefts, rights, rows)
+    tied_table = RankTableBuilder(len(tied)).add(lefts[tied], rights[tied], np.arange(len(tied)))
+    return Ranks(table, np.where(is_tied, SEVERAL, results), tied_table, results[tied])
 
 
 def _shared_ranks(model: Model, results: Int32s) -> Int64s:

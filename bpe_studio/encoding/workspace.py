@@ -17,7 +17,7 @@ from bpe_studio.kernels.encode import (
 )
 from bpe_studio.kernels.encode_call import GO_ON, EncodeCall
 from bpe_studio.kernels.pieces import GROUP, USED_SLOTS, USED_TEXT, WANTED_BYTES
-from bpe_studio.kernels.ranks import JOB_WORDS, Chain, chain_room
+from bpe_studio.kernels.ranks import JOB_WORDS, TURN_WORDS, Chain, chain_room
 from bpe_studio.kernels.scan import FOUND_INVALID, Scanner, new_window
 from bpe_studio.kernels.stretches import STRETCH, STRETCHES
 from bpe_studio.kernels.tables import ENCODING_SEED, check_window, new_table, with_room
@@ -45,7 +45,7 @@ def new_chain(tokens: int, *, pieces: int = 1, logged: bool = False) -> Chain:
     size = chain_room(tokens, pieces)
     require_memory(16 * size)
     ids, following, preceding = (np.empty(size, np.int32) for _ in range(3))
-    jobs, turns = np.empty((2, pieces * JOB_WORDS), np.int64)
+    jobs, turns = (np.empty(pieces * words, np.int64) for words in (JOB_WORDS, TURN_WORDS))
     log = np.empty(3 * tokens if logged else 0, np.int32)
     return Chain(ids, following, preceding, aligned_zeros(size, np.int32), jobs, turns, log)
 

@@ -161,19 +161,6 @@ def block_minimum(typing: Any, array: Any, place: Any) -> Any:
     return types.int64(array, types.int64), generate
 
 
-@intrinsic
-def words_within(typing: Any, array: Any, place: Any, least: Any, extent: Any) -> Any:
-    """A bit for each of eight words: whether it is in `range(least, least + extent)`."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words = _load(context, builder, signature, values, _vector(64, 8), 64)
-        above = builder.sub(words, _splat(builder, values[2], 8))
-        within = builder.icmp_unsigned("<", above, _splat(builder, values[3], 8))
-        return builder.zext(builder.bitcast(within, _int(8)), _int(64))
-
-    return types.int64(array, types.int64, types.int64, types.int64), generate
-
-
 def _two_words(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
     address = _address(context, builder, kind, array, place, _int(64)(16))
     return builder.bitcast(address, _vector(64, 2).as_pointer())

@@ -14,59 +14,48 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpe_studio.kernels.arrays import Int32s, Int64s, aligned_zeros, power_of_two
-from bpe_studio.kernels.hashing import home_slot
+from bpe_studio.kernels.arrays import Int32s, Int64s
 from bpe_studio.kernels.intrinsics import (
     BLOCK,
     block_minimum,
     choose,
     copy_eight_plus,
-    lowest_bit,
     prefetch,
     raw,
-    words_within,
+)
+from bpe_studio.kernels.rank_table import (
+    ID_BITS,
+    NO_ID,
+    NO_RANK,
+    RankTable,
+    rank_at,
+    rank_of,
+    slot_of,
 )
 from bpe_studio.kernels.runtime import inline, kernel, routine
 
-ID_BITS = 22
-RANK_BITS = 20
-NO_RANK = (1 << RANK_BITS) - 1
-NO_ID = (1 << ID_BITS) - 1
 SEVERAL = -1
 LENGTH, TOP, FIRST_LEVEL = range(3)
 JOB_WORDS = 9
 """A job's record: its length in tokens, the height of its tree, and where each level starts."""
 
-_JOB, _PLACE, _BEFORE, _GONE, _KEY_BEFORE, _KEY_AFTER, _TALL_TURN, _TURN_WORDS = range(8)
+_JOB, _PLACE, _BEFORE, _GONE, _TALL_TURN = range(5)
+_KEY_BEFORE, _KEY_AFTER, _SLOT_BEFORE, _SLOT_AFTER, TURN_WORDS = range(5, 10)
 _LANE_BITS = 5
 _LANE_MASK = BLOCK - 1
 _RANK_SHIFT = 2 * _LANE_BITS
 _NO_MERGE = NO_RANK << _RANK_SHIFT
-_BUCKET = 8
-_EMPTY = -1
 _EIGHT = 8
 _FIRST_EIGHT = np.arange(_EIGHT, dtype=np.int32)
-_NO_RESULTS = np.empty(0, np.int32)
 
 
 class Ranks(NamedTuple):
-    entries: Int64s
-    """A hash table of (left, right, rank) in one word, eight to a bucket, which is a cache line."""
+    table: RankTable
     results: Int32s
     """The token that each rank's merge makes, or `SEVERAL` if the pair decides that."""
-    tied_entries: Int64s
+    tied_table: RankTable
     tied_results: Int32s
     """The same two again, for the pairs of such ranks."""
-
-
-def new_ranks(results: Int32s, tied_results: Int32s = _NO_RESULTS) -> Ranks:
-    return Ranks(_new_entries(len(results)), results, _new_entries(len(tied_results)), tied_results)
-
-
-def _new_entries(count: int) -> Int64s:
-    entries = aligned_zeros(power_of_two(2 * count + _BUCKET), np.int64)
-    entries.fill(_EMPTY)
-    return entries
 
 
 class Chain(NamedTuple):
@@ -81,35 +70,6 @@ class Chain(NamedTuple):
     """What each unfinished job carries from one pass of a round to the next."""
     log: Int32s
     """If not empty, receives the rank, place and result of each merge of one piece."""
-
-
-@inline
-def _bucket(ranks: Ranks, key: int) -> int:
-    return home_slot(key, len(ranks.entries) - _BUCKET)
-
-
-@inline
-def _rank_of(ranks: Ranks, key: int) -> int:
-    entries, bucket, least = raw(ranks.entries), _bucket(ranks, key), key << RANK_BITS
-    while True:
-        # The match if there is one, else the last entry, which tells whether the bucket is full.
-        matches = words_within(entries, bucket, least, NO_RANK)
-        entry = entries[bucket + lowest_bit(matches | (1 << (_BUCKET - 1)))]
-        if choose(matches != 0, _EMPTY, entry) == _EMPTY:
-            return int((entry - least) & NO_RANK)  # An empty entry gives `NO_RANK`.
-        bucket = (bucket + _BUCKET) & (len(ranks.entries) - 1)
-
-
-@kernel
-def index_merges(ranks: Ranks, lefts: Int32s, rights: Int32s, rows: Int64s) -> None:
-    """Adds merges at these ranks. A pair that is already there keeps its rank."""
-    for index in range(len(rows)):
-        key = (lefts[index] << ID_BITS) | rights[index]
-        if _rank_of(ranks, key) == NO_RANK:
-            place = _bucket(ranks, key)
-            while ranks.entries[place] != _EMPTY:
-                place = (place + 1) & (len(ranks.entries) - 1)
-            ranks.entries[place] = (key << RANK_BITS) | rows[index]
 
 
 @kernel
@@ -145,7 +105,7 @@ def add_job(ranks: Ranks, chain: Chain, number: int, start: int, end: int) -> in
     ids, tree = raw(chain.ids), raw(chain.tree)
     _clear_block(tree, end & ~_LANE_MASK)
     for place in range(start, end - 1):
-        _set_leaf(tree, place, _rank_of(ranks, (ids[place] << ID_BITS) | ids[place + 1]))
+        _set_leaf(tree, place, rank_of(ranks.table, (ids[place] << ID_BITS) | ids[place + 1]))
     return _link_job(chain, number, start, end)
 
 
@@ -154,11 +114,11 @@ def add_byte_job(
     byte_ranks: Int32s, text: Any, first: int, chain: Chain, number: int, start: int, end: int
 ) -> int:
     """`add_job` for a piece that has a token for each byte of `text` from `first` on."""
-    tree, rank_of = raw(chain.tree), raw(byte_ranks)
+    tree, by_bytes = raw(chain.tree), raw(byte_ranks)
     _clear_block(tree, end & ~_LANE_MASK)
     for place in range(start, end - 1):
         at = first + place - start
-        _set_leaf(tree, place, rank_of[(text[at] << 8) | text[at + 1]])
+        _set_leaf(tree, place, by_bytes[(text[at] << 8) | text[at + 1]])
     return _link_job(chain, number, start, end)
 
 
@@ -204,12 +164,12 @@ def _mend_levels(chain: Chain, job: int, first: int, second: int, third: int) ->
 def _find_merges(ranks: Ranks, chain: Chain, count: int) -> int:
     """Finds each job's best merge, and drops the jobs that have none. Returns the turns' size."""
     tree, jobs, turns, kept = raw(chain.tree), raw(chain.jobs), raw(chain.turns), 0
-    for turn in range(0, count, _TURN_WORDS):
+    for turn in range(0, count, TURN_WORDS):
         job = turns[turn + _JOB]
         least = block_minimum(tree, jobs[job + FIRST_LEVEL + jobs[job + TOP]])
         prefetch(ranks.results, least >> _RANK_SHIFT)
         turns[kept + _JOB], turns[kept + _PLACE] = job, least
-        kept += _TURN_WORDS * (least < _NO_MERGE)
+        kept += TURN_WORDS * (least < _NO_MERGE)
     return kept
 
 
@@ -218,7 +178,7 @@ def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
     """Makes each job's best merge, and prefetches the ranks of the two pairs that it forms."""
     ids, following, preceding = raw(chain.ids), raw(chain.following), raw(chain.preceding)
     tree, jobs, turns = raw(chain.tree), raw(chain.jobs), raw(chain.turns)
-    for turn in range(0, count, _TURN_WORDS):
+    for turn in range(0, count, TURN_WORDS):
         job, least = turns[turn + _JOB], turns[turn + _PLACE]
         place = (least >> _LANE_BITS) & _LANE_MASK
         # Descend the tree to the leaf. The top value holds the lanes of the first two steps.
@@ -229,16 +189,18 @@ def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
         before, gone = preceding[place], following[place]
         after, result = following[gone], raw(ranks.results)[least >> _RANK_SHIFT]
         if result == SEVERAL:
-            tied = Ranks(ranks.tied_entries, ranks.tied_results, ranks.entries, ranks.results)
-            result = tied.results[_rank_of(tied, (ids[place] << ID_BITS) | ids[gone])]
+            pair = (ids[place] << ID_BITS) | ids[gone]
+            result = ranks.tied_results[rank_of(ranks.tied_table, pair)]
         ids[place], following[place], preceding[after] = result, after, place
         tree[gone] = _NO_MERGE
         jobs[job + LENGTH] -= 1
         key_before, key_after = (ids[before] << ID_BITS) | result, (result << ID_BITS) | ids[after]
-        prefetch(ranks.entries, _bucket(ranks, key_before))
-        prefetch(ranks.entries, _bucket(ranks, key_after))
+        slot_before, slot_after = slot_of(ranks.table, key_before), slot_of(ranks.table, key_after)
+        prefetch(ranks.table.entries, slot_before)
+        prefetch(ranks.table.entries, slot_after)
         turns[turn + _PLACE], turns[turn + _BEFORE], turns[turn + _GONE] = place, before, gone
         turns[turn + _KEY_BEFORE], turns[turn + _KEY_AFTER] = key_before, key_after
+        turns[turn + _SLOT_BEFORE], turns[turn + _SLOT_AFTER] = slot_before, slot_after
         if len(chain.log):
             chain.log[3 * rounds], chain.log[3 * rounds + 1] = least >> _RANK_SHIFT, place
             chain.log[3 * rounds + 2] = result
@@ -248,12 +210,14 @@ def _make_merges(ranks: Ranks, chain: Chain, count: int, rounds: int) -> None:
 def _rank_new_pairs(ranks: Ranks, chain: Chain, count: int) -> None:
     """Sets the new pairs' leaves. Only "tall" jobs, longer than a block, have levels to mend."""
     tree, jobs, turns, tall = raw(chain.tree), raw(chain.jobs), raw(chain.turns), 0
-    for turn in range(0, count, _TURN_WORDS):
-        _set_leaf(tree, turns[turn + _BEFORE], _rank_of(ranks, turns[turn + _KEY_BEFORE]))
-        _set_leaf(tree, turns[turn + _PLACE], _rank_of(ranks, turns[turn + _KEY_AFTER]))
+    for turn in range(0, count, TURN_WORDS):
+        rank = rank_at(ranks.table, turns[turn + _SLOT_BEFORE], turns[turn + _KEY_BEFORE])
+        _set_leaf(tree, turns[turn + _BEFORE], rank)
+        rank = rank_at(ranks.table, turns[turn + _SLOT_AFTER], turns[turn + _KEY_AFTER])
+        _set_leaf(tree, turns[turn + _PLACE], rank)
         turns[tall + _TALL_TURN] = turn
-        tall += _TURN_WORDS * (jobs[turns[turn + _JOB] + TOP] > 0)
-    for index in range(0, tall, _TURN_WORDS):
+        tall += TURN_WORDS * (jobs[turns[turn + _JOB] + TOP] > 0)
+    for index in range(0, tall, TURN_WORDS):
         turn = turns[index + _TALL_TURN]
         changed = turns[turn + _BEFORE], turns[turn + _PLACE], turns[turn + _GONE]
         _mend_levels(chain, turns[turn + _JOB], changed[0], changed[1], changed[2])
@@ -263,8 +227,8 @@ def _rank_new_pairs(ranks: Ranks, chain: Chain, count: int) -> None:
 def merge_jobs(ranks: Ranks, chain: Chain, count: int) -> None:
     """Merges the first `count` jobs until none has a merge left."""
     for number in range(count):
-        chain.turns[number * _TURN_WORDS + _JOB] = number * JOB_WORDS
-    rounds, count = 0, _find_merges(ranks, chain, count * _TURN_WORDS)
+        chain.turns[number * TURN_WORDS + _JOB] = number * JOB_WORDS
+    rounds, count = 0, _find_merges(ranks, chain, count * TURN_WORDS)
     while count:
         _make_merges(ranks, chain, count, rounds)
         _rank_new_pairs(ranks, chain, count)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from bpe_studio.encoding.workspace import new_chain
 from bpe_studio.formats.vocabulary import longer_ids
 from bpe_studio.kernels.halves import find_halves
-from bpe_studio.kernels.ranks import index_merges, new_ranks
+from bpe_studio.kernels.rank_table import RankTableBuilder
+from bpe_studio.kernels.ranks import Ranks
 from bpe_studio.limits import HIGHEST_ID
 from bpe_studio.recipes.naming import Tokens
 
@@ -33,14 +34,14 @@ def merges_from_ranks(tokens: Tokens) -> NDArray[np.int32]:
         byte_ids[token[0]] = token_id
 
     lefts, rights = np.full((2, len(results)), _NO_PART, np.int32)
-    ranks = new_ranks(results)
+    known = RankTableBuilder(len(results))
     chain = new_chain(max(by_length, default=0))
     for length, group in sorted(by_length.items()):
         pieces = byte_ids[np.frombuffer(b"".join(group.values()), np.uint8)].reshape(-1, length)
         halves = np.full((len(group), 2), _NO_PART, np.int32)
-        find_halves(ranks, chain, pieces, halves)
+        find_halves(Ranks(known.table, results, known.table, results), chain, pieces, halves)
         halves[(halves == _MISSING_BYTE).any(axis=1)] = _NO_PART
         rows = np.searchsorted(results, list(group))
         lefts[rows], rights[rows] = halves.T
-        index_merges(ranks, lefts[rows], rights[rows], rows)
+        known.add(lefts[rows], rights[rows], rows)
     return np.column_stack([lefts, rights, results]).compress(lefts != _NO_PART, axis=0)
