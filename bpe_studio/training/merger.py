@@ -32,7 +32,7 @@ from bpe_studio.progress import Progress, Steps
 from bpe_studio.training.symbols import Symbols
 
 _SLICE_CELLS = 4_000_000
-_MOST_SUMS = 1 << 21
+_MOST_SUMS = 1 << 20
 _MOST_DIRECT = 1 << 18
 """Up to so many possible pairs each get a slot of their own, which makes indexing twice as fast."""
 _CELLS_PER_DIRECT_SLOT = 8
