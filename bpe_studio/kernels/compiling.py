@@ -22,10 +22,18 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
+        """Optimizing each function by itself first took 2 s, and gained nothing."""
         module.data_layout = self._codegen._data_layout
 
 
 class _RoutineLibrary(_Library):
+    def add_ir_module(self, module: Any) -> None:
+        # One huge function would compile more slowly, and run more slowly too.
+        for function in module.functions:
+            if not function.is_declaration and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -73,8 +81,6 @@ def new_routine(function: Callable[..., Any], inlined: bool) -> Any:
         flags.no_compile = True
         library = _RoutineLibrary(target.codegen(), function.__name__)
         result = compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library)
-        if not inlined:  # One huge function would compile more slowly, and run more slowly too.
-            library.get_function(result.fndesc.mangled_name).add_function_attribute("noinline")
         target.insert_user_function(function, result.fndesc, [library])
         return result.signature
 

@@ -16,6 +16,7 @@ from bpe_studio.kernels.utf8 import (
 
 ABSENT = -1
 UNKNOWN_LENGTH = -1
+"""In place of the length of the unknown token, which depends on the text."""
 _STEP = 16
 
 

@@ -124,30 +124,21 @@ def high_bits(typing: Any, array: Any, place: Any) -> Any:
     return types.int64(array, types.int64), generate
 
 
-@intrinsic
-def equal_bits(typing: Any, array: Any, place: Any, byte: Any) -> Any:
-    """A bit for each of 64 bytes: whether it is this byte."""
+def _byte_comparison(operator: str) -> Any:
+    """Gives a bit for each of 64 bytes: how it compares with one byte."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block = _load(context, builder, signature, values, _vector(8, 64), 64)
-        return builder.bitcast(
-            builder.icmp_signed("==", block, _splat(builder, values[2], 64)), _int(64)
-        )
+    def compare(typing: Any, array: Any, place: Any, byte: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            block = _load(context, builder, signature, values, _vector(8, 64), 64)
+            holds = builder.icmp_unsigned(operator, block, _splat(builder, values[2], 64))
+            return builder.bitcast(holds, _int(64))
 
-    return types.int64(array, types.int64, types.uint8), generate
+        return types.int64(array, types.int64, types.uint8), generate
+
+    return intrinsic(compare)
 
 
-@intrinsic
-def bits_below(typing: Any, array: Any, place: Any, byte: Any) -> Any:
-    """A bit for each of 64 bytes: whether it is less than this byte."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block = _load(context, builder, signature, values, _vector(8, 64), 64)
-        return builder.bitcast(
-            builder.icmp_unsigned("<", block, _splat(builder, values[2], 64)), _int(64)
-        )
-
-    return types.int64(array, types.int64, types.uint8), generate
+equal_bits, bits_below = _byte_comparison("=="), _byte_comparison("<")
 
 
 @intrinsic

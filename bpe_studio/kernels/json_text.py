@@ -16,6 +16,7 @@ import numpy as np
 from bpe_studio.kernels.arrays import Bytes, Int64s
 from bpe_studio.kernels.intrinsics import bits_below, copy_bytes, equal_bits, lowest_bit, raw
 from bpe_studio.kernels.runtime import inline, kernel, routine
+from bpe_studio.kernels.utf8 import write_character
 
 GAVE_UP = -1
 IGNORED, TEXT, RECORD = range(3)
@@ -217,7 +218,7 @@ def _copy_string(text: Bytes, at: int, out: Bytes, to: int) -> tuple[int, int]:
             code = 0x10000 + ((code - 0xD800) << 10) + low - 0xDC00
         if code < 0:
             return GAVE_UP, to
-        to = _put_character(out, to, code)
+        to = write_character(raw(out), to, code)
 
 
 @routine
@@ -227,13 +228,3 @@ def _code_unit(text: Bytes, at: int) -> int:
     for place in range(at + 2, at + 6):
         code = (code << 4) | _HEX_DIGITS[text[place]]
     return code
-
-
-@routine
-def _put_character(out: Bytes, to: int, code: int) -> int:
-    following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
-    for place in range(to + following, to, -1):
-        out[place] = 0x80 | (code & 0x3F)
-        code >>= 6
-    out[to] = code | ((0xFF80 >> following) & 0xFF) if following else code
-    return to + following + 1

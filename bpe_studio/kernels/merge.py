@@ -132,11 +132,8 @@ def _update_pairs(loop: Loop, pairs: Pairs, free: tuple[int, int], new: int) -> 
 
     `free` is the merged pair's own slice, which new pairs take as far as they fit.
     """
-    records, used, count = (
-        raw(loop.sites.records),
-        raw(loop.sites.used),
-        loop.sites.state[USED_RECORDS],
-    )
+    records, used = raw(loop.sites.records), raw(loop.sites.used)
+    count = loop.sites.state[USED_RECORDS]
     slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
     left, right = loop.tokens.keys[new] >> TOKEN_BITS, loop.tokens.keys[new] & TOKEN_MASK
     free_start, free_end = free
@@ -199,9 +196,8 @@ def _reserve(loop: Loop, pairs: Pairs, slot: int) -> int:
     state[WANTED_SLOTS] = 2 * min(pairs.slots[slot + LENGTH], new + 1)
     if pairs.names.ties != OLDEST:
         state[WANTED_NAME_BYTES] = name_token(pairs.names, left, right, new)
-    if not has_slots(pairs, state[WANTED_SLOTS]) or state[WANTED_NAME_BYTES] > len(
-        pairs.names.text
-    ):
+    name_fits = state[WANTED_NAME_BYTES] <= len(pairs.names.text)
+    if not (name_fits and has_slots(pairs, state[WANTED_SLOTS])):
         return NEEDS_ROOM
     state[TEXT_BYTES] = text_bytes
     return PAUSED
