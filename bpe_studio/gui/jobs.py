@@ -103,6 +103,10 @@ class Job(QObject):
         self._paused = False
         self._timer = QTimer(self, interval=_PROGRESS_MILLISECONDS)
         self._timer.timeout.connect(self._report)
+        # `failed` usually leads back to the parent, and that cycle would keep a closed dialog's
+        # model in memory.
+        attributes = vars(self)
+        self.destroyed.connect(lambda: attributes.pop("_failed"))
 
     @property
     def busy(self) -> bool:
@@ -206,17 +210,19 @@ class Job(QObject):
             self.busy_changed.emit(False)
         else:
             self._start(waiting)
+        # The error's traceback leads back to the worker. That cycle would keep a run's memory.
+        error, worker.error = worker.error, None
         if worker.cancelled:
             return
-        if worker.error is None:
+        if error is None:
             worker.task.done(worker)
             return
-        is_expected = isinstance(worker.error, BpeError | OSError)
+        is_expected = isinstance(error, BpeError | OSError)
         self._failed_at = worker.latest
-        self._failed(str(worker.error) if is_expected else f"unexpected error: {worker.error!r}")
+        self._failed(str(error) if is_expected else f"unexpected error: {error!r}")
         self._failed_at = None
         if not is_expected:
-            raise worker.error
+            raise error
 
 
 def stop_check() -> Callable[[], bool]:

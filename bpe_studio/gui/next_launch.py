@@ -76,6 +76,7 @@ class NextLaunch(QObject):
         self._last, self._texts = folder / "last.toml", folder / "texts.toml"
         self._lock = lock_for(folder)
         self._copies: list[_Copy] = []
+        self._noted: tuple[str, bool] | None = None
         self._has_warned = False
 
     def start(self) -> None:
@@ -147,8 +148,12 @@ class NextLaunch(QObject):
         return replace(draft, base=base.origin if base else None)
 
     def _note_project_file(self) -> None:
-        QSettings().setValue(_PATH, str(self._session.path or ""))
-        QSettings().setValue(_MODIFIED, self._session.is_modified)
+        """Only when it changes, since Qt writes the settings to disk on the GUI thread."""
+        noted = str(self._session.path or ""), self._session.is_modified
+        if noted != self._noted:
+            self._noted, settings = noted, QSettings()
+            settings.setValue(_PATH, noted[0])
+            settings.setValue(_MODIFIED, noted[1])
 
     def _offer_if_unsaved(self, path: Path) -> None:
         if self._session.is_modified:

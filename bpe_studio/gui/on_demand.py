@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from weakref import WeakMethod
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
@@ -31,10 +32,12 @@ class Deferred(OnDemand):
 
     def __init__(self, build: Callable[[], QLayout]) -> None:
         super().__init__()
-        self._build = build
+        self._build = WeakMethod(build)  # It is a method of this page or of its sheet.
 
     def refresh(self) -> None:
-        self.setLayout(self._build())
+        build = self._build()
+        assert build is not None
+        self.setLayout(build())
         # Tab goes by order of creation, which would put the sheet's buttons before this page.
         direct = Qt.FindChildOption.FindDirectChildrenOnly
         last = [one for one in self.findChildren(QWidget) if one.focusPolicy().value][-1]

@@ -61,6 +61,11 @@ def _load(copies: list[Path]) -> dict[Path, OpenModel | BpeError]:
     return loaded
 
 
+def _remove(copies: list[Path]) -> None:
+    for copy in copies:
+        shutil.rmtree(copy, ignore_errors=True)
+
+
 class Recovery(QObject):
     noted = Signal(str)
     failed = Signal(str)
@@ -71,7 +76,8 @@ class Recovery(QObject):
         self._folder = root / secrets.token_hex(4)
         self._lock = lock_for(self._folder)
         self._copies: dict[OpenModel, Path] = {}
-        self._unfinished: list[Path] = []
+        self._disposable: list[Path] = []
+        """Copies that are no longer needed, or not yet whole."""
         self._has_warned = False
         self._saving = Job(self, failed=self._fail, delay=0.2)
         self._loading = Job(self, failed=self.failed.emit)
@@ -91,8 +97,7 @@ class Recovery(QObject):
 
     def end(self) -> None:
         """The user has chosen to quit, and all jobs have ended. Copies not yet reopened stay."""
-        for copy in [*self._copies.values(), *self._unfinished]:
-            shutil.rmtree(copy, ignore_errors=True)
+        _remove([*self._copies.values(), *self._disposable])
         with suppress(OSError):
             self._folder.rmdir()
         self._lock.unlock()
@@ -121,17 +126,17 @@ class Recovery(QObject):
         if self._saving.busy:
             return
         unsaved = [model for model in self._state.models if not model.saved]
-        needless = [self._copies.pop(model) for model in list(self._copies) if model not in unsaved]
-        for copy in [*needless, *self._unfinished]:
-            shutil.rmtree(copy, ignore_errors=True)
-        self._unfinished = []
+        for model in self._copies.keys() - unsaved:
+            self._disposable.append(self._copies.pop(model))
         for kept, copy in self._copies.items():
             if _name_of(copy) != kept.name:
                 with suppress(OSError):
                     (copy / _NAME_FILE).write_text(kept.name, "utf-8", "replace")
-        if model := next((model for model in unsaved if model not in self._copies), None):
-            self._unfinished = [self._folder / secrets.token_hex(4)]
-            self._saving.run(partial(self._save, model, *self._unfinished), self._note_copy)
+        if self._disposable:
+            self._saving.run(partial(_remove, self._disposable), self._note_removal)
+        elif wanted := [model for model in unsaved if model not in self._copies]:
+            self._disposable = [self._folder / secrets.token_hex(4)]
+            self._saving.run(partial(self._save, wanted[0], *self._disposable), self._note_copy)
 
     def _save(self, model: OpenModel, copy: Path) -> OpenModel:
         self._make_folder()
@@ -139,8 +144,12 @@ class Recovery(QObject):
         (copy / _NAME_FILE).write_text(model.name, "utf-8", "replace")
         return model
 
+    def _note_removal(self, _: None) -> None:
+        self._disposable = []
+        self._keep_up()
+
     def _note_copy(self, model: OpenModel) -> None:
-        self._copies[model] = self._unfinished.pop()
+        self._copies[model] = self._disposable.pop()
         self._keep_up()
 
     def _fail(self, message: str) -> None:

@@ -14,20 +14,23 @@ The wait starts again whenever the holder lets go and takes it back. So a loop o
 each release the GIL, as `regex`'s do without `concurrent=False`, can keep it from the window.
 """
 _TICK_MILLISECONDS = 2000
-_WORTH_COLLECTING = 5000
+_WORTH_COLLECTING = 200
+"""New containers since the last collection."""
+_TOO_MANY_TO_WALK = 50_000
+"""New objects of any kind since the last freeze."""
 
 
 class Collector(QObject):
     """Collects garbage on the GUI thread while it is idle, in place of Python's own schedule.
 
-    A collection on a worker could destroy a widget there, and one that walks all of Numba's
-    objects takes over 100 ms. The objects that imports create are never freed, so they are
-    frozen, which makes the collector skip them.
+    A collection on a worker could destroy a widget there. And it takes over 100 ms to walk Numba's
+    objects, and 15 ms more for each model of 250,000 tokens. So whenever many objects have come,
+    they are frozen. The collector then skips them, and reference counting still frees a model.
     """
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._modules = 0
+        self._fewest_objects = 0
         gc.disable()
         sys.setswitchinterval(_SWITCH_SECONDS)
         timer = QTimer(self, interval=_TICK_MILLISECONDS)
@@ -37,8 +40,10 @@ class Collector(QObject):
     def _tick(self) -> None:
         if jobs.any_running():
             return
-        if len(sys.modules) != self._modules:
-            self._modules = len(sys.modules)
+        objects = sys.getallocatedblocks()
+        self._fewest_objects = min(self._fewest_objects, objects)
+        if objects - self._fewest_objects > _TOO_MANY_TO_WALK:
+            self._fewest_objects = objects
             gc.freeze()
         elif gc.get_count()[0] > _WORTH_COLLECTING:
             gc.collect()

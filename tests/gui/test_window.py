@@ -1,10 +1,12 @@
 """The window as a whole: names, keys, theme, memory, start-up and unexpected errors."""
 
+import gc
 import itertools
 import shutil
 import subprocess
 import sys
 import threading
+import weakref
 
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
@@ -277,3 +279,23 @@ def test_tab_reaches_every_button_of_the_other_pages(launch, page):
     buttons = app.window.findChildren(QAbstractButton)
     assert {one for one in buttons if one.isVisible() and one.isEnabled()} <= visited
     assert app["Pages"].width() >= app["Pages"].sizeHint().width() and app.window.width() == 1280
+
+
+def test_a_closed_model_is_freed_without_the_collector(launch, tmp_path, sample_tokenizer):
+    sample_tokenizer.save(tmp_path / "model")
+    app = launch(tmp_path / "model", SAMPLE_CORPUS)
+    model = weakref.ref(app.state.tokenizer.model)
+    gc.disable()
+    try:
+        app.paste("Text to inspect", "some text")
+        for dialog, way_out in ("Model details", "Cancel"), ("Export", "Cancel"):
+            app.open_dialog(dialog)
+            app.close_dialog(way_out)
+        app.show_tab("Candidates")
+        with app.page("Corpus"):
+            app.open_dialog("Shard")
+            app.close_dialog("Close")
+        app.press("Ctrl+W")
+        app.wait(lambda: model() is None)
+    finally:
+        gc.enable()

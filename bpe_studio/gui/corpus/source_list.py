@@ -1,7 +1,7 @@
 """The short list of sources on the Build page."""
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QPainter
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
@@ -73,11 +73,17 @@ class SourceList(QListWidget):
         else:
             super().keyPressEvent(event)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._refresh()
+
     def _size_for(self, rows: int) -> QSize:
         return QSize(0, rows * (self.fontMetrics().height() + 6) + 2 * self.frameWidth())
 
     def _refresh(self) -> None:
         """The items stay and are rewritten, so that the list does not scroll."""
+        if not self.isVisible():
+            return
         sources = self._state.sources
         fractions = mix.fractions(sources, [0] * len(sources))
         with QSignalBlocker(self):

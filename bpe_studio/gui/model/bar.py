@@ -146,8 +146,9 @@ class SizeControl(QWidget):
         self._refresh()
 
     def _stop_playing(self) -> None:
-        self._timer.stop()
-        self._play.setIcon(icon("play"))
+        if self._timer.isActive():
+            self._timer.stop()
+            self._play.setIcon(icon("play"))
 
     def _play_one(self) -> None:
         is_in_dialog = QApplication.activeModalWidget() is not None  # It works on the size shown.

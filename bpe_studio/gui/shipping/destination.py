@@ -7,6 +7,7 @@ from itertools import chain, count
 from pathlib import Path
 
 import regex
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from bpe_studio.formats import WouldReplace
@@ -33,11 +34,12 @@ def _would_replace(check: Callable[[Path], object], folder: Path) -> bool:
 
 
 class Destination(QWidget):
-    def __init__(self, name: str, ending: str, failed: Callable[[str], object]) -> None:
+    failed = Signal(str)
+
+    def __init__(self, name: str, ending: str) -> None:
         super().__init__()
-        self._failed = failed
         self._path = named(QLineEdit(str(_unused_folder(name, ending))), "Folder")
-        self._checking = Job(self, failed=failed)
+        self._checking = Job(self, failed=self.failed.emit)
         self.setLayout(row(self._path, button("Browse…", self._browse)))
         self.setFocusProxy(self._path)
 
@@ -53,7 +55,7 @@ class Destination(QWidget):
                 write(folder, overwrite)
 
         if not (typed := self._path.text().strip()):
-            self._failed("Choose a folder.")
+            self.failed.emit("Choose a folder.")
             return
         # Unlike `Path.expanduser`, this leaves a name such as "~old" alone.
         folder = dialogs.last_folder() / os.path.expanduser(typed)  # noqa: PTH111

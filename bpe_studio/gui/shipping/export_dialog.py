@@ -124,7 +124,8 @@ class ExportDialog(QDialog):
             grid.addWidget(self._choices[name][1], place, 1)
         is_cut = self._entry.shown is not self._entry.full
         ending = f"-at-{self._model.size}" if is_cut else ""
-        self._folder = Destination(self._entry.name, ending, self._notice.show_error)
+        self._folder = Destination(self._entry.name, ending)
+        self._folder.failed.connect(self._notice.show_error)
         gaps = len(self._model.tokens) - self._model.size
         self._words = _option(
             "Include words", "Include the Words view. It holds pieces of your corpus."

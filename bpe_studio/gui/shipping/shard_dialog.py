@@ -37,7 +37,8 @@ class ShardDialog(QDialog):
         self._tokens = number_box("Tokens in a shard", 100_000_000, step=10_000_000)
         self._separator = named(QLineEdit(), "Separator", "The token after each document")
         self._separator.setPlaceholderText(entry.shown.roles.get("eos", "A special token's name"))
-        self._folder = Destination(entry.name, "-shards", self._fail)
+        self._folder = Destination(entry.name, "-shards")
+        self._folder.failed.connect(self._fail)
         form = QFormLayout(horizontalSpacing=14, verticalSpacing=8)
         form.setContentsMargins(0, 0, 0, 0)
         for control in (self._layout, self._tokens, self._separator):
