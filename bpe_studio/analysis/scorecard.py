@@ -187,12 +187,8 @@ class Scorecard:
             for number in numbers
         ]
         if metric == RELATIVE:
-            # Here the languages are compared with each other, so all share one scale.
-            shaded = iter(_shaded([score for row in costs for score in row]))
-            lines = [
-                Line(name, [next(shaded) for _ in models], number)
-                for name, number in zip(names, numbers, strict=True)
-            ]
+            shaded = _shaded_by_fairness(costs)
+            lines = list(map(Line, names, shaded, numbers))
             meaning = f"Tokens for the same content, relative to {names[chosen]}. 1.00× is fair."
         else:
             lines = [self._line(number, metric, baseline) for number in numbers]
@@ -286,6 +282,23 @@ def _gini(costs: Sequence[Score]) -> Score:
     gaps = sum(abs(one - other) for one in values for other in values)
     gini = gaps / (2 * len(values) * sum(values)) if values else None
     return _summary(costs, gini, GINI.shown(gini))
+
+
+def _shaded_by_fairness(costs: Sequence[Sequence[Score]]) -> list[list[Score]]:
+    """Languages down and models across, all on one scale.
+
+    A cost is shaded by how far it is above its own model's cheapest language. So the colours do
+    not depend on which language counts as 1.00×.
+    """
+    columns = zip(*costs, strict=True)
+    least = [min((one.value for one in column if one.value), default=1) for column in columns]
+    excess = [
+        replace(one, value=one.value and one.value / cheapest)
+        for row in costs
+        for one, cheapest in zip(row, least, strict=True)
+    ]
+    shades = (one.shade for one in _shaded(excess))
+    return [[replace(one, shade=next(shades)) for one in row] for row in costs]
 
 
 def _shaded(scores: Sequence[Score], measure: Measure = MEASURES[RELATIVE]) -> list[Score]:

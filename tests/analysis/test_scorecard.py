@@ -100,6 +100,16 @@ def test_colours_run_from_best_to_worst(card, metric):
     assert 0 == large < small < single == 1
 
 
+@pytest.mark.parametrize("language", SAID)
+def test_fairness_has_the_same_colours_whichever_language_is_chosen(card, language):
+    tokens = list(zip(*map(lengths, SAID.values()), strict=True))
+    gaps = [[1 - min(column) / count for count in column] for column in tokens]
+    lines = card.table(language=language)[1].lines[: len(SAID)]
+    for model, column in enumerate(gaps):
+        expected = [gap / max(map(max, gaps)) for gap in column]
+        assert [line.scores[model].shade for line in lines] == pytest.approx(expected)
+
+
 def test_a_small_difference_is_not_coloured_as_the_worst():
     close = {"a": tokenizer(), "b": tokenizer().truncated(len(tokenizer()) - 1)}
     [section] = bpe.scorecard(close, bpe.Source(text=TEXT)).table()
