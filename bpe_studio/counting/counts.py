@@ -84,12 +84,20 @@ class PieceCounts:
 
     def most_frequent(self, how_many: int) -> tuple[tuple[str, int], ...]:
         """By count, and then by name."""
-        counts = self.counts * (np.diff(self.offsets) <= _LONGEST_WORD_SHOWN)
-        candidates = np.flatnonzero(counts >= max(nth_largest(counts, how_many), 1))
-        rows = self.ranked(candidates, how_many)
-        texts = Batch(self.data, self.offsets[:-1][rows], self.offsets[1:][rows]).segments()
-        found = zip(texts, counts[rows].tolist(), strict=True)
-        return tuple((text.decode(), self.unscaled(count)) for text, count in found)
+        rows = self.commonest(how_many, np.diff(self.offsets) <= _LONGEST_WORD_SHOWN)
+        ranked = self.ranked(rows, how_many)
+        texts = Batch(self.data, self.offsets[:-1][ranked], self.offsets[1:][ranked]).segments()
+        counts = map(self.unscaled, self.counts[ranked].tolist())
+        return tuple(zip(map(bytes.decode, texts), counts, strict=True))
+
+    def commonest(self, how_many: int, among: NDArray[np.bool_]) -> Int64s:
+        """The rows of the pieces that occur at least as often as the one of this rank."""
+        # A count that so many of the first pieces reach rules out most of the rest, cheaply.
+        first = slice(len(self) // 8)
+        bound = max(nth_largest(self.counts[first][among[first]], how_many), 1)
+        rows = np.flatnonzero(among & (self.counts >= bound))
+        counts = self.counts[rows]
+        return rows.compress(counts >= nth_largest(counts, how_many))
 
     def ranked(self, rows: Int64s, how_many: int) -> list[int]:
         """The first of these rows, by falling count and then by text."""

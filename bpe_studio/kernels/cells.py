@@ -20,6 +20,7 @@ from bpe_studio.kernels.arrays import Bytes, Int64s, UInt32s
 from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import choose, prefetch, raw
 from bpe_studio.kernels.pairs import (
+    APART,
     COUNT,
     KEY,
     LENGTH,
@@ -42,9 +43,6 @@ NOTHING = 0
 TAGS = 4093
 CELLS_PER_LINE = 16
 RUN = 256
-
-APART = 1
-"""The one key of all pairs with `NOTHING`. Counting them at weight 0 spares a branch."""
 
 
 class Cells(NamedTuple):
@@ -154,7 +152,7 @@ def _find_slots(corpus: Cells, tally: Tally, first: int, count: int) -> None:
     if tally.row:
         for index in range(count):
             left, right = cells[first + index] & TOKEN_MASK, cells[first + index + 1] & TOKEN_MASK
-            found[index] = (left * tally.row + right) * PAIR_WORDS
+            found[index] = np.uint32((left * tally.row + right) * PAIR_WORDS)  # 32 bits vectorize.
         return
     mask = len(tally.pairs.slots) - PAIR_WORDS
     for index in range(count):
@@ -179,7 +177,7 @@ def tally_pairs(corpus: Cells, tally: Tally, first: int, last: int) -> int:
         _find_slots(corpus, tally, run, count)
         for index in range(count):
             slot = found[index]
-            slots[slot + COUNT] += weight_at(corpus, run + index) * (slots[slot + KEY] != APART)
+            slots[slot + COUNT] += weight_at(corpus, run + index)
             slots[slot + LENGTH] += 1
     return last
 

@@ -23,6 +23,8 @@ KEY, COUNT, START, LENGTH, PAIR_WORDS = range(5)
 OLDEST, FIRST_NAME, LAST_NAME, SHORTEST = range(4)
 USED_PAIRS, QUEUED, WAITING, BAR, PAIR_FIELDS = range(5)
 NO_PAIR = 0
+APART = 1
+"""The one key of all pairs with a gap. Tallying them like any other pair spares a branch."""
 
 
 class Names(NamedTuple):
@@ -228,10 +230,11 @@ def best_pair(pairs: Pairs) -> int:
 
 @kernel
 def add_pairs(pairs: Pairs, other: Int64s, floor: int) -> None:
-    """Adds the slots of another table whose counts reach the floor."""
+    """Adds the pairs of another table whose counts reach the floor."""
     slots, mask = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS
     for origin in range(0, len(other), PAIR_WORDS):
-        if other[origin + LENGTH] and other[origin + COUNT] >= floor:
+        is_pair = other[origin + LENGTH] > 0 and other[origin + KEY] != APART
+        if is_pair and other[origin + COUNT] >= floor:
             slot = find_pair(slots, mask, other[origin + KEY])
             pairs.state[USED_PAIRS] += slots[slot + KEY] == NO_PAIR
             slots[slot + KEY] = other[origin + KEY]

@@ -13,6 +13,7 @@ from bpe_studio.kernels.arrays import Int64s, UInt32s, aligned_zeros, grown, pow
 from bpe_studio.kernels.cells import NOTHING, Cells, Spelled, Tally
 from bpe_studio.kernels.merge import Loop, Tokens
 from bpe_studio.kernels.pairs import (
+    APART,
     BAR,
     KEY,
     LENGTH,
@@ -203,7 +204,7 @@ def _new_tally(empty: Pairs, row: int) -> Tally:
         slots = aligned_zeros(row * row * PAIR_WORDS, np.int64)
         keys = slots[KEY::PAIR_WORDS].reshape(row, row)
         keys[:] = (np.arange(row)[:, None] << TOKEN_BITS) | np.arange(row)
-        keys[NOTHING] = keys[:, NOTHING] = layout.APART
+        keys[NOTHING] = keys[:, NOTHING] = APART
         pairs = pairs._replace(slots=slots)
     return Tally(pairs, row, np.empty(layout.RUN, np.int64))
 

@@ -132,5 +132,6 @@ def count_floors(plan: Plan, counts: PieceCounts, lengths: Int64s, wanted: int) 
     sure = min(least * counts.scale, limits.HIGHEST_COUNT)
     if counts.by_shares and counts.real_counts is not None:
         sure, has_pair = 1, has_pair & (counts.real_counts >= least)
-    hopeful = nth_largest(counts.counts[has_pair], wanted + _FLOOR_MARGIN)
+    rank = wanted + _FLOOR_MARGIN
+    hopeful = nth_largest(counts.counts[counts.commonest(rank, has_pair)], rank)
     return [hopeful, sure] if hopeful > sure else [sure]
