@@ -139,11 +139,12 @@ def order_of_removal(tokenizer: Tokenizer, uses: NDArray[Any]) -> Pruning:
     model = tokenizer.model
     counts, may_go = uses.tolist(), _may_go(model).tolist()
     # In SentencePiece's models, any two tokens that spell a third can make it.
-    ways, listed = _ways_to_make(model.applied_merges), _ways_to_make(model.merges)
+    ways, listed = (_WaysToMake(one, len(counts)) for one in (model.applied_merges, model.merges))
     parts = model.applied_merges[:, [LEFT, RIGHT]].ravel()
     merges_using = np.bincount(parts, minlength=len(counts)).tolist()
+    made = np.unique(model.applied_merges[:, RESULT]).tolist()
     # A token's count is final once no merge uses it, so no entry in the heap goes stale.
-    free = [(counts[id_], -id_) for id_ in ways if may_go[id_] and not merges_using[id_]]
+    free = [(counts[id_], -id_) for id_ in made if may_go[id_] and not merges_using[id_]]
     heapify(free)
     order, costs = [], []
     while free:
@@ -151,22 +152,30 @@ def order_of_removal(tokenizer: Tokenizer, uses: NDArray[Any]) -> Pruning:
         order.append(-negated_id)
         costs.append(count)
         # Where several merges make a token, its parts are those of the earliest.
-        for part in listed[-negated_id][0]:
+        for part in listed.parts(-negated_id)[:2]:
             counts[part] += count
-        for pair in ways[-negated_id]:
-            for part in pair:
-                merges_using[part] -= 1
-                if not merges_using[part] and may_go[part]:
-                    heappush(free, (counts[part], -part))
+        for part in ways.parts(-negated_id):
+            merges_using[part] -= 1
+            if not merges_using[part] and may_go[part]:
+                heappush(free, (counts[part], -part))
     lengths = np.cumsum([uses.sum(), *costs], dtype=np.float64)
     return Pruning(tokenizer, np.array(order, np.intp), lengths)
 
 
-def _ways_to_make(merges: NDArray[np.int32]) -> dict[int, list[tuple[int, int]]]:
-    ways: dict[int, list[tuple[int, int]]] = {}
-    for left, right, result in merges.tolist():
-        ways.setdefault(result, []).append((left, right))
-    return ways
+class _WaysToMake:
+    """The merges that make each token, the earliest first.
+
+    The lists are flat, since building or freeing a list for each token would stall the window.
+    """
+
+    def __init__(self, merges: NDArray[np.int32], tokens: int) -> None:
+        by_result = merges[np.argsort(merges[:, RESULT], kind="stable")]
+        self._starts = np.searchsorted(by_result[:, RESULT], np.arange(tokens + 1)).tolist()
+        self._parts: list[int] = by_result[:, [LEFT, RIGHT]].ravel().tolist()
+
+    def parts(self, token_id: int) -> list[int]:
+        """Two for each merge."""
+        return self._parts[2 * self._starts[token_id] : 2 * self._starts[token_id + 1]]
 
 
 def _may_go(model: Model) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ from bpe_studio.counting.sources import CountCache
 from bpe_studio.errors import BpeError
 from bpe_studio.gui.binding import Bound
 from bpe_studio.gui.open_model import OpenModel
+from bpe_studio.gui.vocabulary_tables import VocabularyTables
 from bpe_studio.plan import fixed_options, recipe_of
 from bpe_studio.project import DEFAULT_VOCAB_SIZE, Project
 from bpe_studio.recipes import Recipe
@@ -64,6 +65,7 @@ class State(QObject):
         """Text to judge models on, which is no part of the project."""
         self.count_cache: CountCache = {}
         """The last run's counts. A run changes it on its own thread, so others take a copy."""
+        self.tables = VocabularyTables()
         self.usage: Usage | None = None
         """Real frequencies for `tokenizer`. It is dropped whenever that changes."""
         self.draft.changed.connect(self._follow_draft)
@@ -267,5 +269,7 @@ class State(QObject):
             self.replace_source(self.source_row, self.source.value)
 
     def _tokenizer_replaced(self) -> None:
+        in_use = *(model.full for model in self.models), self.snapshot
+        self.tables.keep_only([one.model for one in in_use if one is not None])
         self.set_usage(None)
         self.tokenizer_changed.emit()

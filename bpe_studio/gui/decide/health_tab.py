@@ -24,6 +24,7 @@ from bpe_studio.gui.messages import Hint
 from bpe_studio.gui.plotting.plot import Plot
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
+from bpe_studio.gui.vocabulary_tables import VocabularyTables
 from bpe_studio.gui.widgets import button, icon_button, label, named
 from bpe_studio.gui.wording import counted, shortened, skipped_summary
 from bpe_studio.model import Model
@@ -49,11 +50,9 @@ class _Findings(NamedTuple):
 
 
 def _examine(
-    whole: Model, shown: Model, usage: Usage | None, known: VocabularyTable | None
+    tables: VocabularyTables, whole: Model, shown: Model, usage: Usage | None
 ) -> _Findings:
-    if known is None or known.facts.model is not whole:
-        known = VocabularyTable(whole)
-    table = known.truncated(shown)
+    table = tables.of(whole, shown)
     select = partial(table.select, sort="uses", descending=True) if usage else table.select
     groups = [
         _Group(
@@ -140,8 +139,7 @@ class HealthTab(CorpusTab):
         elif findings and findings.table.model is shown.model and findings.usage is state.usage:
             self._examining.cancel()
         else:
-            known = findings.table if findings else None
-            work = partial(_examine, whole.model, shown.model, state.usage, known)
+            work = partial(_examine, state.tables, whole.model, shown.model, state.usage)
             self._examining.run(work, self._show)
             if findings is None:
                 self._hint.setText("Examining the vocabulary…")

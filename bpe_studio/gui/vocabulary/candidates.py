@@ -145,7 +145,7 @@ class CandidatesPanel(OnDemand):
         self._painter = _WordPainter(self)
         self._words_view.setItemDelegateForColumn(0, self._painter)
         self._hint = Hint(self._pairs_view)
-        self._job = Job(self, failed=self._fail)
+        self._job = Job(self, failed=self._fail, delay=0.03)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
         self._patience.timeout.connect(self._admit_delay)
         tables = row((self._pairs_view, 1), (self._words_view, 1), spacing=12)

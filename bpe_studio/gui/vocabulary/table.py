@@ -17,6 +17,7 @@ from bpe_studio.gui.layouts import column, row
 from bpe_studio.gui.messages import Hint, Notice
 from bpe_studio.gui.state import State
 from bpe_studio.gui.tables import Cell, Column, Rows, rows_view
+from bpe_studio.gui.vocabulary_tables import VocabularyTables
 from bpe_studio.gui.widgets import Combo, icon_button, label, named
 from bpe_studio.gui.wording import counted
 from bpe_studio.model import Model
@@ -52,8 +53,10 @@ class _Listing(NamedTuple):
         ]
 
 
-def _select(table: VocabularyTable, model: Model, choice: dict[str, Any]) -> _Listing:
-    table = table if table.model is model else table.truncated(model)
+def _select(
+    tables: VocabularyTables, whole: Model, shown: Model, choice: dict[str, Any]
+) -> _Listing:
+    table = tables.of(whole, shown)
     return _Listing(table, table.select(**choice), choice["usage"])
 
 
@@ -64,7 +67,6 @@ class VocabularyPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._tables: dict[Model, VocabularyTable] = {}
         self._wanted: Model | None = None
         self._listing: _Listing | None = None
         self._following = False
@@ -131,21 +133,18 @@ class VocabularyPanel(QWidget):
         self._wanted = wanted
         self._building.cancel()
         self._selecting.cancel()
-        still_open = {wanted, *(model.full.model for model in state.models)}
-        self._tables = {key: table for key, table in self._tables.items() if key in still_open}
         if state.training:
             self._show_nothing("Training. Pause to browse the tokens so far.")
         elif wanted is None:
             self._show_nothing("Train a model, or open one, to list its tokens.")
         else:
             self._show_nothing("Listing the tokens…")
-            if wanted in self._tables:
-                self._list()
+            if wanted in state.tables:
+                self._start_listing()
             else:
-                self._building.run(partial(VocabularyTable, wanted), self._take_table)
+                self._building.run(partial(state.tables.of, wanted, wanted), self._start_listing)
 
-    def _take_table(self, table: VocabularyTable) -> None:
-        self._tables[table.model] = table
+    def _start_listing(self, _: object = None) -> None:
         self._follow_usage()
 
     def _follow_usage(self) -> None:
@@ -168,7 +167,7 @@ class VocabularyPanel(QWidget):
 
     def _list(self) -> None:
         shown, full, usage = self._state.tokenizer, self._state.full_tokenizer, self._state.usage
-        if shown is None or full is None or full.model not in self._tables:
+        if shown is None or full is None or full.model not in self._state.tables:
             return
         sort = _SORTS[self._header.sortIndicatorSection()]
         choice = {
@@ -179,7 +178,7 @@ class VocabularyPanel(QWidget):
             "descending": self._descending(),
             "usage": usage,
         }
-        work = partial(_select, self._tables[full.model], shown.model, choice)
+        work = partial(_select, self._state.tables, full.model, shown.model, choice)
         self._selecting.run_next(work, self._show)
 
     def _show_nothing(self, hint: str) -> None:

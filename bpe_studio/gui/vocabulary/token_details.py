@@ -56,12 +56,12 @@ class TokenDetails(QWidget):
         self._set_filled(False)
         self._tree.set_roots([])
         self._rows.set_list([])
+        self._view.horizontalHeader().hide()
         self._hint.setText(hint)
 
     def _set_filled(self, filled: bool) -> None:
         for widget in (self._title, self._facts):
             widget.setVisible(filled)
-        self._view.horizontalHeader().setVisible(filled)
 
     def _show(self, table: VocabularyTable, token_id: int) -> None:
         self._set_filled(True)
