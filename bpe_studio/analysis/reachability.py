@@ -24,7 +24,7 @@ def unreachable_tokens(model: Model) -> NDArray[np.bool_]:
     """
     unreachable = np.zeros(len(model.tokens), bool)
     always = {model.marker_id, *(token.id for token in model.added_tokens)}
-    own = set(model.mergeable_tokens)
+    own = {token for token in model.mergeable_tokens if len(token) == 1}
     for byte, id_ in model.fallback_ids.items():
         always.add(id_)
         unreachable[id_] = byte not in TEXT_BYTES or (byte < 0x80 and bytes([byte]) in own)
