@@ -20,7 +20,7 @@ def _vector(bits: int, lanes: int) -> Any:
     return ir.VectorType(_int(bits), lanes)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, size: Any) -> Any:
+def address_of(context: Any, builder: Any, kind: Any, array: Any, place: Any, size: Any) -> Any:
     """The address of `size` bytes at a place in an array, or behind a pointer from `raw`."""
     if isinstance(kind, types.CPointer):
         return builder.bitcast(builder.gep(array, [place]), _int(8).as_pointer())
@@ -34,11 +34,11 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, size
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any, size: int) -> Any:
-    address = _address(context, builder, signature.args[0], values[0], values[1], _int(64)(size))
+    address = address_of(context, builder, signature.args[0], values[0], values[1], _int(64)(size))
     return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
@@ -78,7 +78,7 @@ def _storer(size: int) -> Any:
     def store(typing: Any, array: Any, place: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
             kind = _int(8 * size)
-            address = _address(context, builder, array, values[0], values[1], _int(64)(size))
+            address = address_of(context, builder, array, values[0], values[1], _int(64)(size))
             address = builder.bitcast(address, kind.as_pointer())
             builder.store(builder.trunc(values[2], kind), address, align=1)
 
@@ -96,8 +96,8 @@ def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size:
     """`memcpy`: a constant size of 16 or 32 becomes one load and one store."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        destination = _address(context, builder, target, values[0], values[1], values[4])
-        origin = _address(context, builder, source, values[2], values[3], values[4])
+        destination = address_of(context, builder, target, values[0], values[1], values[4])
+        origin = address_of(context, builder, source, values[2], values[3], values[4])
         cgutils.raw_memcpy(builder, destination, origin, values[4], 1)
 
     return types.void(target, types.int64, source, types.int64, types.int64), generate
@@ -106,9 +106,11 @@ def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size:
 @intrinsic
 def prefetch(typing: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], None)
+        address = address_of(context, builder, array, values[0], values[1], None)
         for_reading, keep_close, as_data = _int(32)(0), _int(32)(3), _int(32)(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, as_data)
+        call_llvm(
+            builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, as_data
+        )
 
     return types.void(array, types.int64), generate
 
@@ -146,14 +148,14 @@ def block_minimum(typing: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         block = _load(context, builder, signature, values, _vector(32, BLOCK), 4 * BLOCK)
         return builder.sext(
-            _call(builder, f"llvm.vector.reduce.smin.v{BLOCK}i32", _int(32), block), _int(64)
+            call_llvm(builder, f"llvm.vector.reduce.smin.v{BLOCK}i32", _int(32), block), _int(64)
         )
 
     return types.int64(array, types.int64), generate
 
 
 def _two_words(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
-    address = _address(context, builder, kind, array, place, _int(64)(16))
+    address = address_of(context, builder, kind, array, place, _int(64)(16))
     return builder.bitcast(address, _vector(64, 2).as_pointer())
 
 
@@ -232,7 +234,7 @@ def rarely(typing: Any, condition: Any) -> Any:
     """The condition, with a hint to keep the code for when it holds out of the way."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _call(builder, "llvm.expect.i1", _int(1), values[0], cgutils.false_bit)
+        return call_llvm(builder, "llvm.expect.i1", _int(1), values[0], cgutils.false_bit)
 
     return types.boolean(types.boolean), generate
 
@@ -243,8 +245,8 @@ def copy_eight_plus(typing: Any, target: Any, to: Any, source: Any, start: Any, 
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         kind = _vector(32, 8)
-        destination = _address(context, builder, target, values[0], values[1], _int(64)(32))
-        origin = _address(context, builder, source, values[2], values[3], _int(64)(32))
+        destination = address_of(context, builder, target, values[0], values[1], _int(64)(32))
+        origin = address_of(context, builder, source, values[2], values[3], _int(64)(32))
         loaded = builder.load(builder.bitcast(origin, kind.as_pointer()), align=1)
         total = builder.add(loaded, _splat(builder, values[4], 8))
         builder.store(total, builder.bitcast(destination, kind.as_pointer()), align=1)

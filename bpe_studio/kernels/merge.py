@@ -22,6 +22,7 @@ changed stays listed, and is skipped on reading.
 from typing import NamedTuple
 
 from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
+from bpe_studio.kernels.assistant import Assistant, add_records, hand_over, list_together
 from bpe_studio.kernels.cells import CELLS_PER_LINE, NOTHING
 from bpe_studio.kernels.eligibility import Rule, may_merge, note_merge, real_count
 from bpe_studio.kernels.hashing import home_slot
@@ -53,9 +54,9 @@ from bpe_studio.kernels.sites import (
     AHEAD,
     BEFORE,
     NEW_START,
+    NOT_KEPT,
     PLACES,
     RECORD_WORDS,
-    SCRAP,
     USED_RECORDS,
     WEIGHT,
     Sites,
@@ -86,6 +87,7 @@ class Tokens(NamedTuple):
 
 class Loop(NamedTuple):
     sites: Sites
+    assistant: Assistant
     tokens: Tokens
     state: Int64s
     rule: Rule
@@ -152,7 +154,7 @@ def _update_pairs(loop: Loop, pairs: Pairs, free: tuple[int, int], new: int) -> 
         slots[slot + COUNT] -= weight * ((slots[slot + KEY] != NO_PAIR) & (neighbour != new))
         weight -= taken_back * (gained == pair_key(new, left))
         if weight < pairs.floor or neighbour == NOTHING:
-            records[record + NEW_START] = SCRAP
+            records[record + NEW_START] = NOT_KEPT
             continue
         if free_start + places <= free_end:
             start, free_start = free_start, free_start + places
@@ -227,13 +229,20 @@ def merge_pairs(loop: Loop, pairs: Pairs, most_tokens: int, budget: int) -> int:
         loop.state[TOKENS] += 1
 
         # 3. Put the token wherever the pair stands, and note its neighbours.
-        tokens.saved[new] = replace(sites, start, start + places, key, new)
+        end = start + places
+        middle = hand_over(loop.assistant, start, end, key, new)
+        tokens.saved[new] = replace(sites, start, middle, key, new)
+        if middle < end:
+            tokens.saved[new] += add_records(loop.assistant, sites)
         _prefetch_best(sites, pairs, _SLICE)
 
         # 4. Correct the counts of the pairs around it, and list where the new ones stand.
-        _update_pairs(loop, pairs, (start, start + places), new)
+        _update_pairs(loop, pairs, (start, end), new)
         _prefetch_best(sites, pairs, _CELLS)
-        list_new_places(sites)
+        if middle < end:
+            list_together(loop.assistant, sites)
+        else:
+            list_new_places(sites)
         budget -= places + _COST_OF_A_MERGE
     return PAUSED
 

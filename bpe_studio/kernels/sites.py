@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
+from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s, aligned_zeros
 from bpe_studio.kernels.cells import NOTHING, Cells, weight_at
-from bpe_studio.kernels.intrinsics import prefetch, raw
+from bpe_studio.kernels.intrinsics import choose, prefetch, raw
 from bpe_studio.kernels.pairs import TOKEN_BITS, TOKEN_MASK
 from bpe_studio.kernels.runtime import inline, routine
 
@@ -21,8 +21,8 @@ BEFORE, AFTER = range(2)
 WEIGHT, PLACES, RECORD_WORDS = range(3)
 NEW_START = PLACES
 """Once a record's places are counted, that word says where to list the first of them."""
-SCRAP = 0
-"""The place in the arena that takes what is written for pairs that are not kept."""
+NOT_KEPT = 0
+"""The `NEW_START` of a pair that is too rare to be listed."""
 SITES_END, USED_RECORDS, _FIELDS = range(3)
 AHEAD = 32
 """How many places ahead the cells are fetched from memory."""
@@ -32,6 +32,8 @@ _RUN = 16
 
 
 class Sites(NamedTuple):
+    """The arrays that threads share, and from `records` on one thread's own."""
+
     corpus: Cells
     arena: UInt32s
     widths: Int32s
@@ -43,13 +45,15 @@ class Sites(NamedTuple):
     found: UInt32s
     """The sites of the current merge."""
     state: Int64s
+    scrap: int
+    """The place in the arena that takes what is written for pairs that are not kept."""
 
 
-def new_sites(corpus: Cells, arena: UInt32s, widths: Int32s, most_places: int) -> Sites:
+def new_sites(corpus: Cells, arena: UInt32s, widths: Int32s, most_places: int, scrap: int) -> Sites:
     records, used = np.zeros((len(widths), 2, RECORD_WORDS), np.int64), 2 * len(widths) + 1
     scratch = (np.empty(size, np.uint32) for size in (used, _SITE_WORDS * most_places))
-    state = np.zeros(_FIELDS, np.int64)
-    return Sites._make([corpus, arena, widths, records.ravel(), *scratch, state])
+    state = aligned_zeros(_FIELDS, np.int64)
+    return Sites._make([corpus, arena, widths, records.ravel(), *scratch, state, scrap])
 
 
 @inline
@@ -122,6 +126,7 @@ def list_new_places(sites: Sites) -> None:
             record = found[site + _RECORD + side]
             start = records[record + NEW_START]
             back = widths[record // (2 * RECORD_WORDS)] if side == BEFORE else 0
-            arena[start + found[site + _TURN + side] * (start != SCRAP)] = place - back
+            listed = choose(start == NOT_KEPT, sites.scrap, start + found[site + _TURN + side])
+            arena[listed] = place - back
     for index in range(state[USED_RECORDS]):
         records[used[index] + WEIGHT] = records[used[index] + PLACES] = 0

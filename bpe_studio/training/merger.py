@@ -30,6 +30,7 @@ from bpe_studio.kernels.sites import new_sites
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.parallel import in_order
 from bpe_studio.progress import Progress, Steps
+from bpe_studio.training.assisting import AssistantThread
 from bpe_studio.training.symbols import Symbols
 
 _SLICE_CELLS = 4_000_000
@@ -38,6 +39,8 @@ _MOST_DIRECT = 1 << 18
 """Up to so many possible pairs each get a slot of their own, which makes indexing twice as fast."""
 _CELLS_PER_DIRECT_SLOT = 8
 _LEAST_RANGE = 100_000
+_SCRAP = 2 * layout.CELLS_PER_LINE
+"""The arena starts with a place for each thread to write what is not kept, this far apart."""
 _SLICE_PLACES = 400_000
 _BYTES_PER_CELL = 11
 """A cell, its place in the arena, and about what merging adds to the arena."""
@@ -99,8 +102,14 @@ class Merger:
         if best:
             corpus = yield from self._without_rare_pairs(corpus, size, best)
         arena, most_places = yield from self._index_pairs(corpus, size, threads)
+        own, other = (
+            new_sites(corpus, arena, self.tokens.widths, most_places, scrap)
+            for scrap in (0, _SCRAP)
+        )
+        self._assistant = AssistantThread(other, is_allowed=threads > 1)
         self._loop = Loop(
-            new_sites(corpus, arena, self.tokens.widths, most_places),
+            own,
+            self._assistant.arrays,
             self.tokens,
             self._state,
             self._symbols.rule(self._most_tokens, pieces.places),
@@ -112,6 +121,7 @@ class Merger:
         most = min(self.token_count + count, self._most_tokens)
         if most == self.token_count:
             return merge.AT_TEXT_LIMIT
+        self._assistant.call()
         while (
             outcome := merge.merge_pairs(self._loop, self._pairs, most, _SLICE_PLACES)
         ) == merge.NEEDS_ROOM:
@@ -159,14 +169,12 @@ class Merger:
         expected = min(2 * self._most_tokens, size // 32)
         self._pairs = _resized(self._pairs, expected, floor=self._pairs.floor)
         most_places = int(self._pairs.slots[LENGTH::PAIR_WORDS].max())
-        # Each range writes what is not kept to a scrap place of its own, in its own cache line.
-        scraps = range(0, (len(ranges) + 1) * 2 * layout.CELLS_PER_LINE, 2 * layout.CELLS_PER_LINE)
-        self._state[merge.ARENA_END] = layout.queue_pairs(self._pairs, scraps[-1])
+        self._state[merge.ARENA_END] = layout.queue_pairs(self._pairs, (len(ranges) + 1) * _SCRAP)
         # Each replacement lists two new places, and there is at most one for each cell. Room that
         # is never reached costs nothing.
         arena = np.empty(self._state[merge.ARENA_END] + 2 * size, np.uint32)
-        for part, scrap in zip(ranges, scraps, strict=False):
-            layout.share_slices(self._pairs, part.slots, scrap)
+        for number, part in enumerate(ranges):
+            layout.share_slices(self._pairs, part.slots, number * _SCRAP)
         for step in steps:
             list(in_order(methodcaller("list_places", step, arena), ranges, threads))
             yield Progress("indexing", 2 * size + step * len(ranges), 3 * size)

@@ -12,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bpe_studio as bpe
+from bpe_studio.kernels.assistant import IS_PRESENT
 from bpe_studio.recipes import TIES
 from bpe_studio.splitting.splits import SPLITS
-from bpe_studio.training import merger
+from bpe_studio.training import assisting, merger
 from tests import oracle
 from tests.references import hugging_face_model, made_up_text, saved_files
 from tests.strategies import BPE_RECIPES, corpora, repetitive_text
@@ -189,3 +190,27 @@ def test_training_records_name_no_file(tmp_path):
     record = json.dumps(json.loads((tmp_path / "model" / "training.json").read_bytes()))
     assert "private" not in record
     assert "secretword" not in record
+
+
+@each_recipe
+@given(corpora)
+def test_merges_made_in_two_halves_equal_the_oracle(monkeypatch, recipe, texts):
+    """No thread comes, so the merge loop itself does each half that it hands over."""
+    monkeypatch.setattr(assisting, "_LEAST_PLACES", 2)
+    monkeypatch.setattr(
+        assisting.AssistantThread, "call", lambda self: self.arrays.mail.put(IS_PRESENT, 1)
+    )
+    rules = {"merges": 40, "ties": "oldest", "min_count": 1}
+    tokenizer = bpe.train_from_texts(texts, recipe=recipe, **rules)
+    assert_as_oracle(tokenizer, counted(texts, recipe), recipe, **rules)
+
+
+@pytest.mark.parametrize("letters", ["ab", "aaaaaaab ", "abcdefgh  "])
+def test_a_second_thread_changes_no_merge_or_count(monkeypatch, letters):
+    monkeypatch.setattr(assisting, "_LEAST_PLACES", 2)
+    monkeypatch.setattr(assisting, "usable_cores", lambda: 2)
+    monkeypatch.setattr(merger, "_SLICE_PLACES", 20_000)
+    text = "".join(random.Random(0).choices(letters, k=600_000))
+    alone, shared = (bpe.train_from_texts([text], merges=3000, threads=n) for n in (1, 2))
+    assert (alone.merges, alone.merge_counts) == (shared.merges, shared.merge_counts)
+    assert alone.model.history.saved.tolist() == shared.model.history.saved.tolist()
