@@ -8,7 +8,7 @@ import gc
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -34,16 +34,26 @@ from bpe_studio.splitting.conventions import Conventions
 from bpe_studio.splitting.splits import PHRASES
 from bpe_studio.tokenizer import Tokenizer
 
-_BACKWARDS = "backwards"
-_DONE = "complete"
+_Job = Callable[[], object]
+
+_TRAINING, _ENCODING, _DONE = "training", "encoding", "complete"
 _TEXT = " ".join(f"lowé{number}" for number in range(40))
 _BYTES = tuple(bytes([byte]) for byte in range(256))
 _PLAIN = Model(BYTE_LEVEL, BYTE_LEVEL.spacing.split, _BYTES, NO_MERGES, {})
 _ONE_MERGE = replace(_PLAIN, tokens=(*_BYTES, b"lo"), merges=np.array([[*b"lo", 256]], np.int32))
 
 
+def _is_marked(*marks: str) -> bool:
+    return all(os.path.exists(cache_folder() / mark) for mark in marks)  # noqa: PTH110 (Path's may raise)
+
+
 def is_compiled() -> bool:
-    return os.path.exists(cache_folder() / _DONE)  # noqa: PTH110 (Path's may raise)
+    return _is_marked(_DONE)
+
+
+def has_essentials() -> bool:
+    """Whether all is compiled that training on plain text, and looking at the result, need."""
+    return _is_marked(_TRAINING, _ENCODING)
 
 
 def can_cache() -> bool:
@@ -58,10 +68,13 @@ def compile_in_child(*arguments: str) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 
 
+def load_essentials() -> None:
+    _run([*_FOR_TRAINING, *_FOR_ENCODING])
+
+
 def load() -> None:
     """Runs every kernel once, on a tiny text."""
-    for job in _JOBS:
-        job()
+    _run([*_FOR_TRAINING, *_FOR_ENCODING, *_FOR_THE_REST])
 
 
 def _foreign() -> Tokenizer:
@@ -76,43 +89,57 @@ def _on_a_file(study: Callable[[Tokenizer, str], object]) -> None:
         study(_foreign(), folder)
 
 
-_JOBS: list[Callable[[], object]] = [
+_FOR_TRAINING: list[_Job] = [
     lambda: train([Source(text=_TEXT), Source(text=_TEXT, weight=2)], recipe="characters"),
-    lambda: train_from_texts([_TEXT], recipe="sentencepiece", merges=1),
-    lambda: Shortcut([("text",)]).of_lines(b"{}"),
-    lambda: Tokenizer(_PLAIN).pieces(_TEXT),
     # Only a larger text would be sure to grow a table, and to be shared among threads.
     lambda: PieceCounter().absorb(PieceCounter()),
     lambda: PieceCounter().reserve(10_000),
+    lambda: Tokenizer(_PLAIN).decode([0]),
+]
+_FOR_ENCODING: list[_Job] = [
+    lambda: _foreign().annotate(_TEXT),
+    lambda: _foreign().encoder.pipeline(False).last_cut(_TEXT.encode()),
+    lambda: _foreign().encoder.trace(b"low"),
+    lambda: Tokenizer(_PLAIN).pieces(_TEXT),
+]
+_FOR_THE_REST: list[_Job] = [
+    lambda: Shortcut([("text",)]).of_lines(b"{}"),
+    lambda: train_from_texts([_TEXT], recipe="sentencepiece", merges=1),
     lambda: Compiled(compile_pattern(".")).pieces(Batch.whole(b"resumed"), state=1),
     lambda: with_separators(np.zeros(1, np.uint16), np.empty(0, np.int64), 0),
-    lambda: Tokenizer(_PLAIN).decode([0]),
     lambda: train_from_texts([_TEXT], base=Tokenizer(_PLAIN), merges=1),
     lambda: _on_a_file(health),
     lambda: _on_a_file(evaluate),
     lambda: FORMATS["tiktoken"].refusal(_ONE_MERGE),
     lambda: Tokenizer(_PLAIN.as_longest_match()).encode(_TEXT),
     lambda: Tokenizer(replace(_PLAIN, split=PHRASES)).annotate(_TEXT),
-    lambda: _foreign().encoder.trace(b"low"),
-    lambda: _foreign().encoder.pipeline(False).last_cut(_TEXT.encode()),
-    lambda: _foreign().annotate(_TEXT),
 ]
-"""Two processes work towards each other, so the longest jobs are at the two ends."""
+
+
+def _run(jobs: Iterable[_Job], *, then_mark: str | None = None) -> None:
+    for job in jobs:
+        job()
+    if then_mark:
+        with suppress(OSError):
+            (cache_folder() / then_mark).touch()
 
 
 def main() -> None:
-    """Compiles on two cores, at low priority. Each process loads what the other has finished."""
+    """Compiles on two cores, at low priority.
+
+    The two processes take the rest from opposite ends, and each loads what the other has finished.
+    """
     gc.disable()  # Collecting takes nearly a tenth of the time, and the process soon ends.
-    if sys.argv[-1] == _BACKWARDS:
-        for job in reversed(_JOBS):
-            job()
+    if sys.argv[-1] == _ENCODING:
+        _run(_FOR_ENCODING, then_mark=_ENCODING)
+        _run(reversed(_FOR_THE_REST))
         return
     with suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
-    with compile_in_child(_BACKWARDS):
-        load()
-    with suppress(OSError):
-        (cache_folder() / _DONE).touch()
+    with compile_in_child(_ENCODING):
+        _run(_FOR_TRAINING, then_mark=_TRAINING)
+        _run(_FOR_THE_REST)
+    _run(_FOR_ENCODING, then_mark=_DONE)
 
 
 if __name__ == "__main__":

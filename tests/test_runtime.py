@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -79,3 +80,12 @@ def test_code_for_another_processor_is_kept_apart(call, monkeypatch):
     here = cache.cache_folder()
     monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", lambda: "another")
     assert cache.cache_folder.__wrapped__() != here
+
+
+def test_a_kernel_that_another_process_will_compile_is_waited_for(call):
+    waiting = "from bpe_studio.kernels.cache import being_filled; being_filled.set()"
+    with ThreadPoolExecutor(1) as pool:
+        waiter = pool.submit(call, before=waiting)
+        assert wait([waiter], timeout=3).not_done
+        assert call() == "6 compiled"
+        assert waiter.result() == "6 loaded"

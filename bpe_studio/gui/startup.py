@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from bpe_studio import warmup
 from bpe_studio.gui.jobs import Job, engine_free
+from bpe_studio.kernels.cache import being_filled
 
 _COMPILING = "Compiling the engine for this computer. This happens once; add a corpus meanwhile."
 _COMPILING_EVERY_TIME = (
@@ -16,13 +17,19 @@ _COMPILING_EVERY_TIME = (
 )
 
 
-def _wait_for(child: "subprocess.Popen[bytes]") -> Generator[str, None, None]:
+def _follow(child: "subprocess.Popen[bytes]") -> Generator[str, None, None]:
+    """Frees the engine once the essentials are there. Work that needs more waits for its kernel."""
     try:
         while child.poll() is None:
-            yield _COMPILING
+            if not engine_free.is_set() and warmup.has_essentials():
+                warmup.load_essentials()
+                being_filled.set()
+                engine_free.set()
+            yield "" if engine_free.is_set() else _COMPILING
             with suppress(subprocess.TimeoutExpired):
                 child.wait(0.05)
     finally:
+        being_filled.clear()
         child.terminate()
         child.wait()
     yield ""
@@ -33,7 +40,7 @@ def _prepare() -> Generator[str, None, None]:
         if not warmup.can_cache():
             yield _COMPILING_EVERY_TIME  # A child process could not pass on what it compiled.
         elif not warmup.is_compiled():
-            yield from _wait_for(warmup.compile_in_child())
+            yield from _follow(warmup.compile_in_child())
         warmup.load()
     finally:
         engine_free.set()

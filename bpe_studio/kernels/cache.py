@@ -8,6 +8,8 @@ import hashlib
 import os
 import pickle
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -15,6 +17,9 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+
+being_filled = threading.Event()
+"""Set while another process compiles all kernels, so that a missing one is worth waiting for."""
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -53,8 +58,11 @@ class KernelCache:
         self.cache_path = cache_folder()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        file = self._file(signature, context)
+        while being_filled.is_set() and not file.exists():
+            time.sleep(0.05)
         try:
-            stored = self._file(signature, context).read_bytes()
+            stored = file.read_bytes()
         except OSError:
             return None
         checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]

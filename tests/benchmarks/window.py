@@ -102,8 +102,11 @@ def median(values):
 def launch(session, arguments):
     figures = {"window_s": round(time.time() - arguments.spawned, 3)}
     with session.watching(figures, "loading"):
+        while not session.jobs.engine_free.is_set():
+            session.rest(10)
+        figures["ready_s"] = round(time.time() - arguments.spawned, 3)
         session.settle()
-    return figures | {"ready_s": round(time.time() - arguments.spawned, 3)}
+    return figures | {"all_loaded_s": round(time.time() - arguments.spawned, 3)}
 
 
 def training(session, arguments):

@@ -20,6 +20,7 @@ from bpe_studio.gui.crashes import CrashReporter
 from bpe_studio.gui.open_model import OpenModel
 from bpe_studio.gui.window import MainWindow
 from bpe_studio.gui.wording import sentence
+from bpe_studio.kernels.cache import being_filled
 from tests.gui.driver import find
 
 NAMES = [
@@ -119,9 +120,12 @@ def test_an_unexpected_error_is_shown_and_logged(app, tmp_path, sample_tokenizer
     assert app["Token IDs"].toPlainText() and not app["Inspector message"].isVisible()
 
 
+@pytest.mark.parametrize("child_ends_first", [False, True])
 def test_a_first_launch_compiles_in_a_child_while_the_window_works(
-    qtbot, tmp_path, sample_tokenizer, monkeypatch
+    qtbot, tmp_path, sample_tokenizer, monkeypatch, child_ends_first
 ):
+    essentials = threading.Event()
+    monkeypatch.setattr(warmup, "has_essentials", essentials.is_set)
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as child:
         monkeypatch.setattr(warmup, "is_compiled", lambda: False)
         monkeypatch.setattr(warmup, "compile_in_child", lambda: child)
@@ -133,10 +137,14 @@ def test_a_first_launch_compiles_in_a_child_while_the_window_works(
         find(window, "Train").click()
         qtbot.wait(200)
         assert window.train.run.running and window.state.tokenizer is None
+        if not child_ends_first:
+            essentials.set()
+            qtbot.waitUntil(lambda: window.state.current is not None, timeout=60_000)
+            assert being_filled.is_set()
         child.stdin.write(b"\n")
         child.stdin.flush()
         qtbot.waitUntil(lambda: window.state.current is not None, timeout=60_000)
-        assert find(window, "Activity").text() == ""
+        qtbot.waitUntil(lambda: not being_filled.is_set() and find(window, "Activity").text() == "")
 
 
 def test_the_window_opens_without_numba():
