@@ -67,8 +67,8 @@ def find_pair(slots: Any, mask: int, key: int) -> int:
 
 @inline
 def has_slots(pairs: Pairs, wanted: int) -> bool:
-    """Whether this many more pairs would leave the table half empty."""
-    return bool(2 * PAIR_WORDS * (pairs.state[USED_PAIRS] + wanted) <= len(pairs.slots))
+    """Whether this many more pairs would leave a third of the table empty."""
+    return bool(3 * PAIR_WORDS * (pairs.state[USED_PAIRS] + wanted) <= 2 * len(pairs.slots))
 
 
 @routine

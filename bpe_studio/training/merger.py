@@ -221,7 +221,7 @@ def _resized(pairs: Pairs, more: int, *, floor: int) -> Pairs:
     """With room for this many more pairs, and without those under the floor."""
     size = power_of_two(3 * (int(pairs.state[USED_PAIRS]) + more))
     queued, waiting = (2 * int(pairs.state[field]) for field in (QUEUED, WAITING))
-    room = queued + waiting + size + 2
+    room = queued + waiting + 2 * size
     resized = pairs._replace(
         slots=aligned_zeros(size * PAIR_WORDS, np.int64),
         heap=grown(pairs.heap, room, keep=queued),
