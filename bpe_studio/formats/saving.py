@@ -11,7 +11,13 @@ from bpe_studio.formats.documents import FILE_LIMIT, blaming
 from bpe_studio.formats.finding import folder_and_name, held_in, locate
 from bpe_studio.formats.folder import ModelFolder, files_and_note
 from bpe_studio.formats.registry import FORMATS, export_formats
-from bpe_studio.formats.storage import Folder, check_can_make, locked, replace_files
+from bpe_studio.formats.storage import (
+    Folder,
+    check_can_make,
+    check_is_no_file,
+    locked,
+    replace_files,
+)
 from bpe_studio.model import Model
 from bpe_studio.paths import PathLike, checked_path
 
@@ -114,7 +120,7 @@ def _write(
         for name, content in files.items():
             if len(content) > limits.MODEL_FILE_BYTES:
                 raise BpeError(f"{name} would be over {FILE_LIMIT}")
-        check_can_make(path)
+        check_is_no_file(path)
         with locked(path):
             _check_is_not_source(path, format, source)
             old = _replaced_files(Folder(path), format, model, files, overwrite)

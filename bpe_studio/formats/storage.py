@@ -98,10 +98,14 @@ def read_steadily(path: Path, read: Callable[[Folder], _T]) -> _T:
     raise BpeError(f"{path}: another program keeps changing its files")
 
 
-def check_can_make(folder: Path) -> None:
-    """Refuses a folder that cannot be written to, or, if it does not exist, cannot be made."""
+def check_is_no_file(folder: Path) -> None:
     if folder.is_file():
         raise BpeError("it is a file, not a folder")
+
+
+def check_can_make(folder: Path) -> None:
+    """Refuses a folder that cannot be written to, or, if it does not exist, cannot be made."""
+    check_is_no_file(folder)
     check_writable(next(each for each in (folder, *folder.absolute().parents) if each.exists()))
 
 

@@ -43,6 +43,7 @@ NOTHING = 0
 TAGS = 4093
 CELLS_PER_LINE = 16
 RUN = 256
+"""How many cells are indexed together."""
 
 
 class Cells(NamedTuple):
