@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -18,14 +19,15 @@ from bpe_studio.corpus import Corpus, open_corpus
 from bpe_studio.counting.listing import list_sources
 from bpe_studio.counting.mixing import stated_amounts
 from bpe_studio.counting.sources import CountCache, count_groups
+from bpe_studio.encoding.encoder import Encoder
 from bpe_studio.encoding.streaming import encode_corpus
 from bpe_studio.errors import BpeError
+from bpe_studio.parallel import in_order
 from bpe_studio.parallel_texts import check_parallel, parallel_text, text_bytes
 from bpe_studio.plan import make_plan
 from bpe_studio.progress import OnProgress, Progress, Steps, run_to_end
 from bpe_studio.project import Project, as_project
 from bpe_studio.source import Source, Sources
-from bpe_studio.tokenizer import Tokenizer
 from bpe_studio.training.steps import merging_steps
 
 ROUNDS = 6
@@ -83,7 +85,7 @@ def balancing_steps(
     """`with_before` takes one more round, to measure the project as it is."""
     languages = _languages(project.sources)
     texts = {name: open_corpus(language.text) for name, language in languages.items()}
-    check_parallel(texts)
+    check_parallel(texts, project.threads)
     apart = (replace(one, weight=None, share=float(_is_used(one))) for one in project.sources)
     # Phrases would take most of the time, so the rounds go without. They must be possible, though.
     if project.phrase_tokens:
@@ -107,7 +109,8 @@ def balancing_steps(
             while not (report := next(steps)).finished:
                 yield BalanceReport("balancing", len(rounds), ROUNDS, balance=so_far)
         assert report.tokenizer
-        return Round(shown, {name: _cost(report.tokenizer, texts[name]) for name in texts})
+        costs = in_order(partial(_cost, report.tokenizer.encoder), texts.values(), plan.threads)
+        return Round(shown, dict(zip(texts, costs, strict=True)))
 
     before = (yield from measured(given)) if with_before else None
     # Each row has how a language's share is divided among its sources.
@@ -214,5 +217,5 @@ def _bounded(wanted: Floats, start: Floats) -> Floats:
     return shares
 
 
-def _cost(tokenizer: Tokenizer, text: Corpus) -> int:
-    return max(sum(len(chunk.ids) for chunk in encode_corpus(tokenizer.encoder, text)), 1)
+def _cost(encoder: Encoder, text: Corpus) -> int:
+    return max(sum(len(chunk.ids) for chunk in encode_corpus(encoder, text, threads=1)), 1)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from bpe_studio.corpus import Corpus, open_corpus
 from bpe_studio.corpus.blocks import Block
 from bpe_studio.errors import BpeError
+from bpe_studio.parallel import in_order
 from bpe_studio.source import Source
 
 _MOST_SIZE_RATIO = 2.5
@@ -41,11 +42,11 @@ def parallel_text(source: Source) -> Source:
     return plain
 
 
-def check_parallel(texts: Mapping[str, Corpus]) -> None:
+def check_parallel(texts: Mapping[str, Corpus], threads: int | None = None) -> None:
     """Refuses texts, by language, that are empty or plainly do not say the same."""
     first, *others = starts = list(map(_start_of, texts.values()))
     # Translations differ fourfold in bytes, but compress to about the same size in any script.
-    sizes = list(map(_compressed_size, starts))
+    sizes = list(in_order(_compressed_size, starts, threads))
     if max(sizes) > _MOST_SIZE_RATIO * min(sizes):
         most, least = (starts[sizes.index(size)].corpus.path for size in (max(sizes), min(sizes)))
         raise BpeError(

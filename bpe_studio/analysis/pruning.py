@@ -165,15 +165,15 @@ def order_of_removal(tokenizer: Tokenizer, uses: NDArray[Any]) -> Pruning:
 class _WaysToMake:
     """The merges that make each token, the earliest first.
 
-    The lists are flat, since building or freeing a list for each token would stall the window.
+    They stay in arrays, since building or freeing so many Python objects would stall the window.
     """
 
     def __init__(self, merges: NDArray[np.int32], tokens: int) -> None:
         by_result = merges[np.argsort(merges[:, RESULT], kind="stable")]
-        self._starts = np.searchsorted(by_result[:, RESULT], np.arange(tokens + 1)).tolist()
-        self._parts: list[int] = by_result[:, [LEFT, RIGHT]].ravel().tolist()
+        self._starts = np.searchsorted(by_result[:, RESULT], np.arange(tokens + 1)).data
+        self._parts = by_result[:, [LEFT, RIGHT]].ravel().data
 
-    def parts(self, token_id: int) -> list[int]:
+    def parts(self, token_id: int) -> Sequence[int]:
         """Two for each merge."""
         return self._parts[2 * self._starts[token_id] : 2 * self._starts[token_id + 1]]
 

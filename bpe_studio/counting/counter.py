@@ -32,7 +32,8 @@ from bpe_studio.limits import require_memory
 from bpe_studio.splitting.splits import UNSPLIT
 from bpe_studio.splitting.steps import compile_split
 
-_UNWEIGHTED = np.empty(0, np.int64)
+_NONE = np.empty(0, np.int64)
+_MOST_RESERVED = 700_000
 _SAMPLE_ONE_IN = 1024
 
 
@@ -47,22 +48,25 @@ class PieceCounter:
     def __len__(self) -> int:
         return int(self._table.state[USED_SLOTS])
 
-    def add(self, text: Batch, scanner: Scanner, weights: Int64s | None = None) -> bool:
+    def add(
+        self, text: Batch, scanner: Scanner, weights: Int64s | None = None, slots_of: Int64s = _NONE
+    ) -> bool:
         """Counts the pieces, at each segment's weight. Returns whether all was valid UTF-8."""
         if len(text.data) > self._capacity:
             self._capacity = len(text.data) * 5 // 4
             self._window = new_window(self._capacity)
         window, batch = self._window, text.for_kernels()
-        weights = _UNWEIGHTED if weights is None else weights
+        weights = _NONE if weights is None else weights
         window.cursor.fill(0)
-        while not count_pieces(batch, scanner, window, self._table, weights):
+        while not count_pieces(batch, scanner, window, self._table, weights, slots_of):
             check_window(window)
             self._table = with_room(self._table)
         return not window.cursor[FOUND_INVALID]
 
-    def add_counts(self, pieces: PieceCounts, counts: Int64s) -> None:
+    def add_counts(self, pieces: PieceCounts, slots_of: Int64s = _NONE) -> None:
         # Counts that came over the network may be read-only, which would compile anew.
-        self.add(pieces.batch(0, len(pieces)), compile_split(UNSPLIT), np.array(counts))
+        counts = np.array(pieces.counts)
+        self.add(pieces.batch(0, len(pieces)), compile_split(UNSPLIT), counts, slots_of)
 
     @property
     def footprint(self) -> Footprint:
@@ -99,24 +103,24 @@ class PieceCounter:
 
     def union(self, parts: Sequence[PieceCounts]) -> "Union":
         """For a new counter."""
-        for part in parts:
-            self.reserve(len(part))
-            self.add_counts(part, part.counts)
-        self.reserve(0)  # Were the table to grow from here on, its slots would move.
+        self.reserve(min(sum(map(len, parts)), _MOST_RESERVED))
+        slots = [np.empty(len(part), np.int64) for part in parts]
+        sizes = []
+        for part, own in zip(parts, slots, strict=True):
+            self.reserve(len(part) + 1)  # With the gap, so that it cannot grow within a part.
+            self.add_counts(part, own)
+            sizes.append(len(self._table.slots))
+        # Growing moved the slots of the parts before it, so those are looked up again.
+        for part, own, size in zip(parts, slots, sizes, strict=True):
+            if size < sizes[-1]:
+                self.add_counts(part, own)
         # With its own number as each slot's count, the export tells which slot each piece has.
         values = self._table.slots[VALUE::SLOT_WORDS]
         values[:] = np.arange(len(values))
-        union = Union(self.counts(), [], [])
-        slots = union.pieces.counts
-        values[:] = 0
-        for part in parts:
-            self.add_counts(part, part.counts)
-            counts = values[slots]
-            rows = np.flatnonzero(counts)
-            values[slots[rows]] = 0
-            union.rows.append(rows)
-            union.counts.append(counts[rows])
-        return union
+        pieces, row_of = self.counts(), np.empty(len(values), np.int64)
+        row_of[pieces.counts] = np.arange(len(pieces))
+        rows: list[Int64s | slice] = [row_of[own // SLOT_WORDS] for own in slots]
+        return Union(pieces, rows, [part.counts for part in parts])
 
     def counts(self) -> PieceCounts:
         pieces, long_bytes = (int(self._table.state[field]) for field in (USED_SLOTS, USED_TEXT))
@@ -151,6 +155,6 @@ def summed(parts: Sequence[PieceCounts]) -> PieceCounts:
     counter = PieceCounter()
     for part in parts:
         counter.reserve(len(part))
-        counter.add_counts(part, part.counts)
+        counter.add_counts(part)
         counter.text_bytes += part.text_bytes
     return counter.counts()

@@ -112,6 +112,13 @@ def place_pieces(
     return heavy, end
 
 
+def in_place_order(places: Int64s) -> Int64s:
+    """What sorting by `place_pieces`' places would give, many times faster."""
+    # A heavy piece lies before every later one, and any other piece after them.
+    is_first = np.append(places[:-1] < places[1:], True)[: len(places)]
+    return np.append(np.flatnonzero(is_first), np.flatnonzero(~is_first)[::-1])
+
+
 @kernel
 def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last: int) -> None:
     """Fills the cells, which start as zeros, of a range of pieces."""

@@ -218,11 +218,17 @@ def is_gap(window: Window, piece: int) -> bool:
 
 @kernel
 def count_pieces(
-    batch: Batch, scanner: Scanner, window: Window, table: PieceTable, weights: Int64s
+    batch: Batch,
+    scanner: Scanner,
+    window: Window,
+    table: PieceTable,
+    weights: Int64s,
+    slots_of: Int64s,
 ) -> bool:
     """Adds each piece of the batch. False if the table must grow first; then call again.
 
-    A piece counts as its segment's weight, or as 1 if there are no weights.
+    A piece counts as its segment's weight, or as 1 if there are no weights. With weights,
+    `slots_of` gets the slot of each segment's last piece, unless it is empty.
     """
     slots, found, cursor = raw(table.slots), raw(table.scratch), window.cursor
     while has_pieces(batch, scanner, window):
@@ -232,8 +238,12 @@ def count_pieces(
         locate(table, window, first, count, len(weights) == 0)
         if len(weights):
             for index in range(count):
-                slots[found[index] + VALUE] += weights[cursor[FINISHED_SEGMENTS]]
-                cursor[FINISHED_SEGMENTS] += is_gap(window, first + index)
+                segment = cursor[FINISHED_SEGMENTS]
+                slots[found[index] + VALUE] += weights[segment]
+                if is_gap(window, first + index):
+                    cursor[FINISHED_SEGMENTS] += 1
+                elif len(slots_of):
+                    slots_of[segment] = found[index]
         cursor[NEXT_PIECE] += count
     return True
 

@@ -10,7 +10,7 @@ import numpy as np
 from bpe_studio.counting.counts import PieceCounts
 from bpe_studio.kernels import merge
 from bpe_studio.kernels.arrays import Int64s
-from bpe_studio.kernels.cells import Spelled
+from bpe_studio.kernels.cells import Spelled, in_place_order
 from bpe_studio.kernels.pairs import (
     KEY,
     LENGTH,
@@ -87,7 +87,7 @@ class Contest(Merger):
         places = places[(cells[places] & TOKEN_MASK) == left]
         places = places[(cells[places + self.tokens.widths[left]] & TOKEN_MASK) == right]
         firsts = self._pieces.places
-        order = np.argsort(firsts, kind="stable")
+        order = in_place_order(firsts)
         return np.unique(order[np.searchsorted(firsts[order], places, side="right") - 1])
 
     def spelling(self, piece: int) -> list[int]:

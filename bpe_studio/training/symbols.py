@@ -14,7 +14,7 @@ from bpe_studio.encoding.rules import alphabet_of
 from bpe_studio.fingerprints import fingerprints
 from bpe_studio.history import RARE_BELOW
 from bpe_studio.kernels.arrays import Int64s, read_only, zero_padded
-from bpe_studio.kernels.cells import NOTHING, Spelled
+from bpe_studio.kernels.cells import NOTHING, Spelled, in_place_order
 from bpe_studio.kernels.eligibility import Rule
 from bpe_studio.kernels.pairs import OLDEST, SHORTEST, Names
 from bpe_studio.kernels.utf8 import CODE_POINTS, NO_TOKEN, Alphabet, count_characters
@@ -87,7 +87,7 @@ class Symbols:
         if (real_counts := self._counts.real_counts) is None:
             return 0, 0, places[:0], places[:0]
         least = self.plan.settings.min_count if self._counts.by_shares else 0
-        order = np.argsort(places, kind="stable")
+        order = in_place_order(places)
         return least, max(least, RARE_BELOW), places[order], real_counts[order]
 
     def names(self, most_tokens: int) -> Names:
