@@ -18,6 +18,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keeps bytes out of test names, on which all of pytest's processes must agree.
+
+    An archive holds the time at which it was made.
+    """
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def compiled_kernels():
     """Compiles once, so that no test's time-out has to allow for it."""
