@@ -1,17 +1,16 @@
 """Independent units of reading, each handed to the reader for its format."""
 
-from collections.abc import Callable, Generator, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import groupby
+from functools import cached_property, partial
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import NoReturn
 
-import numpy as np
-
 from bpe_studio.corpus.blocks import Block, gathered, no_documents
 from bpe_studio.corpus.fields import FieldChoice
-from bpe_studio.corpus.files import File, changed
+from bpe_studio.corpus.files import File, Span, changed
 from bpe_studio.corpus.json_records import read_json
 from bpe_studio.corpus.stream import COLUMNAR_FORMATS, Stream, open_stream
 from bpe_studio.corpus.text import SMALL_FILE_BYTES, read_small_texts, read_text
@@ -63,6 +62,11 @@ class Part:
     def stored_bytes(self) -> int:
         return sum(file.stored_bytes for file in self.files)
 
+    @cached_property
+    def reading(self) -> Source:
+        """`Source.reading`, which is too slow to make for each block."""
+        return self.source.reading
+
     def read(self) -> Generator[Block, None, None]:
         """The documents in order. The blocks' `stored_bytes` add up to the part's."""
         if len(self.files) == 1:
@@ -100,16 +104,25 @@ class Part:
                 blocks = thinned(blocks, file.thinning, by_lines=file.format == "text")
             elif len(file.spans) > 1:
                 blocks = gathered(blocks)
-            starts, stops = np.array(stream.spans).T
+            bytes_before = _measure_of(stream.spans)
             for block in blocks:
-                passed = max(
-                    done, int((stream.stored.tell() - starts).clip(0, stops - starts).sum())
-                )
+                passed = max(done, bytes_before(stream.stored.tell()))
                 ends_at_cut = self.ends_at_cut and not block.continues
                 yield block._replace(stored_bytes=passed - done, ends_at_cut=ends_at_cut)
                 done = passed
         if done < total:
             yield no_documents(stored_bytes=total - done)
+
+
+def _measure_of(spans: Sequence[Span]) -> Callable[[int], int]:
+    """Gives how many of the spans' bytes lie before a place."""
+    totals = list(accumulate(stop - start for start, stop in spans))
+
+    def bytes_before(place: int) -> int:
+        last = bisect_right(spans, place, key=lambda span: span.start) - 1
+        return totals[last] - max(spans[last].stop - place, 0) if last >= 0 else 0
+
+    return bytes_before
 
 
 def _is_small_text(file: File) -> bool:

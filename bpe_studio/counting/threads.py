@@ -151,7 +151,7 @@ class _Crew:
         self.done += work.done
         self.skipped[work.group] += work.skipped
         if work.origin:
-            tallies, source = self.tallies[work.group], work.origin.source.reading
+            tallies, source = self.tallies[work.group], work.origin.reading
             tallies[source] = tallies.get(source, NO_TALLY) + work.tally
 
 

@@ -21,7 +21,7 @@ _CACHE_LINE = 64
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A read-only view. Numba would compile a kernel twice if it also got writable arrays."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

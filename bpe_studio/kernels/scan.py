@@ -223,6 +223,17 @@ def _run_lanes(arrays: Any, back: bool, stripe: int, stride: int) -> tuple[int, 
     return a, b, c, d, e, f, g, h
 
 
+# As functions of their own, these two have enough registers, which made counting 4% faster.
+@routine
+def _lanes_backward(arrays: Any, stripe: int, stride: int) -> tuple[int, ...]:
+    return _run_lanes(arrays, True, stripe, stride)
+
+
+@routine
+def _lanes_forward(arrays: Any, stripe: int, stride: int) -> tuple[int, ...]:
+    return _run_lanes(arrays, False, stripe, stride)
+
+
 @inline
 def _run(arrays: Any, back: bool, size: int, stride: int) -> None:
     """Runs one automaton over the codes. `size` is whole stripes, or under one lane."""
@@ -234,7 +245,10 @@ def _run(arrays: Any, back: bool, size: int, stride: int) -> None:
             state = _step(arrays, back, state, step * stride, step * LANES)
     for passed in range(0, size - STRIPE_BYTES + 1, STRIPE_BYTES):
         stripe = size - STRIPE_BYTES - passed if back else passed
-        last_states = _run_lanes(arrays, back, stripe, stride)
+        if back:
+            last_states = _lanes_backward(arrays, stripe, stride)
+        else:
+            last_states = _lanes_forward(arrays, stripe, stride)
         # Each lane began in a guessed state. Run it again from the true one until the two runs
         # agree, which usually takes only a few bytes.
         for lanes_passed in range(LANES):

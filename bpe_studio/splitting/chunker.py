@@ -131,4 +131,6 @@ def _last_settled_end(chunk: Chunk, pieces: Batch) -> tuple[int, int]:
 
 
 def _until(batch: Batch, cut: int) -> Batch:
-    return Batch(batch.data[:cut], batch.starts, np.append(batch.ends[:-1], cut))
+    ends = batch.ends.copy()
+    ends[-1] = cut
+    return Batch(batch.data[:cut], batch.starts, ends)

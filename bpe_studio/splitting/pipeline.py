@@ -74,6 +74,8 @@ class Chunk(NamedTuple):
         if finder is None:
             return self
         text, found = finder.cut_out(self.text)
+        if found is NOT_FOUND:
+            return self
         return self._replace(text=text, literals=self.literals.joined(found))
 
 
