@@ -1,7 +1,7 @@
 """Distinct pieces and how often each occurs."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from bpe_studio.plan import Plan
 from bpe_studio.progress import Skipped, SourceSummary
 
 _LONGEST_WORD_SHOWN = 200
+_SAMPLE_ONE_IN = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,18 +85,23 @@ class PieceCounts:
 
     def most_frequent(self, how_many: int) -> tuple[tuple[str, int], ...]:
         """By count, and then by name."""
-        rows = self.commonest(how_many, np.diff(self.offsets) <= _LONGEST_WORD_SHOWN)
-        ranked = self.ranked(rows, how_many)
+
+        def is_short(rows: Int64s) -> NDArray[np.bool_]:
+            return self.offsets[rows + 1] - self.offsets[rows] <= _LONGEST_WORD_SHOWN
+
+        ranked = self.ranked(self.commonest(how_many, is_short), how_many)
         texts = Batch(self.data, self.offsets[:-1][ranked], self.offsets[1:][ranked]).segments()
         counts = map(self.unscaled, self.counts[ranked].tolist())
         return tuple(zip(map(bytes.decode, texts), counts, strict=True))
 
-    def commonest(self, how_many: int, among: NDArray[np.bool_]) -> Int64s:
-        """The rows of the pieces that occur at least as often as the one of this rank."""
-        # A count that so many of the first pieces reach rules out most of the rest, cheaply.
-        first = slice(len(self) // 8)
-        bound = max(nth_largest(self.counts[first][among[first]], how_many), 1)
-        rows = np.flatnonzero(among & (self.counts >= bound))
+    def commonest(self, how_many: int, is_wanted: Callable[[Int64s], NDArray[np.bool_]]) -> Int64s:
+        """The wanted rows whose pieces occur at least as often as the one of this rank."""
+        # A count that a sample suggests nearly always leaves enough pieces, and few more.
+        likely = nth_largest(self.counts[::_SAMPLE_ONE_IN], 2 * how_many // _SAMPLE_ONE_IN + 1)
+        for bound in (max(likely, 1), 1):
+            rows = np.flatnonzero(self.counts >= bound)
+            if len(rows := rows.compress(is_wanted(rows))) >= how_many:
+                break
         counts = self.counts[rows]
         return rows.compress(counts >= nth_largest(counts, how_many))
 

@@ -195,7 +195,9 @@ def _reserve(loop: Loop, pairs: Pairs, slot: int) -> int:
     text_bytes = state[TEXT_BYTES] + lengths[left] + lengths[right] + 1
     if text_bytes > loop.max_text_bytes:
         return AT_TEXT_LIMIT
-    state[WANTED_SLOTS] = 2 * min(pairs.slots[slot + LENGTH], new + 1)
+    # On each side, a new pair needs a place, a neighbour, and the floor's worth of the count.
+    most_kept = pairs.slots[slot + COUNT] // pairs.floor
+    state[WANTED_SLOTS] = 2 * min(pairs.slots[slot + LENGTH], new + 1, most_kept)
     if pairs.names.ties != OLDEST:
         state[WANTED_NAME_BYTES] = name_token(pairs.names, left, right, new)
     name_fits = state[WANTED_NAME_BYTES] <= len(pairs.names.text)

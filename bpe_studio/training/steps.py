@@ -3,6 +3,9 @@
 import time
 from collections.abc import Callable, Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bpe_studio import limits
 from bpe_studio.counting.counts import Counted, PieceCounts, nth_largest
 from bpe_studio.counting.in_memory import count_texts
@@ -128,10 +131,12 @@ def count_floors(plan: Plan, counts: PieceCounts, lengths: Int64s, wanted: int) 
     still has a pair, and no rarer pair is ever the best. Only where those pairs may not merge do
     the others run out, and then training starts over with the sure floor.
     """
-    least, has_pair = plan.settings.min_count, lengths > 1
-    sure = min(least * counts.scale, limits.HIGHEST_COUNT)
-    if counts.by_shares and counts.real_counts is not None:
-        sure, has_pair = 1, has_pair & (counts.real_counts >= least)
+    least, real = plan.settings.min_count, counts.real_counts if counts.by_shares else None
+    sure = min(least * counts.scale, limits.HIGHEST_COUNT) if real is None else 1
+
+    def has_pair(rows: Int64s) -> NDArray[np.bool_]:
+        return (lengths[rows] > 1) & (real is None or real[rows] >= least)
+
     rank = wanted + _FLOOR_MARGIN
     hopeful = nth_largest(counts.counts[counts.commonest(rank, has_pair)], rank)
     return [hopeful, sure] if hopeful > sure else [sure]
