@@ -1,14 +1,16 @@
 """Laying all distinct pieces out in one array, and listing where each starting pair stands.
 
-    cell      tag: 12 bits | token: 20 bits
-
     cells     ·  l  o  w  ·  l  o  w  e  r  ·        "·" is token 0, `NOTHING`
     later     ·  lo lo w  ·  lo lo w  er er ·
 
-A token stands in its first and its last cell, so its neighbours are found by its width. The tag
-is the piece's weight modulo a prime, and `weights` has the smallest weight with each tag, which is
-the commonest too. The other pieces are "heavy": they come first, and have each cell's weight in
-`heavy_weights`, which costs a second trip to memory.
+A token stands in its first and its last cell, so its neighbours are found by its width.
+
+Pieces of the same weight lie together, in whole blocks of cells, and each block has a tag that
+stands for that weight. A cell then holds only a token, so 16 bits do for most vocabularies.
+
+A weight's tag is its remainder by a prime, and belongs to the smallest weight with that remainder,
+which is the commonest too. The other pieces are "heavy": they come first, and have each cell's
+weight in `heavy_weights`, which costs a second trip to memory.
 """
 
 from typing import Any, NamedTuple
@@ -16,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bpe_studio import limits
 from bpe_studio.kernels.arrays import Bytes, Int64s, UInt32s
 from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import choose, prefetch, raw
@@ -27,8 +30,6 @@ from bpe_studio.kernels.pairs import (
     NO_PAIR,
     PAIR_WORDS,
     START,
-    TOKEN_BITS,
-    TOKEN_MASK,
     USED_PAIRS,
     Pairs,
     find_pair,
@@ -39,16 +40,26 @@ from bpe_studio.kernels.pairs import (
 from bpe_studio.kernels.runtime import inline, kernel, routine
 from bpe_studio.kernels.utf8 import Alphabet, spell
 
+CellArray = NDArray[np.uint16 | np.uint32]
+
 NOTHING = 0
-TAGS = 4093
-CELLS_PER_LINE = 16
+PLACES_PER_LINE = 16
 RUN = 256
 """How many cells are indexed together."""
 
+_HEAVY = 0
+_PRIME = 4093
+_BLOCK_BITS = 6
+_ARENA_BYTES_PER_CELL = 7
+"""A cell's place in the arena, and about what merging adds to the arena."""
+
 
 class Cells(NamedTuple):
-    cells: UInt32s
+    cells: CellArray
+    tags: NDArray[np.uint16]
+    """By block."""
     weights: Int64s
+    """By tag."""
     heavy_weights: Int64s
     may_matter: Bytes
     """By a pair's hash, 0 if all such pairs together are under the floor. It may be empty."""
@@ -77,46 +88,55 @@ class Tally(NamedTuple):
 def weight_at(corpus: Cells, place: int) -> int:
     if place < len(corpus.heavy_weights):
         return int(raw(corpus.heavy_weights)[place])
-    return int(raw(corpus.weights)[np.int64(raw(corpus.cells)[place]) >> TOKEN_BITS])
+    return int(raw(corpus.weights)[raw(corpus.tags)[place >> _BLOCK_BITS]])
 
 
 @inline
-def _tag(weight: int) -> int:
-    return weight if weight < TAGS else weight % TAGS  # Dividing is slow, and seldom needed.
+def _own_tag(weight: int) -> int:
+    return 1 + (weight if weight < _PRIME else weight % _PRIME)  # Dividing is slow.
 
 
 @inline
-def _is_heavy(by_tag: Int64s, weight: int) -> bool:
-    return bool(by_tag[_tag(weight)] != weight)
+def _tag(by_tag: Any, weight: int) -> int:
+    return _own_tag(weight) if by_tag[_own_tag(weight)] == weight else _HEAVY
 
 
 @kernel
-def place_pieces(
-    offsets: Int64s, weights: Int64s, places: Int64s, spare: int, by_tag: Int64s
-) -> tuple[int, int]:
-    """Gives each piece a cell for each unit and `spare` more, and fills `by_tag` with weights.
-
-    Returns where the heavy pieces end, and where all do.
-    """
+def _place_pieces(
+    offsets: Int64s, weights: Int64s, places: Int64s, spare: int, by_tag: Int64s, ends: Int64s
+) -> None:
+    """Fills `places`, and for each tag its weight and the end of its pieces."""
+    tag_weights, cursors = raw(by_tag), raw(ends)
     for weight in weights:
-        by_tag[_tag(weight)] = min(by_tag[_tag(weight)], weight)
-    # The heavy pieces are laid from the start, and the others from the end.
-    heavy = 1
-    light = end = 1 + offsets[len(weights)] + spare * len(weights)
+        if weight < tag_weights[_own_tag(weight)]:
+            tag_weights[_own_tag(weight)] = weight
     for piece in range(len(weights)):
-        size = offsets[piece + 1] - offsets[piece] + spare
-        if _is_heavy(by_tag, weights[piece]):
-            places[piece], heavy = heavy, heavy + size
-        else:
-            places[piece] = light = light - size
-    return heavy, end
+        cursors[_tag(tag_weights, weights[piece])] += offsets[piece + 1] - offsets[piece] + spare
+    start = 1
+    for tag in range(len(ends)):
+        cursors[tag], end = start, start + cursors[tag]
+        start = -(-end >> _BLOCK_BITS) << _BLOCK_BITS
+    for piece in range(len(weights)):
+        tag = _tag(tag_weights, weights[piece])
+        places[piece] = cursors[tag]
+        cursors[tag] += offsets[piece + 1] - offsets[piece] + spare
 
 
-def in_place_order(places: Int64s) -> Int64s:
-    """What sorting by `place_pieces`' places would give, many times faster."""
-    # A heavy piece lies before every later one, and any other piece after them.
-    is_first = np.append(places[:-1] < places[1:], True)[: len(places)]
-    return np.append(np.flatnonzero(is_first), np.flatnonzero(~is_first)[::-1])
+def new_cells(pieces: Spelled, spare: int, most_tokens: int) -> Cells:
+    """Gives each piece its place, with a cell for each unit and `spare` more. All are empty."""
+    weights, ends = np.full(_PRIME + 1, limits.HIGHEST_COUNT), np.zeros(_PRIME + 1, np.int64)
+    _place_pieces(pieces.offsets, pieces.weights, pieces.places, spare, weights, ends)
+    blocks = np.diff(-(-ends >> _BLOCK_BITS), prepend=0)
+    tags = np.arange(len(ends), dtype=np.uint16).repeat(blocks)
+    size, kind = len(tags) << _BLOCK_BITS, np.uint16 if most_tokens <= 1 << 16 else np.uint32
+    limits.require_memory(size * (kind().itemsize + _ARENA_BYTES_PER_CELL) + 8 * int(ends[_HEAVY]))
+    heavy_weights = np.zeros(ends[_HEAVY], np.int64)
+    return Cells(np.zeros(size + 1, kind), tags, weights, heavy_weights, np.empty(0, np.uint8))
+
+
+def in_place_order(corpus: Cells, places: Int64s) -> Int64s:
+    """What sorting the pieces by their places would give, many times faster."""
+    return np.argsort(corpus.tags[places >> _BLOCK_BITS], kind="stable")
 
 
 @kernel
@@ -125,11 +145,10 @@ def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last
     units, cells = raw(pieces.units), raw(corpus.cells)
     for piece in range(first, last):
         weight, place = pieces.weights[piece], pieces.places[piece]
-        tag = _tag(weight) << TOKEN_BITS
         start, end = pieces.offsets[piece], pieces.offsets[piece + 1]
-        after = spell(alphabet, units, start, end, cells, place, tag)
+        after = spell(alphabet, units, start, end, cells, place)
         cells[after] = NOTHING
-        if _is_heavy(corpus.weights, weight):
+        if place < len(corpus.heavy_weights):
             for cell in range(place, after):
                 corpus.heavy_weights[cell] = weight
 
@@ -138,7 +157,7 @@ def lay_out(pieces: Spelled, alphabet: Alphabet, corpus: Cells, first: int, last
 def _key_at(corpus: Cells, place: int) -> int:
     """The pair that starts here."""
     cells, may_matter = raw(corpus.cells), corpus.may_matter
-    left, right = cells[place] & TOKEN_MASK, cells[place + 1] & TOKEN_MASK
+    left, right = np.int64(cells[place]), np.int64(cells[place + 1])
     key, is_pair = pair_key(left, right), left * right != NOTHING
     if len(may_matter):
         is_pair &= may_matter[home_slot(key, len(may_matter) - 1)] != 0
@@ -159,7 +178,7 @@ def _find_slots(corpus: Cells, tally: Tally, first: int, count: int) -> None:
     cells, found, slots = raw(corpus.cells), raw(tally.found), raw(tally.pairs.slots)
     if tally.row:
         for index in range(count):
-            left, right = cells[first + index] & TOKEN_MASK, cells[first + index + 1] & TOKEN_MASK
+            left, right = cells[first + index], cells[first + index + 1]
             found[index] = np.uint32((left * tally.row + right) * PAIR_WORDS)  # 32 bits vectorize.
         return
     mask = len(tally.pairs.slots) - PAIR_WORDS

@@ -7,7 +7,8 @@ comes, and then forgets it for good.
 from typing import NamedTuple
 
 from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
-from bpe_studio.kernels.pairs import TOKEN_MASK, pair_key
+from bpe_studio.kernels.cells import CellArray
+from bpe_studio.kernels.pairs import TOKEN_BITS, TOKEN_MASK
 from bpe_studio.kernels.runtime import inline
 
 NEVER, SPACES, ANY_SCRIPT = range(-2, 1)
@@ -117,13 +118,13 @@ def may_merge(rule: Rule, left: int, right: int) -> bool:
 
 
 @inline
-def real_count(rule: Rule, cells: UInt32s, places: UInt32s, key: int, left_width: int) -> int:
+def real_count(rule: Rule, cells: CellArray, places: UInt32s, key: int, left_width: int) -> int:
     """How often a pair occurs without weights. Its first few places nearly always settle that."""
     total = 0
     for place in places:
         if total >= rule.enough_real_count:
             break
-        if pair_key(cells[place] & TOKEN_MASK, cells[place + left_width] & TOKEN_MASK) == key:
+        if cells[place] == key >> TOKEN_BITS and cells[place + left_width] == key & TOKEN_MASK:
             total += rule.piece_real_counts[count_up_to(rule.piece_places, place) - 1]
     return total
 

@@ -96,7 +96,7 @@ def _learn(rules: Rules, cache: Cache, window: Window, first: int, done: int, ne
         else:
             last = free
             if start < end:  # A gap is an empty piece, and gets no marker.
-                last = spell(rules.alphabet, text, start, end, raw(chain.ids), free, 0)
+                last = spell(rules.alphabet, text, start, end, raw(chain.ids), free)
             if last - free > 2 * STRETCH:
                 last = merge_in_stretches(rules.ranks, chain, cache.stretches, free, last)
             if len(rules.byte_ranks) and last - free == end - start:

@@ -21,9 +21,9 @@ changed stays listed, and is skipped on reading.
 
 from typing import NamedTuple
 
-from bpe_studio.kernels.arrays import Int32s, Int64s, UInt32s
+from bpe_studio.kernels.arrays import Int32s, Int64s
 from bpe_studio.kernels.assistant import Assistant, add_records, hand_over, list_together
-from bpe_studio.kernels.cells import CELLS_PER_LINE, NOTHING
+from bpe_studio.kernels.cells import NOTHING, PLACES_PER_LINE, CellArray
 from bpe_studio.kernels.eligibility import Rule, may_merge, note_merge, real_count
 from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import choose, prefetch, raw
@@ -110,7 +110,7 @@ def _prefetch_best(sites: Sites, pairs: Pairs, stage: int) -> None:
     start = slots[slot + START]
     end = start + min(slots[slot + LENGTH], AHEAD)
     if stage == _SLICE:
-        for place in range(start, end + CELLS_PER_LINE, CELLS_PER_LINE):
+        for place in range(start, end + PLACES_PER_LINE, PLACES_PER_LINE):
             prefetch(sites.arena, place)
     else:
         cells, arena, widths = raw(sites.corpus.cells), raw(sites.arena), raw(sites.widths)
@@ -250,13 +250,13 @@ def merge_pairs(loop: Loop, pairs: Pairs, most_tokens: int, budget: int) -> int:
 
 
 @kernel
-def any_pair_left(cells: UInt32s, widths: Int32s, rule: Rule) -> bool:
+def any_pair_left(cells: CellArray, widths: Int32s, rule: Rule) -> bool:
     """Whether some pair, however rare, could still be merged."""
     place = 0
     while place + 1 < len(cells):
-        token = cells[place] & TOKEN_MASK
+        token = cells[place]
         place += widths[token]
-        following = cells[place] & TOKEN_MASK
+        following = cells[place]
         if token != NOTHING and following != NOTHING and may_merge(rule, token, following):
             return True
     return False

@@ -86,18 +86,16 @@ def replace(sites: Sites, start: int, end: int, key: int, new: int) -> int:
         for index in range(run, min(run + _RUN, end)):
             prefetch_site(cells, arena[min(index + AHEAD, end - 1)], width)
             arena[live] = place = arena[index]
-            difference = (cells[place] ^ left) | (cells[place + left_width] ^ right)
-            live += (difference & TOKEN_MASK) == 0
+            live += (cells[place] == left) & (cells[place + left_width] == right)
         for index in range(run, live):
             place = arena[index]
-            cell = cells[place]
-            if (cell & TOKEN_MASK) != left:
+            if cells[place] != left:
                 continue  # In a run of one token, the previous occurrence took this one.
             found[sites_end + _PLACE] = place
-            found[sites_end + _RECORD + BEFORE] = record_of(cells[place - 1] & TOKEN_MASK, BEFORE)
-            found[sites_end + _RECORD + AFTER] = record_of(cells[place + width] & TOKEN_MASK, AFTER)
+            found[sites_end + _RECORD + BEFORE] = record_of(cells[place - 1], BEFORE)
+            found[sites_end + _RECORD + AFTER] = record_of(cells[place + width], AFTER)
             cells[place + left_width] = NOTHING
-            cells[place] = cells[place + width - 1] = (cell ^ left) | new
+            cells[place] = cells[place + width - 1] = new
             sites_end += _SITE_WORDS
         for site in range(first_site, sites_end, _SITE_WORDS):
             weight = weight_at(sites.corpus, found[site + _PLACE])

@@ -88,8 +88,8 @@ def character_token(alphabet: Alphabet, point: int) -> int:
 
 
 @inline
-def spell(alphabet: Alphabet, text: Any, start: int, end: int, out: Any, at: int, tag: int) -> int:
-    """Writes a piece's starting tokens from `at` on, with `tag`'s bits set. Returns the end."""
+def spell(alphabet: Alphabet, text: Any, start: int, end: int, out: Any, at: int) -> int:
+    """Writes a piece's starting tokens from `at` on. Returns the end."""
     tokens = raw(alphabet.tokens)
     if alphabet.by_character:
         previous = 0
@@ -98,20 +98,20 @@ def spell(alphabet: Alphabet, text: Any, start: int, end: int, out: Any, at: int
             token = character_token(alphabet, point)
             if token == NO_TOKEN and len(alphabet.byte_tokens):
                 for place in range(start, start + length):
-                    out[at] = alphabet.byte_tokens[text[place]] | tag
+                    out[at] = alphabet.byte_tokens[text[place]]
                     at += 1
             elif not (token == NO_TOKEN and previous == NO_TOKEN and alphabet.fuses_unknown):
-                out[at] = (alphabet.unknown if token == NO_TOKEN else token) | tag
+                out[at] = alphabet.unknown if token == NO_TOKEN else token
                 at += 1
             start, previous = start + length, token
     else:
         while start < end:
             token = tokens[text[start]]
-            out[at] = token | tag
+            out[at] = token
             at += token != NO_TOKEN
             start += 1
     if alphabet.marker != NO_TOKEN:
-        out[at] = alphabet.marker | tag
+        out[at] = alphabet.marker
         at += 1
     return at
 
@@ -132,7 +132,7 @@ def count_characters(
 
 @kernel
 def spell_piece(alphabet: Alphabet, piece: Bytes, out: Int32s) -> int:
-    return spell(alphabet, raw(piece), 0, len(piece), raw(out), 0, 0)
+    return spell(alphabet, raw(piece), 0, len(piece), raw(out), 0)
 
 
 @kernel

@@ -84,10 +84,10 @@ class Contest(Merger):
         slots, cells = self._pairs.slots.reshape(-1, PAIR_WORDS), self._loop.sites.corpus.cells
         [slot] = slots[slots[:, KEY] == ((left << TOKEN_BITS) | right)]
         places = self._loop.sites.arena[slot[START] : slot[START] + slot[LENGTH]].astype(np.int64)
-        places = places[(cells[places] & TOKEN_MASK) == left]
-        places = places[(cells[places + self.tokens.widths[left]] & TOKEN_MASK) == right]
+        places = places[cells[places] == left]
+        places = places[cells[places + self.tokens.widths[left]] == right]
         firsts = self._pieces.places
-        order = in_place_order(firsts)
+        order = in_place_order(self._loop.sites.corpus, firsts)
         return np.unique(order[np.searchsorted(firsts[order], places, side="right") - 1])
 
     def spelling(self, piece: int) -> list[int]:
@@ -95,7 +95,7 @@ class Contest(Merger):
         cells, place, ages = self._loop.sites.corpus.cells, int(self._pieces.places[piece]), []
         end = place + int(self._lengths[piece])
         while place < end:
-            ages.append(int(cells[place]) & TOKEN_MASK)
+            ages.append(int(cells[place]))
             place += int(self.tokens.widths[ages[-1]])
         return ages
 

@@ -38,12 +38,11 @@ _MOST_SUMS = 1 << 20
 _MOST_DIRECT = 1 << 18
 """Up to so many possible pairs each get a slot of their own, which makes indexing twice as fast."""
 _CELLS_PER_DIRECT_SLOT = 8
+"""With fewer cells than that, making so many slots would take longer than it saves."""
 _LEAST_RANGE = 100_000
-_SCRAP = 2 * layout.CELLS_PER_LINE
+_SCRAP = 2 * layout.PLACES_PER_LINE
 """The arena starts with a place for each thread to write what is not kept, this far apart."""
 _SLICE_PLACES = 400_000
-_BYTES_PER_CELL = 11
-"""A cell, its place in the arena, and about what merging adds to the arena."""
 
 
 class Merger:
@@ -79,17 +78,8 @@ class Merger:
         """With `best`, the floor is raised so that only about that many pairs start above it."""
         # Each piece takes a cell for the gap after it, and one for its marker if it has one.
         spare = 1 if alphabet.marker == NO_TOKEN else 2
-        weights = np.full(layout.TAGS, limits.HIGHEST_COUNT)
-        heavy_end, size = layout.place_pieces(
-            pieces.offsets, pieces.weights, pieces.places, spare, weights
-        )
-        limits.require_memory(size * _BYTES_PER_CELL + heavy_end * 8)
-        corpus = Cells(
-            np.zeros(size + 1, np.uint32),
-            weights,
-            np.zeros(heavy_end, np.int64),
-            np.empty(0, np.uint8),
-        )
+        corpus = layout.new_cells(pieces, spare, self._most_tokens)
+        size = len(corpus.cells) - 1
         steps = range(0, int(pieces.offsets[-1]), _SLICE_CELLS // 8)
         firsts = [*np.searchsorted(pieces.offsets, steps).tolist(), len(pieces.weights)]
 
@@ -112,7 +102,7 @@ class Merger:
             self._assistant.arrays,
             self.tokens,
             self._state,
-            self._symbols.rule(self._most_tokens, pieces.places),
+            self._symbols.rule(self._most_tokens, corpus, pieces.places),
             limits.TOKEN_TEXT_BYTES,
         )
 
@@ -165,7 +155,7 @@ class Merger:
             found = np.count_nonzero(part.slots[LENGTH::PAIR_WORDS])
             self._pairs = _resized(self._pairs, int(found), floor=0)
             add_pairs(self._pairs, part.slots, 0)
-        # Each merge leaves about three new pairs above the floor. Room for them spares growing.
+        # Each merge leaves two or three new pairs above the floor. Room for them spares growing.
         expected = min(2 * self._most_tokens, size // 32)
         self._pairs = _resized(self._pairs, expected, floor=self._pairs.floor)
         most_places = int(self._pairs.slots[LENGTH::PAIR_WORDS].max())

@@ -14,7 +14,7 @@ from bpe_studio.encoding.rules import alphabet_of
 from bpe_studio.fingerprints import fingerprints
 from bpe_studio.history import RARE_BELOW
 from bpe_studio.kernels.arrays import Int64s, read_only, zero_padded
-from bpe_studio.kernels.cells import NOTHING, Spelled, in_place_order
+from bpe_studio.kernels.cells import NOTHING, Cells, Spelled, in_place_order
 from bpe_studio.kernels.eligibility import Rule
 from bpe_studio.kernels.pairs import OLDEST, SHORTEST, Names
 from bpe_studio.kernels.utf8 import CODE_POINTS, NO_TOKEN, Alphabet, count_characters
@@ -65,7 +65,7 @@ class Symbols:
         places = np.empty(len(counts), np.int64)
         return Spelled(read_only(units), offsets, counts.counts, places), alphabet, lengths
 
-    def rule(self, most_tokens: int, places: Int64s) -> Rule:
+    def rule(self, most_tokens: int, corpus: Cells, places: Int64s) -> Rule:
         """`places` has each piece's first cell."""
         plan, marker = self.plan, self.plan.recipe.spacing.marker
         lengths = np.array([len(text.removesuffix(marker)) for text in self.texts], np.int32)
@@ -80,14 +80,14 @@ class Symbols:
         scripts = scripts_of(self.texts, most, most_tokens) if most else NO_SCRIPTS
         characters = characters_of(self.texts, most_tokens) if is_whole else ANY_BYTES
         return Rule._make(
-            [longest, taken, *with_room, scripts, characters, *self._real_bounds(places)]
+            [longest, taken, *with_room, scripts, characters, *self._real_bounds(corpus, places)]
         )
 
-    def _real_bounds(self, places: Int64s) -> tuple[int, int, Int64s, Int64s]:
+    def _real_bounds(self, corpus: Cells, places: Int64s) -> tuple[int, int, Int64s, Int64s]:
         if (real_counts := self._counts.real_counts) is None:
             return 0, 0, places[:0], places[:0]
         least = self.plan.settings.min_count if self._counts.by_shares else 0
-        order = in_place_order(places)
+        order = in_place_order(corpus, places)
         return least, max(least, RARE_BELOW), places[order], real_counts[order]
 
     def names(self, most_tokens: int) -> Names:
