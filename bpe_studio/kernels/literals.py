@@ -72,7 +72,8 @@ def find_literals(batch: Batch, literals: Literals, starts: Int64s, which: Int64
             if block + 65 <= len(batch.data):
                 candidates = _any_of(data, block, literals.first_bytes)
                 # GPT-NeoX's tokens are runs of spaces, so one byte alone would rule out little.
-                if candidates and len(literals.second_bytes):
+                # Skipping this where there is no first byte made training on code 4% slower.
+                if len(literals.second_bytes):
                     candidates &= _any_of(data, block + 1, literals.second_bytes)
             while candidates:
                 place = block + lowest_bit(candidates)

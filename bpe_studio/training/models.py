@@ -18,9 +18,7 @@ WORDS_KEPT = 1000
 def spell_merges(texts: list[bytes], tokens: Tokens, token_count: int) -> None:
     """Extends the tokens' bytes, which are by age, to this many."""
     keys = tokens.keys[len(texts) : token_count]
-    for left, right in zip(
-        (keys >> TOKEN_BITS).tolist(), (keys & TOKEN_MASK).tolist(), strict=True
-    ):
+    for left, right in zip((keys >> TOKEN_BITS).data, (keys & TOKEN_MASK).data, strict=True):
         texts.append(texts[left] + texts[right])
 
 
