@@ -24,7 +24,7 @@ NEW_START = PLACES
 NOT_KEPT = 0
 """The `NEW_START` of a pair that is too rare to be listed."""
 SITES_END, USED_RECORDS, _FIELDS = range(3)
-AHEAD = 32
+AHEAD = 128
 """How many places ahead the cells are fetched from memory."""
 
 _PLACE, _RECORD, _TURN, _SITE_WORDS = 0, 1, 3, 5
