@@ -112,6 +112,8 @@ def may_merge(rule: Rule, left: int, right: int) -> bool:
         return False
     if rule.byte_lengths[left] + rule.byte_lengths[right] > rule.max_bytes:
         return False
+    if not len(rule.taken):
+        return True
     fingerprint = _joined_fingerprint(rule, left, right)
     place = count_up_to(rule.taken, fingerprint)
     return bool(place == 0 or rule.taken[place - 1] != fingerprint)
@@ -132,8 +134,9 @@ def real_count(rule: Rule, cells: CellArray, places: UInt32s, key: int, left_wid
 @inline
 def note_merge(rule: Rule, left: int, right: int, new: int) -> None:
     rule.byte_lengths[new] = rule.byte_lengths[left] + rule.byte_lengths[right]
-    rule.fingerprints[new] = _joined_fingerprint(rule, left, right)
-    rule.shifts[new] = rule.shifts[left] * rule.shifts[right]
+    if len(rule.taken):
+        rule.fingerprints[new] = _joined_fingerprint(rule, left, right)
+        rule.shifts[new] = rule.shifts[left] * rule.shifts[right]
     most_characters, character_counts, scripts, starts_with_space = rule.scripts
     if most_characters:
         character_counts[new] = character_counts[left] + character_counts[right]

@@ -170,20 +170,18 @@ def push(pairs: Pairs, count: int, key: int) -> None:
 
 @routine
 def _lower_bar(pairs: Pairs) -> None:
-    """Lowers the bar to three quarters of the highest count, and fills the empty heap."""
+    """Lowers the bar by a quarter, or to just over the highest count, and fills the empty heap."""
     slots, mask, state = raw(pairs.slots), len(pairs.slots) - PAIR_WORDS, raw(pairs.state)
     waiting, heap = raw(pairs.waiting), raw(pairs.heap)
-    highest = 0
-    for index in range(state[WAITING]):
-        highest = max(highest, waiting[2 * index])
-    bar = state[BAR] = max(highest - (highest >> 2), pairs.floor)
-    kept = risen = 0
+    bar = max(state[BAR] - (state[BAR] >> 2) - 1, pairs.floor)
+    kept = risen = highest = 0
     for index in range(state[WAITING]):
         count, key = waiting[2 * index], waiting[2 * index + 1]
         waiting[2 * kept], waiting[2 * kept + 1], heap[2 * risen + 1] = count, key, key
         kept += count < bar
         risen += count >= bar
-    state[WAITING] = kept
+        highest = max(highest, count)
+    state[WAITING], state[BAR] = kept, min(bar, highest + 1)
     for index in range(risen):
         prefetch(slots, home_slot(heap[2 * min(index + 16, risen - 1) + 1], mask))
         key = heap[2 * index + 1]
