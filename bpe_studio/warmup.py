@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from bpe_studio.api import evaluate, health, train, train_from_texts
+from bpe_studio.api import evaluate, health, train, train_from_counts, train_from_texts
 from bpe_studio.batch import Batch
 from bpe_studio.corpus.json_shortcut import Shortcut
 from bpe_studio.counting.counter import PieceCounter
@@ -89,6 +89,11 @@ def _on_a_file(study: Callable[[Tokenizer, str], object]) -> None:
         study(_foreign(), folder)
 
 
+def _train_wide(base: Tokenizer | None) -> None:
+    """With room for more than 65,536 tokens, the merge loop has kernels of its own."""
+    train_from_counts({"o" * 66_000: 1}, base=base, merges=66_000, max_token_length=1)
+
+
 _FOR_TRAINING: list[_Job] = [
     lambda: train([Source(text=_TEXT), Source(text=_TEXT, weight=2)], recipe="characters"),
     # Only a larger text would be sure to grow a table, and to be shared among threads.
@@ -103,11 +108,13 @@ _FOR_ENCODING: list[_Job] = [
     lambda: Tokenizer(_PLAIN).pieces(_TEXT),
 ]
 _FOR_THE_REST: list[_Job] = [
+    lambda: _train_wide(None),
     lambda: Shortcut([("text",)]).of_lines(b"{}"),
     lambda: train_from_texts([_TEXT], recipe="sentencepiece", merges=1),
     lambda: Compiled(compile_pattern(".")).pieces(Batch.whole(b"resumed"), state=1),
     lambda: with_separators(np.zeros(1, np.uint16), np.empty(0, np.int64), 0),
     lambda: train_from_texts([_TEXT], base=Tokenizer(_PLAIN), merges=1),
+    lambda: _train_wide(Tokenizer(_PLAIN)),
     lambda: _on_a_file(health),
     lambda: _on_a_file(evaluate),
     lambda: FORMATS["tiktoken"].refusal(_ONE_MERGE),

@@ -26,6 +26,10 @@ for recipe in RECIPES:
     bpe.health(tokenizer)
     if tokenizer.merges:
         bpe.train_from_texts([text], base=tokenizer, merges=5)
+numbers = " ".join(map(str, range(90_000)))
+wide = bpe.train_from_texts([numbers], split="gpt2", min_count=1, merges=70_000)
+assert len(wide) > 70_000
+bpe.train_from_texts([text], base=wide, merges=5)
 for pattern in r"\\w+|\\s", r"(?s).{1,200}":
     bpe.train_from_texts([text], pattern=pattern, merges=5).encode(text)
 sources = [bpe.Source(text=text, share=1), bpe.Source(text=text[:9999] + "e\\u0301", share=9)]

@@ -34,6 +34,7 @@ from bpe_studio.splitting.steps import compile_split
 
 _NONE = np.empty(0, np.int64)
 _MOST_RESERVED = 700_000
+"""Parts may have most of their pieces in common, so room for more than this could be wasted."""
 _SAMPLE_ONE_IN = 1024
 
 

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bpe_studio as bpe
+from bpe_studio.kernels import cells as layout
 from bpe_studio.kernels.assistant import IS_PRESENT
 from bpe_studio.recipes import TIES
 from bpe_studio.splitting.splits import SPLITS
@@ -77,10 +78,11 @@ def test_light_and_heavy_counts_equal_the_oracle(recipe, counts):
 
 @pytest.mark.parametrize("extends", [False, True])
 @each_recipe
-@given(corpora, st.integers(1, 5), st.sampled_from([8, 24, 64]), st.booleans())
+@given(corpora, st.integers(1, 5), st.sampled_from([8, 24, 64]), st.booleans(), st.booleans())
 def test_indexing_in_many_slices_and_ranges_equals_the_oracle(
-    monkeypatch, tiny_chunks, recipe, extends, texts, threads, cells, is_direct
+    monkeypatch, tiny_chunks, recipe, extends, texts, threads, cells, is_direct, is_wide
 ):
+    monkeypatch.setattr(layout, "_NARROW_TOKENS", 0 if is_wide else 1 << 16)
     monkeypatch.setattr(merger, "_CELLS_PER_DIRECT_SLOT", 0 if is_direct else 1 << 30)
     monkeypatch.setattr(merger, "_SLICE_CELLS", cells)
     monkeypatch.setattr(merger, "_LEAST_RANGE", 3)
@@ -120,6 +122,16 @@ def test_byte_level_equals_hugging_face(split):
     assert len(ours) == 6000
     assert ours.vocab == theirs["vocab"]
     assert ours.merges == [tuple(merge) for merge in theirs["merges"]]
+
+
+def test_sizes_on_both_sides_of_16_bits_equal_hugging_face():
+    draw = random.Random(2)
+    text = " ".join("".join(draw.choices("abcdefghijklmnop", k=9)) for _ in range(25_000))
+    theirs = hugging_face_model([text, text], SPLITS["gpt2"].pattern, 66_000)["merges"]
+    for size in [*range(65_533, 65_539), 66_000]:
+        ours = bpe.train_from_texts([text, text], split="gpt2", vocab_size=size)
+        assert len(ours) == size
+        assert ours.merges == [tuple(merge) for merge in theirs[: size - 66_000 or None]]
 
 
 @pytest.mark.parametrize("recipe", [*BPE_RECIPES, "longest-match"])
