@@ -20,6 +20,11 @@ _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 def read_text(stream: Stream, _: FieldChoice) -> Iterator[Block]:
     batches = chain.from_iterable(map(stream.batches, stream.spans))
     batch = next(batches, Batch.whole(b""))
+    # Reading ahead pushes the batch out of the processor's cache, which made counting 3% slower.
+    # So that is done only where the file's size does not tell whether more will come.
+    while stream.is_plain_utf8 and stream.stored.tell() < stream.spans[-1].stop:
+        yield Block(batch, continues=True)
+        batch = next(batches)
     for following in batches:
         yield Block(batch, continues=True)
         batch = following
