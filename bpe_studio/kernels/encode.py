@@ -11,7 +11,16 @@ from typing import NamedTuple
 from bpe_studio.batch import Batch
 from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, Int64s
 from bpe_studio.kernels.intrinsics import copy_bytes, load_word, raw, store_word
-from bpe_studio.kernels.pieces import NEW, VALUE, PieceTable, has_room, is_gap, locate, next_group
+from bpe_studio.kernels.pieces import (
+    NEW,
+    VALUE,
+    PieceTable,
+    bring_one_home,
+    has_room,
+    is_gap,
+    locate,
+    next_group,
+)
 from bpe_studio.kernels.ranks import (
     Chain,
     Ranks,
@@ -159,6 +168,7 @@ def encode_text(
             if size == 0 and is_gap(window, first + index):
                 token_ends[cursor[FINISHED_SEGMENTS]] = written // rules.id_bytes
                 cursor[FINISHED_SEGMENTS] += 1
+        bring_one_home(cache.table)
         cursor[WRITTEN] = written
         cursor[NEXT_PIECE] += count
     return int(cursor[WRITTEN] // rules.id_bytes)
