@@ -14,12 +14,12 @@ _PATIENCE = 200_000
 
 
 class AssistantThread:
-    def __init__(self, sites: Sites, *, is_allowed: bool) -> None:
+    def __init__(self, sites: Sites, most_places: int, *, is_allowed: bool) -> None:
         self.arrays = new_assistant(sites, _LEAST_PLACES)
         # On one core, each thread would only spin until the other is given its turn.
-        self._is_allowed = is_allowed and usable_cores() > 1
+        self._is_allowed = is_allowed and most_places >= _LEAST_PLACES and usable_cores() > 1
         self._thread: Thread | None = None
-        self._large_merges = 0
+        self._large_merges = -1  # The first merges are the largest, so the first call starts it.
         assist(self.arrays, 0)  # If it must be compiled, then not in the background.
 
     def call(self) -> None:

@@ -96,7 +96,7 @@ class Merger:
             new_sites(corpus, arena, self.tokens.widths, most_places, scrap)
             for scrap in (0, _SCRAP)
         )
-        self._assistant = AssistantThread(other, is_allowed=threads > 1)
+        self._assistant = AssistantThread(other, most_places, is_allowed=threads > 1)
         self._loop = Loop(
             own,
             self._assistant.arrays,
