@@ -25,7 +25,7 @@ _MOST_BLOCKS = 64
 @dataclass(frozen=True)
 class Preview:
     format: str  # a label, such as "Text", "JSON Lines, gzip" or "Mixed"
-    files: int
+    files: int  # with the binary ones, since a quick look cannot find them all
     encoding: str  # of the first file: by its byte-order mark, else the setting
     candidates: tuple[Candidate, ...]  # the fields of the first records, at any depth
     chosen: tuple[str, ...]  # those that are read
@@ -42,8 +42,7 @@ def preview(corpus: Corpus, *, documents: int = 5, characters: int = 2000) -> Pr
         is_unseen = file.format not in look.titles and len(look.skipped.files) < _MOST_FILES
         if is_unseen or (look.wants_more and index < _MOST_FILES):
             look.read(file)
-    files = len(corpus.files) - len(look.skipped.files)
-    if not files:
+    if len(look.skipped.files) == len(corpus.files):
         look.problem = f"there is no text in {corpus.path}: all its files are binary"
     compressions = {file.compression for file in corpus.files}
     titles = set(look.titles.values())
@@ -52,7 +51,7 @@ def preview(corpus: Corpus, *, documents: int = 5, characters: int = 2000) -> Pr
         label += f", {COMPRESSION_TITLES[compression]}"
     return Preview(
         format=label,
-        files=files,
+        files=len(corpus.files),
         encoding=look.encoding or corpus.source.codec,
         candidates=tuple(look.candidates.values()),
         chosen=look.chosen,

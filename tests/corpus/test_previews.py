@@ -51,13 +51,20 @@ def test_a_wrong_encoding_is_a_problem_until_it_is_set(tmp_path):
     assert (seen.documents, seen.encoding, seen.problem) == (("café",), "cp1252", None)
 
 
+def test_the_number_of_files_does_not_depend_on_how_far_the_look_went(tmp_path):
+    for number in range(20):
+        write(tmp_path / f"{number:02}", b"\0" if number % 2 else b"text")
+    corpus = open_corpus(Source(tmp_path))
+    assert [preview(corpus, documents=most).files for most in (1, 4, 99)] == [20, 20, 20]
+
+
 def test_a_mixed_folder(tmp_path):
     hidden, binary = write(tmp_path / ".x", "x"), write(tmp_path / "0.bin", b"\0")
     for name in "abc":
         write(tmp_path / f"{name}.txt", name)
     write(tmp_path / "z.tsv", "id\tcontent\n1\tz\n")
     seen = look(tmp_path)
-    assert (seen.format, seen.files, seen.documents) == ("Mixed", 4, ("a", "b"))
+    assert (seen.format, seen.files, seen.documents) == ("Mixed", 5, ("a", "b"))
     assert ([each.name for each in seen.candidates], seen.chosen) == (
         ["id", "content"],
         ("content",),
