@@ -129,6 +129,8 @@ def test_input_that_comes_in_many_parts(run, monkeypatch, tiny_chunks, recipe):
 def test_memory_does_not_grow_with_the_input(run, monkeypatch, command):
     text = TEXT if "encode" in command else line(tokenizer().encode(TEXT))
     monkeypatch.setattr(streams, "MIB", 1 << 14)
+    # Each further thread gets buffers of its own, but only if it happens to overlap with another.
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
 
     def peak(size):
         data = text.encode() * (size // len(text))
