@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 from bpe_studio.kernels.arrays import Int32s, Int64s
 from bpe_studio.kernels.assistant import Assistant, add_records, hand_over, list_together
-from bpe_studio.kernels.cells import NOTHING, PLACES_PER_LINE, CellArray
+from bpe_studio.kernels.cells import NOTHING, CellArray
 from bpe_studio.kernels.eligibility import Rule, may_merge, note_merge, real_count
 from bpe_studio.kernels.hashing import home_slot
 from bpe_studio.kernels.intrinsics import choose, prefetch, raw
@@ -56,6 +56,7 @@ from bpe_studio.kernels.sites import (
     NEW_START,
     NOT_KEPT,
     PLACES,
+    PLACES_PER_LINE,
     RECORD_WORDS,
     USED_RECORDS,
     WEIGHT,

@@ -50,6 +50,7 @@ the hash: pieces that come in the order of their own hash would pile up in a gro
 _KEYS, _MISSED, _STAMPS = (rows * (GROUP + 8) for rows in (1, 3, 4))
 _HEADS, _TAILS = _KEYS + HEAD, _KEYS + TAIL
 _DISPLACED, _ITS_HOME = GROUP, GROUP + 1
+"""Where `scratch` has the slot of a piece that was searched for, and its first slot."""
 NEW = _MISSED
 _LONG = -(1 << 63)
 _PLACE_BITS = 32

@@ -25,7 +25,9 @@ NOT_KEPT = 0
 """The `NEW_START` of a pair that is too rare to be listed."""
 SITES_END, USED_RECORDS, _FIELDS = range(3)
 AHEAD = 128
-"""How many places ahead the cells are fetched from memory."""
+"""How many places ahead the cells are fetched from memory. With 32, merging was 5% slower."""
+PLACES_PER_LINE = 16
+"""How many of the arena's places fill a cache line."""
 
 _PLACE, _RECORD, _TURN, _SITE_WORDS = 0, 1, 3, 5
 _RUN = 16

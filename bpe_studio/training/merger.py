@@ -7,10 +7,10 @@ import numpy as np
 
 from bpe_studio import limits
 from bpe_studio.counting.counts import nth_largest
-from bpe_studio.kernels import cells as layout
-from bpe_studio.kernels import merge
+from bpe_studio.kernels import cells, indexing, merge
 from bpe_studio.kernels.arrays import Int64s, UInt32s, aligned_zeros, grown, power_of_two
-from bpe_studio.kernels.cells import NOTHING, Cells, Spelled, Tally
+from bpe_studio.kernels.cells import NOTHING, Cells, Spelled
+from bpe_studio.kernels.indexing import Tally
 from bpe_studio.kernels.merge import Loop, Tokens
 from bpe_studio.kernels.pairs import (
     APART,
@@ -26,7 +26,7 @@ from bpe_studio.kernels.pairs import (
     Pairs,
     add_pairs,
 )
-from bpe_studio.kernels.sites import new_sites
+from bpe_studio.kernels.sites import PLACES_PER_LINE, new_sites
 from bpe_studio.kernels.utf8 import NO_TOKEN, Alphabet
 from bpe_studio.parallel import in_order
 from bpe_studio.progress import Progress, Steps
@@ -40,7 +40,7 @@ _MOST_DIRECT = 1 << 18
 _CELLS_PER_DIRECT_SLOT = 8
 """With fewer cells than that, making so many slots would take longer than it saves."""
 _LEAST_RANGE = 100_000
-_SCRAP = 2 * layout.PLACES_PER_LINE
+_SCRAP = 2 * PLACES_PER_LINE
 """The arena starts with a place for each thread to write what is not kept, this far apart."""
 _SLICE_PLACES = 400_000
 
@@ -78,13 +78,13 @@ class Merger:
         """With `best`, the floor is raised so that only about that many pairs start above it."""
         # Each piece takes a cell for the gap after it, and one for its marker if it has one.
         spare = 1 if alphabet.marker == NO_TOKEN else 2
-        corpus = layout.new_cells(pieces, spare, self._most_tokens)
+        corpus = cells.new_cells(pieces, spare, self._most_tokens)
         size = len(corpus.cells) - 1
         steps = range(0, int(pieces.offsets[-1]), _SLICE_CELLS // 8)
         firsts = [*np.searchsorted(pieces.offsets, steps).tolist(), len(pieces.weights)]
 
         def lay_out(index: int) -> None:
-            layout.lay_out(pieces, alphabet, corpus, firsts[index], firsts[index + 1])
+            cells.lay_out(pieces, alphabet, corpus, firsts[index], firsts[index + 1])
 
         for index, _ in enumerate(in_order(lay_out, range(len(steps)), threads)):
             if index % 8 == 7:
@@ -133,7 +133,7 @@ class Merger:
         """Pairs of a base's tokens can be tens of millions, and tallying them took gigabytes."""
         sums = np.zeros(power_of_two(min(size, _MOST_SUMS)), np.int64)
         for first in range(0, size, _SLICE_CELLS):
-            layout.sum_by_hash(corpus, sums, first, min(first + _SLICE_CELLS, size))
+            indexing.sum_by_hash(corpus, sums, first, min(first + _SLICE_CELLS, size))
             yield Progress("indexing", size, 3 * size)
         self._pairs = self._pairs._replace(floor=max(self.floor, nth_largest(sums, best)))
         return corpus._replace(may_matter=(sums >= self.floor).astype(np.uint8))
@@ -159,12 +159,12 @@ class Merger:
         expected = min(2 * self._most_tokens, size // 32)
         self._pairs = _resized(self._pairs, expected, floor=self._pairs.floor)
         most_places = int(self._pairs.slots[LENGTH::PAIR_WORDS].max())
-        self._state[merge.ARENA_END] = layout.queue_pairs(self._pairs, (len(ranges) + 1) * _SCRAP)
+        self._state[merge.ARENA_END] = indexing.queue_pairs(self._pairs, (len(ranges) + 1) * _SCRAP)
         # Each replacement lists two new places, and there is at most one for each cell. Room that
         # is never reached costs nothing.
         arena = np.empty(self._state[merge.ARENA_END] + 2 * size, np.uint32)
         for number, part in enumerate(ranges):
-            layout.share_slices(self._pairs, part.slots, number * _SCRAP)
+            indexing.share_slices(self._pairs, part.slots, number * _SCRAP)
         for step in steps:
             list(in_order(methodcaller("list_places", step, arena), ranges, threads))
             yield Progress("indexing", 2 * size + step * len(ranges), 3 * size)
@@ -183,13 +183,13 @@ class _Range:
 
     def tally(self, step: int) -> None:
         first, last = self._slice(step)
-        while (first := layout.tally_pairs(self._corpus, self._tally, first, last)) < last:
+        while (first := indexing.tally_pairs(self._corpus, self._tally, first, last)) < last:
             pairs = self._tally.pairs
             pairs = _resized(pairs, int(pairs.state[USED_PAIRS]), floor=0)
             self._tally = self._tally._replace(pairs=pairs)
 
     def list_places(self, step: int, arena: UInt32s) -> None:
-        layout.list_places(self._corpus, self._tally, arena, *self._slice(step))
+        indexing.list_places(self._corpus, self._tally, arena, *self._slice(step))
 
     def _slice(self, step: int) -> tuple[int, int]:
         first = min(self._first + step, self._last)
@@ -197,14 +197,14 @@ class _Range:
 
 
 def _new_tally(empty: Pairs, row: int) -> Tally:
-    pairs = _resized(empty, 4 * layout.RUN, floor=0)
+    pairs = _resized(empty, 4 * indexing.RUN, floor=0)
     if row:
         slots = aligned_zeros(row * row * PAIR_WORDS, np.int64)
         keys = slots[KEY::PAIR_WORDS].reshape(row, row)
         keys[:] = (np.arange(row)[:, None] << TOKEN_BITS) | np.arange(row)
         keys[NOTHING] = keys[:, NOTHING] = APART
         pairs = pairs._replace(slots=slots)
-    return Tally(pairs, row, np.empty(layout.RUN, np.int64))
+    return Tally(pairs, row, np.empty(indexing.RUN, np.int64))
 
 
 def _resized(pairs: Pairs, more: int, *, floor: int) -> Pairs:
