@@ -13,6 +13,8 @@ BATCH_BYTES = 1 << 20
 TEXT_BYTES = frozenset(range(0xF5)) - {0xC0, 0xC1}
 """The bytes that occur in valid UTF-8."""
 
+_JOINED_AT_ONCE = 4096
+
 
 class Batch(NamedTuple):
     """Segment `i` is `data[starts[i]:ends[i]]`. No piece crosses from one segment to the next.
@@ -34,7 +36,7 @@ class Batch(NamedTuple):
     def of(cls, segments: Sequence[bytes]) -> "Batch":
         lengths = np.fromiter(map(len, segments), np.int64, len(segments))
         ends = np.cumsum(lengths)
-        return cls(np.frombuffer(b"".join(segments), np.uint8), ends - lengths, ends)
+        return cls(np.frombuffer(joined(segments), np.uint8), ends - lengths, ends)
 
     @property
     def text_bytes(self) -> int:
@@ -47,6 +49,12 @@ class Batch(NamedTuple):
         data = self.data.data
         bounds = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
         return [data[start:end].tobytes() for start, end in bounds]
+
+
+def joined(texts: Sequence[bytes]) -> bytes:
+    """One `join` takes 80 bytes for each text. For a large vocabulary that stalled the window."""
+    starts = range(0, len(texts), _JOINED_AT_ONCE)
+    return b"".join([b"".join(texts[start : start + _JOINED_AT_ONCE]) for start in starts])
 
 
 def utf8(text: str) -> bytes:

@@ -13,13 +13,21 @@ from bpe_studio.limits import require_memory
 
 _BASE = 0x4F1B_BCDC_BFA5_3E0B
 _NO_TEXT = -1
+_TEXTS_AT_ONCE = 8192
+"""The arrays for a whole large vocabulary take 100 MB, and filling one stalls the window."""
 _BYTES_PER_BYTE = 64
 """About what the arrays here take for each byte of the texts."""
 
 
 def fingerprints(texts: Sequence[bytes]) -> tuple[Int64s, Int64s]:
     """Each text's fingerprint, and what another's is multiplied by to put this text after it."""
-    batch = Batch.of(texts)
+    starts = range(0, max(len(texts), 1), _TEXTS_AT_ONCE)
+    parts = [_fingerprints_of(Batch.of(texts[at : at + _TEXTS_AT_ONCE])) for at in starts]
+    prints, shifts = np.hstack(parts)
+    return prints, shifts
+
+
+def _fingerprints_of(batch: Batch) -> tuple[Int64s, Int64s]:
     of_suffixes, powers = _suffix_fingerprints(batch)
     lengths = batch.ends - batch.starts
     return np.append(of_suffixes, 0)[batch.starts] * (lengths > 0), powers[lengths]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bpe_studio.batch import joined
 from bpe_studio.errors import BpeError
 from bpe_studio.kernels.arrays import PADDING, Bytes, Int32s, read_only
 from bpe_studio.kernels.decode import ABSENT, Spellings, decode_ids, decoded_size
@@ -65,7 +66,7 @@ class Decoder:
                 texts[token.id] = model.recipe.spacing.decoded(token)
         lengths = np.array([ABSENT if text is None else len(text) for text in texts], np.int32)
         starts = np.cumsum(lengths.clip(0), dtype=np.int32) - lengths.clip(0)
-        data = np.frombuffer(b"".join([*filter(None, texts), bytes(PADDING)]), np.uint8)
+        data = np.frombuffer(joined([*filter(None, texts), bytes(PADDING)]), np.uint8)
         self._spellings = Spellings(data, np.column_stack([starts, lengths]).ravel())
         self._marker = model.recipe.spacing.marker
         self._prefixes = _Prefixes.of(model, lengths)
