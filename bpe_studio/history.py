@@ -54,9 +54,15 @@ class History:
     def of_steps(self, is_kept: NDArray[np.bool_]) -> "History":
         if is_kept.all():
             return self
-        saved = self.saved[is_kept[len(is_kept) - len(self.saved) :]]
-        real = None if self.real_counts is None else self.real_counts[is_kept]
+        saved = _where(self.saved, is_kept[len(is_kept) - len(self.saved) :])
+        real = None if self.real_counts is None else _where(self.real_counts, is_kept)
         first = self.first_phrase
         first = None if first is None or not is_kept[first:].any() else int(is_kept[:first].sum())
-        history = replace(self, counts=self.counts[is_kept], saved=saved, real_counts=real)
+        history = replace(self, counts=_where(self.counts, is_kept), saved=saved, real_counts=real)
         return replace(history, first_phrase=first, stop_reason="size")
+
+
+def _where(values: NDArray[np.int64], is_kept: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """Usually the first values are kept, and those need no copy."""
+    count = np.count_nonzero(is_kept)
+    return values[:count] if is_kept[:count].all() else values[is_kept]

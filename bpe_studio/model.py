@@ -225,13 +225,44 @@ class Model:
             )
         if vocab_size == self.size:
             return self
-        new_ids = np.arange(len(self.tokens))
-        new_ids[self.removable_ids[vocab_size - self.minimum_size :]] = REMOVED
-        model = self.renumbered(new_ids)
+        removed = self.removable_ids[vocab_size - self.minimum_size :]
+        if (model := self._without_last_run(removed)) is None:
+            new_ids = np.arange(len(self.tokens))
+            new_ids[removed] = REMOVED
+            model = self.renumbered(new_ids)
         # The merges of a published base have no counts.
         was_trained_here = bool(self.history and self.history.counts[:1].any())
         closes_gaps = self.recipe.layout.closes_gaps(was_trained_here=was_trained_here)
         return model.without_gaps() if closes_gaps else model
+
+    def _without_last_run(self, removed: NDArray[np.int32]) -> "Model | None":
+        """None unless these are consecutive IDs that only the last steps have, as is usual.
+
+        This copies little. Renumbering 250,000 tokens stalled the size slider for up to 55 ms.
+        """
+        start, steps = int(removed[0]), len(self.steps) - len(removed)
+        stop, merges = start + len(removed), self.merges[:steps]
+        if (
+            not np.array_equal(removed, np.arange(start, stop))
+            or not np.array_equal(removed, self.steps[steps:])
+            or merges.max(initial=0) >= start
+            or (self.kinds[start:stop] != TokenKind.LEARNED).any()
+            or TokenKind.UNUSED in (self.kinds[start - 1], self.kinds[-1])
+        ):
+            return None
+        gap = (None,) * len(removed) if stop < len(self.tokens) else ()
+        names = self.stored_names and self.names
+        model = replace(
+            self,
+            tokens=self.tokens[:start] + gap + self.tokens[stop:],
+            merges=merges,
+            history=self.history and self.history.of_steps(np.arange(len(self.steps)) < steps),
+            stored_names=names and names[:start] + gap + names[stop:],
+        )
+        lengths = self.byte_lengths[: len(model.tokens)].copy()
+        lengths[start:stop] = 0
+        vars(model).update(size=self.size - len(removed), byte_lengths=lengths)
+        return model
 
     def with_characters(self, seen: Collection[bytes]) -> "Model":
         """The model with new IDs for the characters that it lacks."""

@@ -1,7 +1,7 @@
 """Recipes as parts, and the one renumbering that truncating is built on."""
 
 import pickle
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bpe_studio as bpe
-from bpe_studio.model import REMOVED
+from bpe_studio.model import REMOVED, Model
 from bpe_studio.recipes import BYTE_LEVEL, CHARACTERS, RECIPES
 from bpe_studio.recipes.layouts import Layout, TokenKind
 from bpe_studio.recipes.naming import Naming, TextNames
@@ -107,3 +107,24 @@ def test_using_a_tokenizer_does_not_change_its_pickle(recipe, protocol):
     tokenizer.decode(tokenizer.encode("the kettle"))
     assert tokenizer.tokenize("the") and tokenizer.vocab and tokenizer.truncated(len(tokenizer) - 1)
     assert pickle.dumps(tokenizer, protocol) == before
+
+
+def with_late_special(model):
+    """As GPT-2 is published: with stored names, and a special token after the learned ones."""
+    specials = {**model.special_tokens, "<late>": len(model.tokens)}
+    model = replace(model, tokens=(*model.tokens, None), special_tokens=specials, history=None)
+    return replace(model, stored_names=model.names)
+
+
+@pytest.mark.parametrize("change", [replace, with_late_special])
+@pytest.mark.parametrize("recipe", RECIPES)
+@given(text=repetitive_text, share=st.floats(0, 1))
+def test_truncating_by_slices_equals_renumbering(monkeypatch, recipe, change, text, share):
+    model = change(bpe.train_from_texts([text, "low lower"], recipe=recipe, min_count=1).model)
+    size = model.minimum_size + int(share * (model.size - model.minimum_size))
+    with monkeypatch.context() as patch:
+        patch.setattr(Model, "_without_last_run", lambda self, removed: None)
+        expected = model.truncated(size)
+    cut = model.truncated(size)
+    np.testing.assert_equal(asdict(cut), asdict(expected))
+    assert (cut.size, cut.byte_lengths.tolist()) == (size, expected.byte_lengths.tolist())

@@ -43,12 +43,12 @@ class Symbols:
         # A marker that is a special token has a low ID, and yet is younger than the bytes.
         special_marker = start.special_tokens.get(start.recipe.naming.marker)
         starting.sort(key=lambda id_: id_ == special_marker)
-        self.ids = np.array([NO_TOKEN, *starting, *start.learned_ids.tolist()], np.int32)
+        self.ids = np.append(np.array([NO_TOKEN, *starting], np.int32), start.learned_ids)
         """By age."""
-        self.texts = [b"", *(start.tokens[id_] or b"" for id_ in self.ids[1:].tolist())]
+        self.texts = [b""] + [start.tokens[id_] or b"" for id_ in self.ids[1:].data]
         # A token that never merges is `NOTHING`, like the gap between two pieces.
         # The extra last entry makes `NO_TOKEN`, which is -1, its own age.
-        self._ages = np.array([NOTHING] * len(start.tokens) + [NO_TOKEN], np.int32)
+        self._ages = np.append(np.full(len(start.tokens), NOTHING, np.int32), np.int32(NO_TOKEN))
         self._ages[self.ids[1:]] = np.arange(1, len(self.ids))
 
     def spelled_pieces(self) -> Steps[tuple[Spelled, Alphabet, Int64s]]:
