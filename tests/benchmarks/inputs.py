@@ -142,10 +142,9 @@ class Inputs:
         )
 
     def without_specials(self, corpus):
-        """gigatoken always matches SentencePiece's special tokens, and sentencepiece's trainer
-        counts each, and each byte token, as a character.
-        It also skips every document that holds ▅."""
-        spelled = "<s>|</s>|<unk>|<0x[0-9A-F]{2}>|▅".encode()
+        """gigatoken always matches special tokens. sentencepiece's trainer counts each of its own,
+        and each byte token, as a character, and skips every document that holds ▅."""
+        spelled = r"<\|(?:endoftext|padding)\|>|<s>|</s>|<unk>|<0x[0-9A-F]{2}>|▅".encode()
         return self._made(
             f"{Path(corpus).stem}-plain.txt",
             lambda path: path.write_bytes(re.sub(spelled, b"", Path(corpus).read_bytes())),

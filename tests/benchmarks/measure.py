@@ -96,6 +96,8 @@ def train(tool, path, **options):
     options.setdefault("vocab_size", 32_000)
     if tool == "ours":
         bpe = studio()
+        if "base" in options:
+            options["base"] = bpe.load(options["base"])
         # Sets up the split, and imports the reader of this format.
         from bpe_studio.corpus import open_corpus, preview
         from bpe_studio.source import Source

@@ -181,6 +181,12 @@ class Benchmark:
             pattern=r" ?\w+(?#)",
         )
 
+    def extending(self):
+        for corpus in self.corpora[:2]:
+            job = {"task": "train", "path": corpus, "vocab_size": None, "merges": 10_000}
+            label = f"extend GPT-2 on {Path(corpus).name}"
+            self.against(label, job | {"base": self.inputs.gpt2()}, "training afresh", job | GPT2)
+
     def decoding(self):
         for corpus in self.corpora:
             path = self.inputs.sized(corpus, min(Path(corpus).stat().st_size, 100 * MEGABYTE))
@@ -309,6 +315,7 @@ SECTIONS = [
         "encoding",
         "families",
         "patterns",
+        "extending",
         "decoding",
         "files",
         "recipes",
