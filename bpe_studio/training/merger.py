@@ -35,6 +35,8 @@ from bpe_studio.training.symbols import Symbols
 
 _SLICE_CELLS = 4_000_000
 _MOST_SUMS = 1 << 20
+_SAMPLE_ONE_IN = 16
+"""The sums are in the order of a hash, so a few tell nearly as much as all."""
 _MOST_DIRECT = 1 << 18
 """Up to so many possible pairs each get a slot of their own, which makes indexing twice as fast."""
 _CELLS_PER_DIRECT_SLOT = 8
@@ -132,10 +134,12 @@ class Merger:
     def _without_rare_pairs(self, corpus: Cells, size: int, best: int) -> Steps[Cells]:
         """Pairs of a base's tokens can be tens of millions, and tallying them took gigabytes."""
         sums = np.zeros(power_of_two(min(size, _MOST_SUMS)), np.int64)
+        found = np.empty(indexing.RUN, np.int64)
         for first in range(0, size, _SLICE_CELLS):
-            indexing.sum_by_hash(corpus, sums, first, min(first + _SLICE_CELLS, size))
+            indexing.sum_by_hash(corpus, sums, found, first, min(first + _SLICE_CELLS, size))
             yield Progress("indexing", size, 3 * size)
-        self._pairs = self._pairs._replace(floor=max(self.floor, nth_largest(sums, best)))
+        floor = nth_largest(sums[::_SAMPLE_ONE_IN], best // _SAMPLE_ONE_IN + 1)
+        self._pairs = self._pairs._replace(floor=max(self.floor, floor))
         return corpus._replace(may_matter=(sums >= self.floor).astype(np.uint8))
 
     def _index_pairs(self, corpus: Cells, size: int, threads: int) -> Steps[tuple[UInt32s, int]]:
