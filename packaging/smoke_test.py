@@ -189,13 +189,23 @@ def check(program: Path, sample: Path, home: Path, screenshots: Path | None) -> 
     require("no error was logged", not any(map(Path.read_bytes, home.rglob("errors.log"))))
 
 
+@contextmanager
+def display_kept() -> Iterator[None]:
+    """An X server starts over when its last client leaves, and meanwhile refuses new ones."""
+    with subprocess.Popen(["xprop", "-root", "-spy"], stdout=subprocess.DEVNULL) as client:
+        try:
+            yield
+        finally:
+            client.kill()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("program", type=os.path.abspath)
     parser.add_argument("sample", type=os.path.abspath)
     parser.add_argument("--screenshots", type=lambda name: Path(name).absolute())
     options = parser.parse_args()
-    with TemporaryDirectory() as home:
+    with display_kept(), TemporaryDirectory() as home:
         # A new user: no settings, no cache, and no checkout to import from.
         for name in list(os.environ):
             if name.startswith(("XDG_", "QT_", "NUMBA_", "PYTHONPATH")):
