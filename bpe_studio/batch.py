@@ -52,7 +52,11 @@ class Batch(NamedTuple):
 
 
 def joined(texts: Sequence[bytes]) -> bytes:
-    """One `join` takes 80 bytes for each text. For a large vocabulary that stalled the window."""
+    """Joins a few thousand texts at a time.
+
+    A single `join` first sets up 80 bytes for each text, and holds the GIL meanwhile. For a large
+    vocabulary that stalled the window.
+    """
     starts = range(0, len(texts), _JOINED_AT_ONCE)
     return b"".join([b"".join(texts[start : start + _JOINED_AT_ONCE]) for start in starts])
 

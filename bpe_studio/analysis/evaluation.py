@@ -169,6 +169,7 @@ def _lengths_when_undone(model: Model, counts: NDArray[np.int64]) -> dict[int, i
     """The corpus's length in tokens at smaller sizes, from its counts at the full size."""
     uses = counts.tolist()
     lengths = [sum(uses)]
+    # Making lists of the columns would hold the GIL for long enough to stall the window.
     for left, right, result in zip(*(column.data for column in model.merges[::-1].T), strict=True):
         uses[left] += uses[result]
         uses[right] += uses[result]

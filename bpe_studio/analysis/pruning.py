@@ -142,6 +142,7 @@ def order_of_removal(tokenizer: Tokenizer, uses: NDArray[Any]) -> Pruning:
     ways, listed = (_WaysToMake(one, len(counts)) for one in (model.applied_merges, model.merges))
     parts = model.applied_merges[:, [LEFT, RIGHT]].ravel()
     merges_using = np.bincount(parts, minlength=len(counts)).tolist()
+    # `np.unique` gives the same, but holds the GIL for long enough to stall the window.
     made = np.flatnonzero(np.bincount(model.applied_merges[:, RESULT])).tolist()
     # A token's count is final once no merge uses it, so no entry in the heap goes stale.
     free = [(counts[id_], -id_) for id_ in made if may_go[id_] and not merges_using[id_]]

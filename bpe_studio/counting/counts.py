@@ -96,7 +96,7 @@ class PieceCounts:
 
     def commonest(self, how_many: int, is_wanted: Callable[[Int64s], NDArray[np.bool_]]) -> Int64s:
         """The wanted rows whose pieces occur at least as often as the one of this rank."""
-        # A count that a sample suggests nearly always leaves enough pieces, and few more.
+        # A sample gives a count that about twice as many pieces reach. If too few do, take all.
         likely = nth_largest(self.counts[::_SAMPLE_ONE_IN], 2 * how_many // _SAMPLE_ONE_IN + 1)
         for bound in (max(likely, 1), 1):
             rows = np.flatnonzero(self.counts >= bound)

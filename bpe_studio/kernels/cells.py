@@ -9,9 +9,9 @@ Pieces of the same weight lie together, in whole blocks of cells, and each block
 stands for that weight. A cell then holds only a token, so 16 bits do for up to 65,536 tokens.
 That made training 5 to 20% faster.
 
-A weight's tag is its remainder by a prime, and belongs to the smallest weight with that remainder,
-which is the commonest too. The other pieces are "heavy": they come first, and have each cell's
-weight in `heavy_weights`, which costs a second trip to memory.
+There is one tag for each remainder by a prime. It belongs to the smallest weight with that
+remainder, which is the commonest too. The other pieces are "heavy": they come first, and have each
+cell's weight in `heavy_weights`, which costs a second trip to memory.
 """
 
 from typing import Any, NamedTuple
@@ -88,7 +88,7 @@ def _place_pieces(
     start = 1
     for tag in range(len(ends)):
         cursors[tag], end = start, start + cursors[tag]
-        start = -(-end >> _BLOCK_BITS) << _BLOCK_BITS
+        start = -(-end >> _BLOCK_BITS) << _BLOCK_BITS  # Rounded up to a whole block.
     for piece in range(len(weights)):
         tag = _tag(tag_weights, weights[piece])
         places[piece] = cursors[tag]

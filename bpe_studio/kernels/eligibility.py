@@ -52,6 +52,7 @@ class Rule(NamedTuple):
     byte_lengths: Int32s
     """Without the end-of-word marker."""
     fingerprints: Int64s
+    """New tokens get theirs, and their shifts, only if `taken` is not empty."""
     shifts: Int64s
     """What a fingerprint is multiplied by to make room for this token's digits."""
     scripts: Scripts
